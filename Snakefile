@@ -1,4 +1,4 @@
-# From raw text to BLEU. Run `snakemake`, or `aiayn reproduce SUITE [TARGET]`.
+# From raw text to BLEU and F1. Run `snakemake`, or `aiayn reproduce SUITE [TARGET]`.
 
 from aiayn.pipeline.launch import Launch
 
@@ -18,9 +18,10 @@ wildcard_constraints:
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/parse.smk"
 
 
-# The targets: `all`, `data`, `table2`, `table3`, and each run by its name.
+# The targets: `all`, `data`, `table2`, `table3`, `table4`, and each run by its name.
 for target, stamps in launch.targets.items():
 
     rule:

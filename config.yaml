@@ -16,7 +16,7 @@ model: # 3 Model architecture
   h: 8
   d_k: 64
   d_v: 64
-  positions: sinusoidal # Or learned, as in Table 3 (E).
+  positions: sinusoidal # Or learned, as in Table 3 (E). A parser may have `words`: see docs/parsing.md.
   dropout: 0.1 # 5.4: P_drop, on sub-layer outputs and on embedding sums.
   attention_dropout: 0.0
 
@@ -63,10 +63,12 @@ machine:
 
 suites:
   paper:
-    about: WMT14 English-German and English-French, at the paper's sizes.
+    about: WMT14 English-German and English-French, and the WSJ treebank, at the paper's sizes.
     needs_gpu: true # Here `device: auto` means cuda.
     data_by_corpus:
       wmt14-en-fr: {vocab_size: 32000, max_ratio: 1.5}
+      wsj: {vocab_size: 16000, max_pieces: 512}
+      wsj-semi: {vocab_size: 32000, max_pieces: 512}
     runs:
       # Table 2
       en-de-base: {corpus: wmt14-en-de}
@@ -100,10 +102,22 @@ suites:
       table3-d3: {corpus: wmt14-en-de, train: {average_last: 1, label_smoothing: 0.0}}
       table3-d4: {corpus: wmt14-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: wmt14-en-de, model: {positions: learned}, train: {average_last: 1}}
+      # Table 4 (6.3). The paper does not give the dropout and the rate that it tuned; these are its authors' code's.
+      parse-gold:
+        corpus: wsj
+        model: &parser {N: 4, d_model: 1024, d_k: 128, d_v: 128, dropout: 0.2, attention_dropout: 0.2}
+        train: &parser-rate {warmup_steps: 16000, lr_scale: 5.0}
+        search: &parser-search {beam: 21, alpha: 0.3, max_extra_length: 300}
+      parse-semi: {corpus: wsj-semi, model: *parser, train: *parser-rate, search: *parser-search}
 
   small:
-    about: Multi30k image captions and scaled-down models. The scores are not comparable with the paper's.
+    about: >-
+      Multi30k image captions, CRAFT's biomedical trees and scaled-down models.
+      The scores are not comparable with the paper's.
     data: {vocab_size: 5000}
+    data_by_corpus:
+      craft: &craft {vocab_size: 8000, max_pieces: 160}
+      craft-semi: *craft
     model: {N: 2, d_model: 128, d_ff: 256, h: 4, d_k: 32, d_v: 32}
     train:
       batch_tokens: 1536
@@ -140,6 +154,12 @@ suites:
       table3-d3: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.0}}
       table3-d4: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}}
+      parse-gold:
+        corpus: craft
+        model: &small-parser {N: 2, d_ff: 512, positions: words}
+        train: &small-parser-rate {batch_tokens: 2048, steps: 20000, warmup_steps: 900, lr_scale: 0.7, checkpoint_every: 500}
+        search: &small-parser-search {alpha: 0.3, max_extra_length: 300}
+      parse-semi: {corpus: craft-semi, model: *small-parser, train: *small-parser-rate, search: *small-parser-search}
 
   demo:
     about: >-
@@ -179,3 +199,15 @@ suites:
       table3-c1: {corpus: demo-en-de, model: {N: 1}, train: *row, search: *short, machine: *one}
       table3-d2: {corpus: demo-en-de, model: {dropout: 0.2}, train: *row, search: *short, machine: *one}
       table3-e1: {corpus: demo-en-de, model: {positions: learned}, train: *row, search: *short, machine: *one}
+      parse-gold:
+        corpus: demo-trees
+        model: &demo-parser {N: 1, positions: words}
+        train: &demo-parser-rate {steps: 200, warmup_steps: 100, checkpoint_every: 20}
+        search: &demo-parser-search {alpha: 0.3, max_extra_length: 50}
+        machine: *one
+      parse-semi:
+        corpus: demo-trees-semi
+        model: *demo-parser
+        train: *demo-parser-rate
+        search: *demo-parser-search
+        machine: *one

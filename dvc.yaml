@@ -9,6 +9,7 @@ stages:
     deps:
       - config.yaml
       - workflow/corpora.yaml
+      - workflow/treebanks.yaml
     outs:
       - results/${suite}/data:
           persist: true

@@ -14,6 +14,9 @@ set-resources:
   decode:
     # slurm_partition: gpu
     nodes: 1
+  agree_on_trees:
+    # slurm_partition: gpu
+    nodes: 1
 jobs: 32 # In the queue at once.
 
 # Run by `sh` ahead of every job: load modules, or name the Python of a container that has aiayn.

@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 
 from aiayn.data.bpe import Vocabulary
+from aiayn.data.symbols import SIDES, TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.files import TENSORS_FORMAT, check_format, sha256, write_atomically, write_json
 from aiayn.model import Transformer
 from aiayn.settings import ModelSettings
 
-_MODEL_FORMAT = 1
+_TRANSLATOR_FORMAT, _PARSER_FORMAT = 1, 2  # A release that knows no parsers must not take one for a translator.
 Tensors = dict[str, Tensor]
 
 
@@ -72,7 +73,7 @@ def save_model(
     save_tensors(folder / "model.safetensors", weights)
     write_atomically(folder / "vocabulary.model", vocabulary.read_bytes())
     config = {
-        "format": _MODEL_FORMAT,
+        "format": _PARSER_FORMAT if languages == SIDES else _TRANSLATOR_FORMAT,
         "corpus": corpus,
         "source_language": languages[0],
         "target_language": languages[1],
@@ -92,17 +93,19 @@ def load_model(folder: Path) -> StoredModel:
         version, expected = config["format"], config.get("vocabulary_sha256")
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not the config of an aiayn model.") from None
-    check_format(path, version, _MODEL_FORMAT)
+    if version != _TRANSLATOR_FORMAT:
+        check_format(path, version, _PARSER_FORMAT)
     for needed in (vocabulary_path, folder / "model.safetensors"):
         if not needed.is_file():
             raise InputError(f"{needed} is missing. Copy the whole model folder.")
     if sha256(vocabulary_path) != expected:
         raise InputError(f"{vocabulary_path} is damaged: it does not match the checksum in config.json.")
-    vocabulary = Vocabulary(vocabulary_path)
+    trees = TreeVocabulary(vocabulary_path) if version == _PARSER_FORMAT else None
+    vocabulary = trees or Vocabulary(vocabulary_path)
     weights, _ = load_tensors(folder / "model.safetensors")
     try:
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
-            model = Transformer(ModelSettings(**config["model"]), len(vocabulary))
+            model = Transformer(ModelSettings(**config["model"]), len(vocabulary), trees.outputs if trees else None)
         model.load_state_dict(weights)
         return StoredModel(model.eval(), vocabulary, config["source_language"], config["target_language"])
     except (ValueError, KeyError, TypeError, RuntimeError):

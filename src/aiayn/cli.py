@@ -4,17 +4,19 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, TypeVar, cast
 
 import typer
 
 from aiayn.errors import InputError, plain_errors
 
+_T = TypeVar("_T")
+
 app = typer.Typer(
-    help='"Attention Is All You Need", from raw text to BLEU.',
+    help='"Attention Is All You Need", from raw text to BLEU and F1.',
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +27,9 @@ app.add_typer(_bench, name="bench")
 
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every detail.")]
 _Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto is CUDA if there is a GPU.")]
+_Beam = Annotated[int, typer.Option(min=1, help="Beam size; 1 is greedy.")]
+_Alpha = Annotated[float, typer.Option(min=0, help="Length penalty.")]
+_BatchTokens = Annotated[int, typer.Option(min=1, help="Source pieces in one batch.")]
 _Precision = Annotated[Literal["auto", "fp32", "bf16"], typer.Option(help="auto is bf16 where it is native.")]
 
 
@@ -35,7 +40,7 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET] [SNAKEMAKE'S FLAGS]",
-            help="TARGET is data, table2, table3 or a run's name; without one, everything. -n only shows the plan.",
+            help="TARGET is data, table2, table3, table4 or a run's name; without one, everything. -n shows the plan.",
         ),
     ] = None,
     mirror: Annotated[
@@ -78,20 +83,47 @@ def _nest_config(arguments: list[str]) -> Iterator[str]:
 @app.command()
 def translate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/en-de-base/model.")],
-    beam: Annotated[int, typer.Option(min=1, help="Beam size; 1 is greedy.")] = 4,
-    alpha: Annotated[float, typer.Option(min=0, help="Length penalty.")] = 0.6,
+    beam: _Beam = 4,
+    alpha: _Alpha = 0.6,
     precision: _Precision = "fp32",
-    batch_tokens: Annotated[int, typer.Option(min=1, help="Source pieces in one batch.")] = 2048,
+    batch_tokens: _BatchTokens = 2048,
     device: _Device = "auto",
 ) -> None:
     """Translate standard input to standard output, one line for each line."""
-    from aiayn.data.lines import read_arrivals
     from aiayn.translate import Translator, search_settings
 
     settings, translator = search_settings(beam, alpha), Translator(model, device, precision)
-    blocks = read_arrivals(cast(BufferedIOBase, sys.stdin.buffer), "standard input")
-    for outputs in translator._stream(blocks, "standard input", settings, batch_tokens):
-        sys.stdout.buffer.write("".join(output + "\n" for output in outputs).encode())
+    _filter(translator._read, lambda sources: translator._write(translator._search(sources, settings, batch_tokens)))
+
+
+@app.command()
+def parse(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/parse-gold/model.")],
+    search: Annotated[
+        Literal["constrained", "free"],
+        typer.Option(help="Search among well-formed trees alone, or freely as the paper did and then repair."),
+    ] = "constrained",
+    beam: _Beam = 4,
+    alpha: _Alpha = 0.3,
+    precision: _Precision = "fp32",
+    batch_tokens: _BatchTokens = 2048,
+    device: _Device = "auto",
+) -> None:
+    """Parse standard input to standard output: one tree for each line of space-separated tokens."""
+    from aiayn.parse import MAX_EXTRA_LENGTH, Parser
+    from aiayn.translate import search_settings
+
+    settings, parser = search_settings(beam, alpha, MAX_EXTRA_LENGTH), Parser(model, device, precision)
+    _filter(parser.read, lambda sentences: parser.parse(sentences, settings, search == "free", batch_tokens))
+
+
+def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[str]]) -> None:
+    """Answer the lines of standard input as they arrive."""
+    from aiayn.data.lines import read_arrivals, read_each
+
+    name = "standard input"
+    for block in read_each(read_arrivals(cast(BufferedIOBase, sys.stdin.buffer), name), name, read):
+        sys.stdout.buffer.write("".join(output + "\n" for output in answer(block)).encode())
         sys.stdout.buffer.flush()
 
 
@@ -113,6 +145,26 @@ def score(
         print(f"{name:<18}{result[name]:6.2f}  {result['details'][name].get('signature', '')}".rstrip())
     if empty := result["details"]["empty_outputs"]:
         print(f"{empty} of the {result['details']['lines']} outputs are empty.")
+
+
+@app.command()
+def score_trees(
+    predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="Trees in the Penn Treebank's format.")],
+    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The right trees, in the same order.")],
+    as_json: _Json = False,
+) -> None:
+    """Score parses: labelled bracket F1, as EVALB with COLLINS.prm."""
+    from aiayn.metrics.brackets import score_files
+
+    result = score_files(predicted, gold)
+    if as_json:
+        print(json.dumps(result, indent=2))
+        return
+    by_length = result.pop("by_length")
+    print("words", *(f"{key:>9}" for key in result))
+    for name, row in {"all": result, **by_length}.items():
+        cells = (f"{x:.2f}" if isinstance(x, float) else str(x) for x in row.values())
+        print(f"{name:<5}", *(cell.rjust(max(9, len(key))) for key, cell in zip(row, cells, strict=True)))
 
 
 @_bench.command("train")

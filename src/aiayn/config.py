@@ -67,6 +67,43 @@ class Corpus(Section):
     drop_unreadable: bool = False
 
 
+class Agreement(Section):
+    """Raw text that a run and a second seed of it parse, keeping the trees that they share."""
+
+    run: str
+    corpus: str
+    sentences: PositiveInt | None = None
+    max_words: PositiveInt = 60
+    beam: PositiveInt = 4
+    shards: int = Field(default=1, ge=1, le=1000)
+
+
+class Treebank(Section):
+    """Synthetic; or downloads; or, if it says what to `supply`, the user's files in a `folder`."""
+
+    synthetic: Synthetic | None = None
+    supply: str | None = None
+    folder: Annotated[str, Field(min_length=1)] | None = None
+    train: list[Annotated[str, Field(min_length=1)]] = []  # Downloads, or patterns for files in the folder.
+    dev: list[Annotated[str, Field(min_length=1)]] = []
+    test: list[Annotated[str, Field(min_length=1)]] = []
+    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    adds_to: str | None = None  # Its trees are machine-made, and join the training trees of that treebank.
+    agreement: Agreement | None = None  # Makes them, if no folder holds them.
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.folder or self.supply)
+
+
+class Supplied(Section):
+    """What was found of a local treebank, for each split: the files, and a digest of their content."""
+
+    files: dict[str, list[str]]
+    sha256: dict[str, str]
+    bytes: int = 0  # Of the training files.
+
+
 class Run(Section):
     corpus: str
     model: ModelSettings = ModelSettings()
@@ -94,6 +131,7 @@ class _File(_Recipe):
     suite: str
     suites: dict[Name, _SuiteEntry]
     corpora: dict[Name, Corpus]
+    treebanks: dict[Name, Treebank]
     downloads: dict[Annotated[str, Field(pattern=f"^{_NAME}/{_NAME}$")], Download]
 
 
@@ -102,11 +140,13 @@ class Suite(Section):
 
     name: str
     about: str
-    data: dict[str, DataSettings]  # By corpus.
+    data: dict[str, DataSettings]  # By corpus or treebank.
     runs: dict[str, Run]
     corpora: dict[str, Corpus]
+    treebanks: dict[str, Treebank] = {}
     downloads: dict[str, Download]
     notes: list[str]  # About edits that this suite overrides.
+    supplied: dict[str, Supplied] = {}  # By treebank. pipeline/supplies.py fills it.
 
 
 @dataclass
@@ -118,7 +158,7 @@ class _Source:
 
 def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None) -> Suite:
     """The suite called `name`, or else the one that the configuration names."""
-    sources = [_read(PACKAGED / "workflow" / "corpora.yaml")]
+    sources = [_read(PACKAGED / "workflow" / name) for name in ("corpora.yaml", "treebanks.yaml")]
     if Path.cwd().resolve() != PACKAGED.resolve():
         sources.append(_read(PACKAGED / "config.yaml"))
     if Path("config.yaml").exists():
@@ -129,7 +169,7 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
     except ValidationError as error:
         problems = [_locate(sources, detail["loc"], _explain(detail)) for detail in error.errors()]
         raise InputError("\n".join(problems)) from None
-    if problem := _cross_check(file):
+    if problem := _cross_check(file) or _check_treebanks(file):
         raise InputError(_locate(sources, *problem))
 
     name = name or file.suite
@@ -147,6 +187,9 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
         if entry.needs_gpu and values["machine"].get("device", "auto") == "auto":
             values["machine"]["device"] = "cuda"
         runs[run] = Run(corpus=given.corpus, **values)
+        if runs[run].model.positions == "words" and given.corpus in file.corpora:
+            why = f"model.positions is words, which is for parsers, and {given.corpus} is not a treebank"
+            raise InputError(_locate(sources, scopes[-1], why))
         places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", given.corpus))
         data[given.corpus] = DataSettings(**resolve(*places))
     in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]
@@ -156,9 +199,14 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
         for key, value in getattr(file, section).changed().items()
         if all(settings[section][key] != value for settings in in_use)
     ]
-    return Suite(
-        name=name, about=entry.about, data=data, runs=runs, corpora=file.corpora, downloads=file.downloads, notes=notes
-    )
+    for bank in [file.treebanks[used] for used in data if used not in file.corpora]:
+        if bank.agreement and not bank.folder:
+            parser = runs.get(bank.agreement.run)
+            if not parser or parser.corpus != bank.adds_to:
+                why = f"agreement needs a run {bank.agreement.run} whose corpus is {bank.adds_to}"
+                raise InputError(_locate(sources, (*in_suite, "runs"), why))
+    catalog = {key: getattr(file, key) for key in ("corpora", "treebanks", "downloads")}
+    return Suite(name=name, about=entry.about, data=data, runs=runs, notes=notes, **catalog)
 
 
 def _read(path: Path) -> _Source:
@@ -228,8 +276,8 @@ def _cross_check(file: _File) -> tuple[Keys, str] | None:
             return ("suites", name), "results/published is kept for the project's own figures"
         named: dict[Keys, str] = {("runs", run, "corpus"): given.corpus for run, given in entry.runs.items()}
         for keys, used in (named | {("data_by_corpus", used): used for used in entry.data_by_corpus}).items():
-            if used not in file.corpora:
-                problem = f"there is no corpus {used!r}; the corpora are {', '.join(file.corpora)}"
+            if used not in (known := [*file.corpora, *file.treebanks]):
+                problem = f"there is no corpus {used!r}; the corpora are {', '.join(known)}"
                 return ("suites", name, *keys), problem
     for name, corpus in file.corpora.items():
         languages = (corpus.languages.source, corpus.languages.target)
@@ -244,6 +292,32 @@ def _cross_check(file: _File) -> tuple[Keys, str] | None:
             for download in (download for part in parts for download in part.downloads):
                 if download not in file.downloads:
                     return ("corpora", name, split), f"{download} is not listed under `downloads`"
+    return None
+
+
+def _check_treebanks(file: _File) -> tuple[Keys, str] | None:
+    for name, bank in file.treebanks.items():
+        here, gold = ("treebanks", name), file.treebanks.get(bank.adds_to or "")
+        if bank.adds_to and (not gold or gold.adds_to):
+            return (*here, "adds_to"), f"there is no gold treebank {bank.adds_to!r}"
+        if bank.synthetic and (bank.is_local or bank.adds_to):
+            return (*here, "synthetic"), "a synthetic treebank has no `folder` or `adds_to`"
+        if bank.agreement and not bank.adds_to:
+            return (*here, "agreement"), "this goes with `adds_to`"
+        if bank.agreement and bank.agreement.corpus not in file.corpora:
+            return (*here, "agreement", "corpus"), f"there is no corpus {bank.agreement.corpus!r}"
+        if bank.adds_to:
+            if bank.dev or bank.test:
+                return (*here, "dev" if bank.dev else "test"), f"the dev and test sets are those of {bank.adds_to}"
+            if not (bank.is_local or bank.agreement):
+                return here, "give a `folder` of machine-parsed trees, or an `agreement` that makes them"
+            continue
+        for split in ("train", "dev", "test"):
+            if bool(getattr(bank, split)) == bool(bank.synthetic):
+                return (*here, split), "a treebank has either `synthetic`, or files for train, dev and test"
+            for download in getattr(bank, split):
+                if not bank.is_local and download not in file.downloads:
+                    return (*here, split), f"{download} is not listed under `downloads`, and there is no `folder`"
     return None
 
 

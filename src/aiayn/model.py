@@ -148,9 +148,10 @@ def sinusoids(positions: Tensor, d_model: int) -> Tensor:
 
 
 class Transformer(nn.Module):
-    def __init__(self, c: ModelSettings, vocab_size: int) -> None:
+    def __init__(self, c: ModelSettings, vocab_size: int, outputs: int | None = None) -> None:
+        """With `outputs`, only that many of the first ids can be written: a parser never writes a word."""
         super().__init__()
-        self.settings = c
+        self.settings, self.outputs = c, outputs
         # One matrix embeds the source, embeds the target, and projects to the logits.
         self.embedding = nn.Parameter(torch.randn(vocab_size, c.d_model) * c.d_model**-0.5)
         if c.positions == "learned":
@@ -197,8 +198,12 @@ class Transformer(nn.Module):
             x = layer(x, mask, memory, memory_mask, past, source)
         return x
 
+    @property
+    def output_weights(self) -> Tensor:
+        return self.embedding[: self.outputs] if self.outputs else self.embedding
+
     def logits(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.embedding)
+        return F.linear(x, self.output_weights)
 
     def empty_caches(self) -> list[tuple[Cache, Cache]]:
         """For each decoder layer, a cache of the target so far and one of the source."""

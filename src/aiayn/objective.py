@@ -27,4 +27,4 @@ def summed_loss(model: Transformer, batch: Batch, label_smoothing: float) -> tup
     causal = _same_sentence(target_segments, target_segments).tril()
     x = model.decode(target_input, target_positions, causal, memory, _same_sentence(target_segments, source_segments))
     real = target_segments.flatten() != 0
-    return kernels.cross_entropy(x.flatten(0, 1), model.embedding, target.flatten(), real, label_smoothing)
+    return kernels.cross_entropy(x.flatten(0, 1), model.output_weights, target.flatten(), real, label_smoothing)

@@ -1,25 +1,38 @@
 """Beam search with the length penalty of Wu et al. (section 6.1): ids in, ids out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from aiayn.constraint import WellFormed
+from aiayn.data.batches import Renumber
 from aiayn.data.bpe import EOS, PAD, UNK
 from aiayn.model import Transformer
 from aiayn.settings import SearchSettings
 
 BATCH_TOKENS = 2048
+Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]  # From sources and max_extra_length.
 
 
 def search(
-    model: Transformer, sources: list[list[int]], settings: SearchSettings, batch_tokens: int = BATCH_TOKENS
+    model: Transformer,
+    sources: list[list[int]],
+    settings: SearchSettings,
+    batch_tokens: int = BATCH_TOKENS,
+    constraint: Constraint | None = None,
+    renumber: Renumber | None = None,
 ) -> list[list[int]]:
-    """The best output for each source, in order. Neither holds EOS. An empty source stays empty."""
+    """The best output for each source, in order. Neither holds EOS. An empty source stays empty.
+
+    A `constraint` says which tokens may come next. `renumber` gives the positions that the model was trained with.
+    """
     outputs: list[list[int]] = [[] for _ in sources]
     for numbers in _batches(sources, batch_tokens):
-        for number, output in zip(numbers, _beam_search(model, [sources[n] for n in numbers], settings), strict=True):
+        found = _beam_search(model, [sources[n] for n in numbers], settings, constraint, renumber)
+        for number, output in zip(numbers, found, strict=True):
             outputs[number] = output
     return outputs
 
@@ -39,30 +52,46 @@ def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
     return ((5 + length) / 6) ** alpha
 
 
+def _positions(ids: Tensor, renumber: Renumber | None) -> Tensor:
+    if renumber:
+        return torch.from_numpy(renumber(ids.cpu().numpy(), np.arange(ids.size(1))[None])).to(ids.device)
+    return torch.arange(ids.size(1), device=ids.device)[None]
+
+
 @torch.no_grad()  # Not inference_mode, under which autocast converts the weights anew at every step.
-def _beam_search(model: Transformer, sources: list[list[int]], settings: SearchSettings) -> list[list[int]]:
-    device, vocab_size = model.embedding.device, len(model.embedding)
+def _beam_search(
+    model: Transformer,
+    sources: list[list[int]],
+    settings: SearchSettings,
+    constraint: Constraint | None,
+    renumber: Renumber | None,
+) -> list[list[int]]:
+    device, vocab_size = model.embedding.device, len(model.output_weights)
     width = max(map(len, sources)) + 1
     ids = torch.tensor([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources], device=device)
     memory_mask = (ids != PAD)[:, None, None, :]
-    memory = model.encode(ids, torch.arange(width, device=device), memory_mask)
+    memory = model.encode(ids, _positions(ids, renumber), memory_mask)
     caches = model.empty_caches()
     best: list[list[int]] = [[] for _ in sources]
 
     # Each of these has a row for every sentence still being searched.
     numbers = torch.arange(len(sources), device=device)
     max_length = torch.tensor([len(s) + settings.max_extra_length + 1 for s in sources], device=device)
+    if state := constraint(sources, settings.max_extra_length, device) if constraint else None:
+        max_length = state.max_length
     best_score = torch.full((len(sources),), -math.inf, dtype=model.embedding.dtype, device=device)
     live = torch.full((len(sources), 1, 1), PAD, device=device)  # [sentences, hypotheses, length]
     live_log_p = torch.zeros_like(best_score)[:, None]
 
     while len(numbers):
         sentences, hypotheses, length = live.shape
-        position = torch.tensor([length - 1], device=device)
+        position = _positions(live.flatten(0, 1), renumber)[:, -1:]
         x = model.decode(live[:, :, -1].reshape(-1, 1), position, None, memory, memory_mask, caches)
         log_p = model.logits(x).log_softmax(-1, dtype=best_score.dtype).view(sentences, hypotheses, vocab_size)
         log_p[:, :, [PAD, UNK, EOS] if length == 1 else [PAD, UNK]] = -math.inf  # No output is empty.
         log_p[max_length == length, :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        if state:
+            log_p.masked_fill_(~state.allowed(), -math.inf)
 
         # At most `beam` of twice as many candidates end, so `beam` remain. A beam of one is greedy.
         count = min(2 * settings.beam if settings.beam > 1 else 1, hypotheses * vocab_size)
@@ -82,6 +111,8 @@ def _beam_search(model: Transformer, sources: list[list[int]], settings: SearchS
         (rows,) = (live_log_p[:, 0] / _penalty(max_length, settings.alpha) > best_score).nonzero(as_tuple=True)
         parent, token = parent.gather(1, chosen)[rows], token.gather(1, chosen)[rows]
         live = torch.cat([live[rows[:, None], parent], token[:, :, None]], 2)
+        if state:
+            state.advance(rows, parent, token)
         for past, source in caches:
             past.select((rows[:, None] * hypotheses + parent).flatten())
             if len(rows) < sentences:

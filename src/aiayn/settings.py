@@ -37,7 +37,7 @@ class ModelSettings(Section):
     h: PositiveInt = 8
     d_k: PositiveInt = 64
     d_v: PositiveInt = 64
-    positions: Literal["sinusoidal", "learned"] = "sinusoidal"
+    positions: Literal["sinusoidal", "learned", "words"] = "sinusoidal"
     dropout: Fraction = 0.1
     attention_dropout: Fraction = 0.0
 

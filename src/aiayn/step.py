@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 from aiayn import team
 from aiayn.data.batches import Batch, Packer
 from aiayn.data.encoded import Pairs
+from aiayn.data.symbols import TreeVocabulary
 from aiayn.hardware import Hardware
 from aiayn.model import Transformer
 from aiayn.objective import learning_rate, summed_loss
@@ -41,11 +42,13 @@ class Trainer:
         settings: TrainSettings,
         hardware: Hardware,
         micro_batch_tokens: int | None = None,
+        trees: TreeVocabulary | None = None,
     ) -> None:
         self.settings, self.hardware = settings, hardware
         self.micro_batch_tokens = micro_batch_tokens or _MICRO_BATCH_TOKENS[hardware.device.type]
         torch.manual_seed(settings.seed)
-        self.model = Transformer(model, vocab_size).to(hardware.device)
+        self.model = Transformer(model, vocab_size, trees.outputs if trees else None).to(hardware.device)
+        self._renumber = trees.word_positions if trees and model.positions == "words" else None
         self.parameters = sum(parameter.numel() for parameter in self.model.parameters())
         self._objective: nn.Module = _Objective(self.model, settings.label_smoothing)
         self._without_exchange: Callable[[], AbstractContextManager[None]] = nullcontext
@@ -59,6 +62,9 @@ class Trainer:
     def learning_rate(self, step: int) -> float:
         return self.settings.lr_scale * learning_rate(step, self.model.settings.d_model, self.settings.warmup_steps)
 
+    def _placed(self, batch: Batch) -> Batch:
+        return batch.renumbered(self._renumber) if self._renumber else batch
+
     def update(self, step: int, batch: Batch) -> Tensor:
         """Take step number `step`. Every process of a team gets the whole batch, and works on its share.
 
@@ -69,7 +75,7 @@ class Trainer:
         self.model.train()
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self.hardware.device)
-        micro_batches = batch.share(team.rank(), team.size()).split(self.micro_batch_tokens)
+        micro_batches = self._placed(batch.share(team.rank(), team.size())).split(self.micro_batch_tokens)
         for micro_batch in micro_batches:
             with nullcontext() if micro_batch is micro_batches[-1] else self._without_exchange():
                 with self.hardware.autocast():
@@ -87,5 +93,5 @@ class Trainer:
         nll = torch.zeros((), dtype=torch.float64, device=self.hardware.device)
         for batch in islice(Packer(pairs).in_order(self.micro_batch_tokens), team.rank(), None, team.size()):
             with self.hardware.autocast():
-                nll += summed_loss(self.model, batch, 0.0)[1]
+                nll += summed_loss(self.model, self._placed(batch), 0.0)[1]
         return math.exp(min(team.total(nll) / int(pairs.target.lengths.sum()), 700))  # Beyond that, exp overflows.

@@ -17,6 +17,7 @@ import torch
 from aiayn import hardware, locks, resume, team
 from aiayn.data.batches import Updates
 from aiayn.data.encoded import open_pairs
+from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.files import write_json
 from aiayn.log import Log
@@ -38,16 +39,16 @@ def train(
     settings: TrainSettings,
     machine: MachineSettings,
     pause_at: float = math.inf,
+    trees: TreeVocabulary | None = None,
 ) -> None:
     """Train on the encoded pairs in `data`. Fills `run`/checkpoints and `run`/training, with training.json last.
 
     Only state that was saved under the same `origin`, which stands for the data, is resumed. Once
-    the clock reads `pause_at`, the run is saved and left unfinished.
+    the clock reads `pause_at`, the run is saved and left unfinished. A parser's vocabulary comes as `trees`.
     """
     leads = team.rank() == 0
-    trainer = Trainer(
-        model, vocab_size, settings, hardware.choose(machine.device, settings.precision), machine.micro_batch_tokens
-    )
+    where = hardware.choose(machine.device, settings.precision)
+    trainer = Trainer(model, vocab_size, settings, where, machine.micro_batch_tokens, trees)
     with locks.wait_for_lock(run / "checkpoints" / ".lock", run) if leads else nullcontext():
         team.wait_for_all()
         folder, progress = find(run / "checkpoints", origin, model, settings)

@@ -1,8 +1,7 @@
 """Raw text to raw text with a stored model."""
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -11,6 +10,7 @@ from aiayn import hardware
 from aiayn.checkpoint import load_model
 from aiayn.data import bpe, moses
 from aiayn.data.lines import normalize
+from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.search import BATCH_TOKENS, search
 from aiayn.settings import Device, Precision, SearchSettings
@@ -18,9 +18,9 @@ from aiayn.settings import Device, Precision, SearchSettings
 _PAPER = SearchSettings()
 
 
-def search_settings(beam: int, alpha: float) -> SearchSettings:
+def search_settings(beam: int, alpha: float, max_extra_length: int = _PAPER.max_extra_length) -> SearchSettings:
     try:
-        return SearchSettings(beam=beam, alpha=alpha)
+        return SearchSettings(beam=beam, alpha=alpha, max_extra_length=max_extra_length)
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from None
@@ -32,6 +32,8 @@ class Translator:
     def __init__(self, folder: str | os.PathLike[str], device: Device, precision: Precision) -> None:
         self._hardware = hardware.choose(device, precision)
         self._stored = load_model(Path(folder))
+        if isinstance(self._stored.vocabulary, TreeVocabulary):
+            raise InputError(f"{folder} is a parser. Use it with `aiayn parse`.")
         self._stored.model.to(self._hardware.device)
 
     def translate(
@@ -48,21 +50,6 @@ class Translator:
         settings = search_settings(beam, alpha)
         sources = [self._read(sentence, f"sentence {number}") for number, sentence in enumerate(sentences, 1)]
         return self._write(self._search(sources, settings, batch_tokens))
-
-    def _stream(
-        self, blocks: Iterable[Iterable[str]], name: str, settings: SearchSettings, batch_tokens: int
-    ) -> Iterator[list[str]]:
-        """Translate a block of lines at a time. Every line before a faulty one is still given out."""
-        numbers = count(1)
-        for block in blocks:
-            sources = []
-            try:
-                for line in block:
-                    sources.append(self._read(line, f"{name}, line {next(numbers)}"))
-            except InputError:
-                yield self._write(self._search(sources, settings, batch_tokens))
-                raise
-            yield self._write(self._search(sources, settings, batch_tokens))
 
     def _read(self, sentence: str, where: str) -> list[int]:
         if not isinstance(sentence, str):

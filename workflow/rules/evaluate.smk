@@ -1,8 +1,8 @@
-# Section 6.1: translating and scoring the dev and test sets.
+# Section 6.1: decoding and scoring the dev and test sets.
 
 
 rule decode:
-    """Beam search."""
+    """Beam search; for a parser, both constrained and free."""
     input:
         launch.inputs("decode"),
     output:
@@ -33,7 +33,7 @@ rule detokenize:
 
 
 rule score:
-    """sacreBLEU, the authors' BLEU and chrF."""
+    """sacreBLEU, the authors' BLEU and chrF; for a parser, bracket F1."""
     input:
         launch.inputs("score"),
     output:

@@ -5,7 +5,7 @@ the same shape. A sentence sees only itself, so the mathematics is that of unpac
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from aiayn.data.bpe import PAD
 from aiayn.data.encoded import Pairs, Sentences
 
 Ints = NDArray[np.int64]
+Renumber = Callable[[Ints, Ints], Ints]  # From ids and their positions, other positions.
 Row = list[int]  # The numbers of the pairs in one row.
 
 _POOL = 2048  # Pairs packed together. More of them fit closer, and take longer to search.
@@ -36,6 +37,12 @@ class Batch(NamedTuple):
     def tokens(self) -> int:
         """Real target tokens, EOS included."""
         return int(np.count_nonzero(self.target_segments))
+
+    def renumbered(self, renumber: Renumber) -> "Batch":
+        return self._replace(
+            source_positions=renumber(self.source, self.source_positions),
+            target_positions=renumber(self.target_input, self.target_positions),
+        )
 
     def share(self, rank: int, ranks: int) -> "Batch":
         """One process's rows. With too few to go round it gets a row of padding, for it must still take part."""

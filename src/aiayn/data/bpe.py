@@ -4,8 +4,9 @@ import io
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 
@@ -27,6 +28,9 @@ class Vocabulary:
     def encode(self, lines: list[str], threads: int = 1) -> list[list[int]]:
         return list(self._pieces.encode(lines, num_threads=threads))
 
+    def encode_targets(self, lines: list[str], threads: int = 1) -> list[list[int]]:
+        return self.encode(lines, threads)
+
     def decode(self, ids: list[int]) -> str:
         return normalize(self._pieces.decode(ids))  # Byte pieces can spell a line break.
 
@@ -38,11 +42,12 @@ def check_length(ids: list[int], where: str) -> None:
         )
 
 
-def learn(pairs: Iterable[tuple[str, str]], count: int, settings: DataSettings) -> bytes:
+def learn(pairs: Iterable[tuple[str, str]], count: int, settings: DataSettings, reserved: Sequence[str] = ()) -> bytes:
     """A vocabulary of `vocab_size` pieces for these `count` pairs, or fewer if the text runs out of merges.
 
     BPE needs only how often each word occurs, so the text itself is never held. The sample is drawn
-    here because sentencepiece's own sampling ignores its seed.
+    here because sentencepiece's own sampling ignores its seed. The `reserved` names get the ids after EOS,
+    and no text is ever encoded as one of them.
     """
     generator, words = random.Random(1), Counter[str]()
     for pair in pairs:
@@ -50,11 +55,12 @@ def learn(pairs: Iterable[tuple[str, str]], count: int, settings: DataSettings) 
             words.update(" ".join(pair).split())
     if not words:
         raise InputError("The sample of the training text holds no words. Raise data.vocab_sample.")
-    return _train((f"{word}\t{count}" for word, count in words.items()), settings.vocab_size)
+    return _train((f"{word}\t{count}" for word, count in words.items()), settings.vocab_size, reserved)
 
 
-def _train(counted_words: Iterator[str], size: int) -> bytes:
+def _train(counted_words: Iterator[str], size: int, reserved: Sequence[str]) -> bytes:
     model = io.BytesIO()
+    reserving: dict[str, Any] = {"control_symbols": list(reserved)} if reserved else {}
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=counted_words,
@@ -75,6 +81,7 @@ def _train(counted_words: Iterator[str], size: int) -> bytes:
             unk_id=UNK,
             eos_id=EOS,
             bos_id=-1,
+            **reserving,
             num_threads=1,  # The count is stored in the file, whose bytes must not vary by machine.
             minloglevel=2,
         )

@@ -3,6 +3,7 @@
 Word-for-word translation fails on it. German marks gender, number and case on articles and
 adjectives; its finite verb comes second in a main clause and last in any other; and the
 recipient precedes the thing given. French puts its adjectives last, and elides and contracts.
+The English is built as a Penn tree, from which its text is read off.
 """
 
 import random
@@ -57,12 +58,13 @@ def _noun_phrase(r: random.Random, nouns: list[Noun], case: str) -> _Phrase:
     form = 3 if plural else "mfn".index(noun.gender)
     *determiners, stem = r.choice(lexicon.DETERMINERS)
     en_adjective, de_adjective = r.choice(lexicon.ADJECTIVES) if r.random() < 0.35 else ("", "")
-    words = f"{en_adjective} {noun.en_plural if plural else noun.en}".strip()
-    determiner = "an" if determiners[plural] == "a" and words[0] in "aeiou" else determiners[plural]
+    determiner = "an" if determiners[plural] == "a" and (en_adjective or noun.en)[0] in "aeiou" else determiners[plural]
+    en = f"({'PRP$' if determiner in ('my', 'our') else 'DT'} {determiner}) "
+    en += f"(JJ {en_adjective}) " * bool(en_adjective) + (f"(NNS {noun.en_plural})" if plural else f"(NN {noun.en})")
     gender, *forms = FRENCH[noun.en]
     agreeing = 2 * plural + (gender == "f")
     fr = f"{FRENCH[determiners[0]][agreeing]} {forms[plural]} {FRENCH[en_adjective][agreeing] if en_adjective else ''}"
-    return _Phrase(f"{determiner} {words}", _german_noun_phrase(stem, de_adjective, noun, form, case), fr.strip(), form)
+    return _Phrase(f"(NP {en})", _german_noun_phrase(stem, de_adjective, noun, form, case), fr.strip(), form)
 
 
 def _predicate(r: random.Random, subject: _Phrase) -> _Predicate:
@@ -70,19 +72,23 @@ def _predicate(r: random.Random, subject: _Phrase) -> _Predicate:
     en, de, fr, _ = _noun_phrase(r, lexicon.BEINGS if verb in lexicon.ON_BEINGS else lexicon.THINGS, verb.case)
     if verb in lexicon.GIVING:
         recipient = _noun_phrase(r, lexicon.BEINGS, "dat")
-        en, de, fr = f"{en} to {recipient.en}", f"{recipient.de} {de}", f"{fr} à {recipient.fr}"
+        en, de, fr = f"{en} (PP (TO to) {recipient.en})", f"{recipient.de} {de}", f"{fr} à {recipient.fr}"
     elif r.random() < 0.25:
         (en_word, de_word), place = r.choice(lexicon.PREPOSITIONS), _noun_phrase(r, lexicon.PLACES, "dat")
-        en, de, fr = f"{en} {en_word} {place.en}", f"{de_word} {place.de} {de}", f"{fr} {FRENCH[en_word][0]} {place.fr}"
+        en = f"{en} (PP (IN {en_word}) {place.en})"
+        de, fr = f"{de_word} {place.de} {de}", f"{fr} {FRENCH[en_word][0]} {place.fr}"
     plural, fr_forms = subject.form == 3, FRENCH[verb.en]
+    finite = "VBP" if plural else "VBZ"
     if r.random() < 0.4:
         en_verb, de_verb = (verb.en, verb.de) if plural else (verb.en_third, verb.de_third)
-        return _Predicate(f"{en_verb} {en}", de_verb, de, f"{fr_forms[1 + plural]} {fr}")
+        return _Predicate(f"(VP ({finite} {en_verb}) {en})", de_verb, de, f"{fr_forms[1 + plural]} {fr}")
     auxiliary = r.choice(lexicon.AUXILIARIES)
     perfect = auxiliary[0] == "has"
     en_verb, de_verb = (verb.en_participle, verb.de_participle) if perfect else (verb.en, verb.de)
     fr = f"{FRENCH[auxiliary[0]][plural]} {fr_forms[3 if perfect else 0]} {fr}"
-    return _Predicate(f"{auxiliary[plural]} {en_verb} {en}", auxiliary[2 + plural], f"{de} {de_verb}", fr)
+    tags = (finite, "VBN") if perfect else ("MD", "VB")
+    en = f"(VP ({tags[0]} {auxiliary[plural]}) (VP ({tags[1]} {en_verb}) {en}))"
+    return _Predicate(en, auxiliary[2 + plural], f"{de} {de_verb}", fr)
 
 
 def _sentence(r: random.Random) -> dict[str, str]:
@@ -90,27 +96,30 @@ def _sentence(r: random.Random) -> dict[str, str]:
     if r.random() < 0.15:
         relative, pronoun = _predicate(r, subject), _ARTICLE["nom"].split()[subject.form]
         de = f"{subject.de}, {pronoun} {relative.rest} {relative.finite},"
-        subject = _Phrase(f"{subject.en} that {relative.en}", de, f"{subject.fr} qui {relative.fr}", subject.form)
+        en = f"(NP {subject.en} (SBAR (WHNP (WDT that)) (S {relative.en})))"
+        subject = _Phrase(en, de, f"{subject.fr} qui {relative.fr}", subject.form)
     main = _predicate(r, subject)
     en, de, fr = f"{subject.en} {main.en}", f"{subject.de} {main.finite} {main.rest}", f"{subject.fr} {main.fr}"
     inverted = f"{main.finite} {subject.de} {main.rest}"
     shape = r.random()
     if shape < 0.3:
         en_word, de_word = r.choice(lexicon.ADVERBS)
-        en, de, fr = f"{en_word} {en}", f"{de_word} {inverted}", f"{FRENCH[en_word][0]}, {fr}"
+        en, de, fr = f"(ADVP (RB {en_word})) {en}", f"{de_word} {inverted}", f"{FRENCH[en_word][0]}, {fr}"
     elif shape < 0.7:
         (en_word, de_word), other = r.choice(lexicon.CONJUNCTIONS), _noun_phrase(r, lexicon.BEINGS, "nom")
         said = _predicate(r, other)
         clause = _Phrase(
-            f"{en_word} {other.en} {said.en}",
+            f"(SBAR (IN {en_word}) (S {other.en} {said.en}))",
             f"{de_word} {other.de} {said.rest} {said.finite}",
             f"{FRENCH[en_word][0]} {other.fr} {said.fr}",
         )
         if shape < 0.5:
-            en, de, fr = f"{clause.en}, {en}", f"{clause.de}, {inverted}", f"{clause.fr}, {fr}"
+            en, de, fr = f"{clause.en} (, ,) {en}", f"{clause.de}, {inverted}", f"{clause.fr}, {fr}"
         else:
             en, de, fr = f"{en} {clause.en}", f"{de}, {clause.de}", f"{fr} {clause.fr}"
-    return {"en": _finish(en), "de": _finish(de), "fr": _finish(_join_french(fr))}
+    tree = re.sub("[a-z]", lambda letter: letter[0].upper(), f"(TOP (S {en} (. .)))", count=1)
+    en = re.sub(r"\(\S+ |\)", "", en).replace(" ,", ",")
+    return {"en": _finish(en), "de": _finish(de), "fr": _finish(_join_french(fr)), "tree": tree}
 
 
 def _join_french(words: str) -> str:
@@ -125,12 +134,13 @@ def _finish(words: str) -> str:
 
 
 def sentence_pairs(seed: int, target: str = "de") -> Iterator[tuple[str, str]]:
-    """Endless pairs of English and the `target` language, in which no sentence comes twice."""
+    """Endless pairs of English and its `target`: "de", "fr" or "tree". No sentence comes twice."""
     generator = random.Random(seed)
     seen: set[str] = set()
     while True:
         sentence = _sentence(generator)
         pair = sentence["en"], sentence[target]
-        if seen.isdisjoint(pair) and all(len(side.split()) <= MAX_WORDS for side in pair):
+        texts = pair[:1] if target == "tree" else pair
+        if seen.isdisjoint(pair) and all(len(text.split()) <= MAX_WORDS for text in texts):
             seen.update(pair)
             yield pair

@@ -32,12 +32,17 @@ class Member:
 Text = Path | Member
 
 
+def compose(text: str) -> str:
+    """Drop byte-order marks, and compose accents."""
+    return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+
+
 def normalize(text: str) -> str:
-    """Drop byte-order marks, compose accents, and make each run of any white space one space."""
-    return " ".join(unicodedata.normalize("NFC", text.replace("\ufeff", "")).split())
+    """`compose`, and make each run of any white space one space."""
+    return " ".join(compose(text).split())
 
 
-def _decode(line: bytes, name: object, number: int) -> str:
+def _decode(line: bytes, name: object, number: int, tidy: Callable[[str], str] = normalize) -> str:
     try:
         text = line.decode("utf-8")
     except UnicodeDecodeError:
@@ -46,7 +51,7 @@ def _decode(line: bytes, name: object, number: int) -> str:
         raise InputError(f"{name}, line {number}: a NUL byte, as in UTF-16. Save the text as UTF-8.")
     if number == 1 and not text.endswith("\n") and "\r" in text.strip():
         raise InputError(f"{name}, line 1: its lines end in CR alone. Save the text with LF or CRLF line endings.")
-    return normalize(text)
+    return tidy(text)
 
 
 def _byte_lines(text: Text) -> Iterator[bytes]:
@@ -67,11 +72,11 @@ def _byte_lines(text: Text) -> Iterator[bytes]:
         raise InputError(f"{text}: not a whole gzip file ({error}).") from None
 
 
-def read_lines(text: Text, *, strict: bool = True) -> Iterator[str]:
+def read_lines(text: Text, *, strict: bool = True, tidy: Callable[[str], str] = normalize) -> Iterator[str]:
     """Normalized lines of a text or .gz file."""
     for number, line in enumerate(_byte_lines(text), 1):
         try:
-            yield _decode(line, text, number)
+            yield _decode(line, text, number, tidy)
         except InputError:
             if strict:
                 raise
@@ -104,6 +109,21 @@ def read_arrivals(stream: BufferedIOBase, name: str) -> Iterator[Iterable[str]]:
         count += len(lines)
     if rest:
         yield [_decode(rest, name, count + 1)]
+
+
+def read_each(blocks: Iterable[Iterable[str]], name: str, read: Callable[[str, str], T]) -> Iterator[list[T]]:
+    """Each block's lines, after `read(line, where)`. Every line before a faulty one is still given out."""
+    number = 0
+    for block in blocks:
+        items = []
+        try:
+            for line in block:
+                number += 1
+                items.append(read(line, f"{name}, line {number}"))
+        except InputError:
+            yield items
+            raise
+        yield items
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -134,7 +134,8 @@ def encode(
     def encoded(split: str) -> Iterator[Pairs]:
         for block in blocks(read_tokens(tokens, split, languages), 20_000):
             sources, targets = [], []
-            sides = (vocabulary.encode(list(side), threads) for side in zip(*block, strict=True))
+            lines = [list(side) for side in zip(*block, strict=True)]
+            sides = vocabulary.encode(lines[0], threads), vocabulary.encode_targets(lines[1], threads)
             for source, target in zip(*sides, strict=True):
                 verdict = "kept"
                 if split == "train":

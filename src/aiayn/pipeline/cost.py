@@ -3,6 +3,7 @@
 from typing import Any
 
 from aiayn import gpus
+from aiayn.config import Run
 from aiayn.pipeline.graph import Graph, Stage
 from aiayn.progress import kept_steps
 from aiayn.settings import LEARNED_POSITIONS, MachineSettings, ModelSettings, TrainSettings
@@ -10,6 +11,7 @@ from aiayn.settings import LEARNED_POSITIONS, MachineSettings, ModelSettings, Tr
 # NVIDIA reports 82,000 tokens a second for the big model on one A100, which is about this rate.
 PROJECTED_TFLOPS = 100
 _TEXT_BYTES, _ID_BYTES = 350, 140  # For a pair of WMT's sentences: as text, and as ids.
+_TREE_BYTES = 450  # For a tree on one line.
 _UNPACKED = 4  # Text is at most about this many times the size of its archive.
 
 
@@ -20,12 +22,29 @@ def parameters(c: ModelSettings, vocab_size: int) -> int:
     return c.N * (3 * attention + 2 * feed_forward + 5 * 2 * c.d_model) + tables * c.d_model
 
 
+def _run(graph: Graph, stage: Stage) -> Run:
+    return graph.runs[stage.name.split("/")[0]]
+
+
 def _parameters(graph: Graph, stage: Stage) -> int:
-    run = graph.suite.runs[stage.name.split("/")[0]]
+    run = _run(graph, stage)
     return parameters(run.model, graph.suite.data[run.corpus].vocab_size)
 
 
+def _trees(graph: Graph, name: str) -> int:
+    """At most, since not every sentence that is parsed will be kept."""
+    bank = graph.suite.treebanks[name]
+    own = bank.synthetic.train if bank.synthetic else bank.trees.get("train", 0)
+    if supplied := graph.suite.supplied.get(name):
+        own = supplied.bytes // _TREE_BYTES
+    elif bank.agreement:
+        own = bank.agreement.sentences or _pairs(graph, bank.agreement.corpus)
+    return own + (_trees(graph, bank.adds_to) if bank.adds_to else 0)
+
+
 def _pairs(graph: Graph, corpus_name: str) -> int:
+    if corpus_name not in graph.suite.corpora:
+        return _trees(graph, corpus_name)
     corpus = graph.suite.corpora[corpus_name]
     if corpus.synthetic:
         return corpus.synthetic.train
@@ -44,7 +63,11 @@ def disk_bytes(graph: Graph, stage: Stage) -> int:
     """The size of what the stage leaves."""
     if stage.rule == "download":
         return int(stage.options["bytes"])
-    if stage.rule in ("generate", "clean", "encode"):
+    if stage.rule == "agree_on_trees":
+        return _pairs(graph, stage.inputs["tokens-0"].name) * _TEXT_BYTES // int(stage.settings["share"][1])
+    if stage.rule == "add_trees":
+        return _pairs(graph, _run(graph, stage).corpus) * _ID_BYTES
+    if stage.rule in ("generate", "clean", "read_trees", "encode"):
         return _pairs(graph, stage.name) * (_ID_BYTES if stage.rule == "encode" else _TEXT_BYTES)
     if stage.rule == "tokenize" and "train" in stage.settings["shares"]:
         return _pairs(graph, stage.name.split("/")[0]) * _TEXT_BYTES // int(stage.settings["shares"]["train"][1])
@@ -55,7 +78,7 @@ def disk_bytes(graph: Graph, stage: Stage) -> int:
 
 
 def resources(graph: Graph, stage: Stage, cluster: bool, cores: int) -> dict[str, Any]:
-    """Snakemake's resources for a train, average or decode stage. None leaves one unset."""
+    """Snakemake's resources for a stage that holds a model. None leaves one unset."""
     size = _parameters(graph, stage)
     if stage.rule == "average":
         return {"mem_mb": 1500 + 40 * size // 10**6}
@@ -69,7 +92,7 @@ def resources(graph: Graph, stage: Stage, cluster: bool, cores: int) -> dict[str
         threads = count * max(1, min(4, cores // len(gpus.visible()))) if count else 16
     memory = 4000 + 16 * size // 10**6
     if trains:  # Saving copies the state twice, and each process holds the order of all the pairs.
-        pairs = _pairs(graph, graph.suite.runs[stage.name].corpus)
+        pairs = _pairs(graph, _run(graph, stage).corpus)
         memory = (count or machine.cpu_processes) * (5000 + (48 * size + 64 * pairs) // 10**6)
         memory += _ID_BYTES * pairs // 10**6  # The processes share the ids.
     spans = nodes > 1

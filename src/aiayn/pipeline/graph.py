@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aiayn.config import Suite
+from aiayn.config import Run, Suite, Synthetic
 
 # Each rule's folder under results/SUITE, and its version. Raise the version when a change to the
 # code alters what the stage writes; tests/test_prepare.py pins the data stages' output to theirs.
@@ -18,14 +18,20 @@ RULES = {
     "tokenize": ("data/{name}/tokens", 1),
     "learn_bpe": ("data/{name}/vocabulary", 1),
     "encode": ("data/{name}/encoded", 1),
+    "read_trees": ("data/{name}/trees", 1),
+    "agree_on_trees": ("runs/{name}/agreed", 1),  # Not under data/, since models make it.
+    "add_trees": ("runs/{name}/encoded", 1),
     "train": ("runs/{name}/training", 1),
     "average": ("runs/{name}/model", 1),
     "decode": ("runs/{name}/decoded", 1),
     "detokenize": ("runs/{name}/translations", 1),
+    "build_trees": ("runs/{name}/trees", 1),
     "score": ("runs/{name}/scores", 1),
 }
+ON_GPU = ("train", "decode", "agree_on_trees")
+_PARSING: dict[str, Any] = {"task": "parse"}
 _TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big")
-# A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it translates.
+# A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
 _REHEARSAL_STEPS, _REHEARSAL_CHECKPOINTS, _REHEARSAL_LINES = 30, 10, 64
 
 
@@ -53,14 +59,18 @@ class Graph:
         self.results = self.root / "rehearsal" if rehearsal else self.root  # A rehearsal shares the data alone.
         self.stages: dict[tuple[str, str], Stage] = {}
         self.table3: dict[str, str] = {}  # Each row's run, and the name under which its last checkpoint is scored.
-        for corpus in suite.data:
-            self._add_corpus(corpus)
-        variants = [run for run in suite.runs if run.startswith("table3-")]
-        rows = [run for run in ("en-de-base", *variants, "en-de-big") if variants and run in suite.runs]
-        for run in suite.runs:
+        self.parsers = [name for name, run in suite.runs.items() if run.corpus not in suite.corpora]
+        # The runs whose treebank the user has yet to supply, and how to. They have no stages.
+        self.waiting = {name: how for name in self.parsers if (how := self._missing(suite.runs[name].corpus))}
+        self.runs = {name: run for name, run in suite.runs.items() if name not in self.waiting}
+        for corpus in filter(suite.corpora.__contains__, suite.data):
+            self._add_ids(corpus, self._add_text(corpus), languages=self._languages(corpus))
+        variants = [run for run in self.runs if run.startswith("table3-") and run not in self.parsers]
+        rows = [run for run in ("en-de-base", *variants, "en-de-big") if variants and run in self.runs]
+        for run in self.runs:
             self._add_run(run)
         for run in rows:
-            self.table3[run] = run if suite.runs[run].train.average_last == 1 else self._add_model(run, last=True)
+            self.table3[run] = run if suite.runs[run].train.average_last == 1 else self._add_run(run, last=True)
 
     def pattern(self, rule: str) -> Path:
         """The folder of a rule's stages, with {name} still in it."""
@@ -73,6 +83,8 @@ class Graph:
         return self.stages.setdefault((rule, name), stage)
 
     def _languages(self, corpus: str) -> list[str]:
+        if corpus not in self.suite.corpora:
+            return ["words", "symbols"]
         sides = self.suite.corpora[corpus].languages
         return [sides.source, sides.target]
 
@@ -81,10 +93,14 @@ class Graph:
         options = {"name": name, "url": download.url, "bytes": download.bytes, "mirror": self.mirror}
         return self._add("download", name, {}, options, sha256=download.sha256)
 
-    def _add_corpus(self, name: str) -> None:
-        corpus, data, languages = self.suite.corpora[name], self.suite.data[name].changed(), self._languages(name)
+    def _add_synthetic(self, name: str, sizes: Synthetic, languages: list[str]) -> dict[str, Stage]:
+        return {"raw": self._add("generate", name, {}, languages=languages, **sizes.changed())}
+
+    def _add_text(self, name: str) -> dict[str, Stage]:
+        """The stages up to a corpus's tokens."""
+        corpus, languages = self.suite.corpora[name], self._languages(name)
         if corpus.synthetic:
-            raw = {"raw": self._add("generate", name, {}, languages=languages, **corpus.synthetic.changed())}
+            raw = self._add_synthetic(name, corpus.synthetic, languages)
         else:
             parts = (*corpus.train, *corpus.dev, *corpus.test)
             raw = {download: self._add_download(download) for part in parts for download in part.downloads}
@@ -95,53 +111,137 @@ class Graph:
         shares = {name: dict.fromkeys(("dev", "test") if corpus.shards > 1 else ("train", "dev", "test"), (1, 1))}
         if corpus.shards > 1:
             shares |= {f"{name}/shard-{k}": {"train": (k, corpus.shards)} for k in range(1, corpus.shards + 1)}
-        tokens = {
+        return {
             f"tokens-{k}": self._add("tokenize", part, clean, languages=languages, shares=share)
             for k, (part, share) in enumerate(shares.items())
         }
-        of_vocabulary = {key: value for key, value in data.items() if key.startswith("vocab_")}
-        vocabulary = self._add("learn_bpe", name, tokens, languages=languages, data=of_vocabulary)
-        self._add("encode", name, tokens | {"vocabulary": vocabulary}, languages=languages, data=data)
 
-    def _add_run(self, name: str) -> None:
-        run = self.suite.runs[name]
-        train = run.train.changed()
+    def _add_ids(self, name: str, tokens: dict[str, Stage], **common: Any) -> dict[str, Stage]:
+        """Returns what a training reads."""
+        data = self._data(name)
+        of_vocabulary = {key: value for key, value in data.items() if key.startswith("vocab_")}
+        vocabulary = {"vocabulary": self._add("learn_bpe", name, tokens, data=of_vocabulary, **common)}
+        return {"encoded": self._add("encode", name, tokens | vocabulary, data=data, **common), **vocabulary}
+
+    def _data(self, corpus: str) -> dict[str, Any]:
+        data = self.suite.data[corpus].changed()
+        if corpus not in self.suite.corpora:
+            data.pop("max_ratio", None)  # Every tree is much longer than its sentence.
+        return data
+
+    def _how_to_supply(self, name: str) -> str:
+        what = self.suite.treebanks[name].supply or f"the treebank {name}"
+        return (
+            f"Supply {what}: set treebanks.{name}.folder in config.yaml, or pass --config treebanks.{name}.folder=DIR."
+        )
+
+    def _missing(self, name: str) -> str | None:
+        bank = self.suite.treebanks[name]
+        if bank.adds_to and (how := self._missing(bank.adds_to)):
+            return how
+        needed = bank.is_local and not bank.agreement
+        return self._how_to_supply(name) if needed and name not in self.suite.supplied else None
+
+    def _add_treebank(self, name: str) -> Stage:
+        bank, inputs = self.suite.treebanks[name], dict[str, Stage]()
+        settings, options = dict(_PARSING), dict[str, Any](trees=bank.trees)
+        if bank.synthetic:
+            inputs = self._add_synthetic(name, bank.synthetic, ["en", "tree"])
+        elif bank.is_local:
+            settings["sha256"] = self.suite.supplied[name].sha256
+            options |= {"files": self.suite.supplied[name].files, "supply": self._how_to_supply(name)}
+            inputs = {"gold": self._add_treebank(bank.adds_to)} if bank.adds_to else {}
+        else:
+            settings["downloads"] = bank.model_dump(include={"train", "dev", "test"})
+            inputs = {download: self._add_download(download) for download in (*bank.train, *bank.dev, *bank.test)}
+        return self._add("read_trees", name, inputs, options, **settings)
+
+    def _add_agreement(self, name: str, gold: Stage) -> list[Stage]:
+        """The shards of a treebank on which a run and a second seed of it agree."""
+        agreement = self.suite.treebanks[name].agreement
+        assert agreement
+        run = self.runs[agreement.run]
+        second = run.model_copy(update={"train": run.train.model_copy(update={"seed": (run.train.seed + 1) % 2**32})})
+        inputs = {"gold": gold, **self._add_text(agreement.corpus)}
+        for role, of_run, seeded in (("model", agreement.run, run), ("second", f"{agreement.run}/second-seed", second)):
+            inputs[role] = self._add_average(of_run, self._add_training(of_run, seeded), seeded)
+        settings = _PARSING | {
+            "languages": self._languages(agreement.corpus),
+            "search": run.search.changed() | {"beam": agreement.beam},
+            "sentences": _REHEARSAL_LINES if self.rehearsal else agreement.sentences,
+            "max_words": agreement.max_words,
+        }
+        count, machine = 1 if self.rehearsal else agreement.shards, run.machine.changed()
+        return [
+            self._add("agree_on_trees", f"{agreement.run}/{name}-{k}", inputs, machine, share=(k, count), **settings)
+            for k in range(1, count + 1)
+        ]
+
+    def _add_training_data(self, name: str, corpus: str) -> dict[str, Stage]:
+        if corpus in self.suite.corpora:
+            return {"encoded": self.stages["encode", corpus], "vocabulary": self.stages["learn_bpe", corpus]}
+        bank = self.suite.treebanks[corpus]
+        gold = self._add_treebank(bank.adds_to or corpus)
+        if not bank.adds_to:
+            return self._add_ids(corpus, {"tokens-0": gold}, **_PARSING)
+        added = [self._add_treebank(corpus)] if corpus in self.suite.supplied else self._add_agreement(corpus, gold)
+        parts = {f"tokens-{k}": stage for k, stage in enumerate([gold, *added])}
+        joined = self._add("add_trees", name, parts, data=self._data(corpus), **_PARSING)
+        return {"encoded": joined, "vocabulary": joined}
+
+    def _add_training(self, name: str, run: Run) -> Stage:
+        train, task = run.train.changed(), {} if run.corpus in self.suite.corpora else _PARSING
         if self.rehearsal:
             train["steps"] = min(run.train.steps, _REHEARSAL_STEPS)
             train["checkpoint_every"] = min(run.train.checkpoint_every, _REHEARSAL_CHECKPOINTS)
-        inputs = {"encoded": self.stages["encode", run.corpus], "vocabulary": self.stages["learn_bpe", run.corpus]}
-        self._add("train", name, inputs, run.machine.changed(), model=run.model.changed(), train=train)
-        self._add_model(name, last=False)
+        inputs = self._add_training_data(name, run.corpus)
+        return self._add("train", name, inputs, run.machine.changed(), model=run.model.changed(), train=train, **task)
 
-    def _add_model(self, of_run: str, *, last: bool) -> str:
-        """The stages from a run's checkpoints to scores: of their average, or of the `last` alone."""
-        run, name = self.suite.runs[of_run], f"{of_run}/last" if last else of_run
-        common: dict[str, Any] = {"languages": self._languages(run.corpus)}
-        inputs = {"training": self.stages["train", of_run], "vocabulary": self.stages["learn_bpe", run.corpus]}
-        which: dict[str, Any] = {"last": True} if last else {}
-        model = self._add("average", name, inputs, model=run.model.changed(), corpus=run.corpus, **common, **which)
-        if self.rehearsal:
-            common["lines"] = _REHEARSAL_LINES
-        inputs = {"model": model, "tokens": self.stages["tokenize", run.corpus]}
-        decoded = self._add("decode", name, inputs, run.machine.changed(), search=run.search.changed(), **common)
-        translations = self._add("detokenize", name, {"decoded": decoded}, **common)
-        self._add("score", name, {"translations": translations, "clean": self.stages["clean", run.corpus]}, **common)
+    def _add_average(self, name: str, training: Stage, run: Run, **which: Any) -> Stage:
+        inputs = {"training": training, "vocabulary": training.inputs["vocabulary"]}
+        settings = {"model": run.model.changed(), "corpus": run.corpus, "languages": self._languages(run.corpus)}
+        return self._add("average", name, inputs, None, **settings, **which)
+
+    def _add_run(self, of_run: str, *, last: bool = False) -> str:
+        """A training, and the stages from its checkpoints to scores: of their average, or of the `last` alone."""
+        run, name = self.runs[of_run], f"{of_run}/last" if last else of_run
+        training = self._add_training(of_run, run)
+        model = self._add_average(name, training, run, **({"last": True} if last else {}))
+        common: dict[str, Any] = {"lines": _REHEARSAL_LINES} if self.rehearsal else {}
+        if of_run in self.parsers:
+            common |= _PARSING
+            text = {"trees": self.stages["read_trees", self.suite.treebanks[run.corpus].adds_to or run.corpus]}
+        else:
+            common["languages"] = self._languages(run.corpus)
+            text = {"tokens": self.stages["tokenize", run.corpus]}
+        inputs, search = {"model": model, **text}, run.search.changed()
+        decoded = {"decoded": self._add("decode", name, inputs, run.machine.changed(), search=search, **common)}
+        if of_run in self.parsers:
+            built = self._add("build_trees", name, decoded | text, **common)
+            self._add("score", name, {"built": built, "encoded": training.inputs["encoded"]}, **common)
+        else:
+            translations = self._add("detokenize", name, decoded, **common)
+            inputs = {"translations": translations, "clean": self.stages["clean", run.corpus]}
+            self._add("score", name, inputs, **common)
         return name
 
     def outputs(self, name: str) -> list[Stage]:
         """A model, and all that is made from it."""
-        return [self.stages[rule, name] for rule in ("average", "decode", "detokenize", "score")]
+        text = "build_trees" if name in self.parsers else "detokenize"
+        return [self.stages[rule, name] for rule in ("average", "decode", text, "score")]
 
     def targets(self) -> dict[str, list[Stage]]:
         """What `all`, `data`, each table and each run's name ask for."""
-        runs = {run: self.outputs(run) for run in self.suite.runs}
+        runs = {run: self.outputs(run) for run in self.runs}
         for run, name in self.table3.items():  # Set the last checkpoint aside while the checkpoints are sure to exist.
             runs[run].append(self.stages["average", name])
         tables = {
             "table2": [stage for run in _TABLE_2 for stage in runs.get(run, [])],
             "table3": [stage for run, name in self.table3.items() for stage in (*runs[run], *self.outputs(name))],
+            "table4": [stage for run in self.parsers for stage in runs.get(run, [])],
         }
-        data = [stage for stage in self.stages.values() if stage.rule in ("clean", "tokenize", "learn_bpe", "encode")]
+        rules = ("clean", "tokenize", "read_trees", "learn_bpe", "encode")
+        data = [stage for stage in self.stages.values() if stage.rule in rules]
         everything = [stage for stages in (*runs.values(), tables["table3"]) for stage in stages]
         targets = {"all": everything, "data": data, **tables, **runs}
         return {target: list(dict.fromkeys(stages)) for target, stages in targets.items() if stages}

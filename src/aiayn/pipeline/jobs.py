@@ -9,13 +9,20 @@ from aiayn import gpus, locks
 from aiayn.errors import plain_errors
 from aiayn.files import write_json
 from aiayn.pipeline import orders, ranks, stages, stamps
+from aiayn.pipeline.graph import ON_GPU
 from aiayn.settings import MachineSettings
 
 
 def _work(order: dict[str, Any], threads: int) -> None:
     job, rule = stages.Job.of(order, threads), order["rule"]
-    if rule not in ("train", "decode"):
-        getattr(stages, rule)(job)
+    fill = getattr(stages, rule, None)
+    if job.parses:
+        from aiayn.pipeline import tree_stages
+
+        fill = getattr(tree_stages, rule, fill)
+    assert fill
+    if rule not in ON_GPU:
+        fill(job)
         return
     machine = MachineSettings(**job.options)
     with gpus.claim(0 if machine.device == "cpu" else machine.gpus if rule == "train" else 1) as claimed:
@@ -25,7 +32,7 @@ def _work(order: dict[str, Any], threads: int) -> None:
         if rule == "train" and (processes > 1 or ranks.nodes() > 1):
             ranks.start(order, processes, threads)
         else:
-            getattr(stages, rule)(job)
+            fill(job)
 
 
 def _make(order: dict[str, Any], threads: int) -> None:

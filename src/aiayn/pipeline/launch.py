@@ -22,6 +22,7 @@ from aiayn.files import write_atomically
 from aiayn.pipeline import cost, orders, plan, stamps, summary
 from aiayn.pipeline.graph import RULES, Graph, Stage
 from aiayn.pipeline.orders import SCRATCH
+from aiayn.pipeline.supplies import with_supplies
 
 _SNAPSHOT = "_AIAYN_SNAPSHOT"  # In the environment, which Slurm hands on: the suite as it was when work began.
 
@@ -40,7 +41,8 @@ class Launch:
             else:
                 if mirror and not Path(mirror).is_dir():
                     raise InputError(f"The mirror {mirror} is not a folder.")
-                self._graph = Graph(load_suite(os.environ.get("_AIAYN_SUITE"), overrides), mirror, rehearsal)
+                suite = with_supplies(load_suite(os.environ.get("_AIAYN_SUITE"), overrides))
+                self._graph = Graph(suite, mirror, rehearsal)
                 self._check_names()
                 self._prepare()
         self.targets = {name: list(map(_stamp, stages)) for name, stages in self._graph.targets().items()}
@@ -50,10 +52,12 @@ class Launch:
 
     def _check_names(self) -> None:
         suite = self._graph.suite
-        for run in suite.runs.keys() & {*RULES, "all", "data", "table2", "table3"}:
+        for run in suite.runs.keys() & {*RULES, "all", "data", "table2", "table3", "table4"}:
             raise InputError(f"suites.{suite.name}.runs: {run} is the name of a rule. Call the run something else.")
         # Loading Moses takes most of a second, and these three need no check.
-        for language in {code for run in suite.runs.values() for _, code in suite.corpora[run.corpus].languages}:
+        for language in {
+            code for name in suite.data.keys() & suite.corpora for _, code in suite.corpora[name].languages
+        }:
             if language not in ("en", "de", "fr"):
                 from aiayn.data.moses import check_language
 
@@ -127,6 +131,8 @@ class Launch:
     def check_target(self, rules: Any) -> None:
         """Snakemake would take a misspelt target for a file that no rule makes."""
         target = os.environ.get("_AIAYN_TARGET", "all")
+        if target not in self.targets and (waiting := self._graph.waiting) and target in (*waiting, "table4", "all"):
+            sys.exit(f"Error: {waiting.get(target) or next(iter(waiting.values()))}")
         if "/" not in target and (target in RULES or not rules.has(target)):
             sys.exit(f"Error: There is no target {target!r}. The targets are: {', '.join(self.targets)}.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from aiayn import gpus, progress
 from aiayn.errors import InputError
 from aiayn.pipeline import cost, orders, stages, stamps, turns
-from aiayn.pipeline.graph import Graph, Stage
+from aiayn.pipeline.graph import ON_GPU, Graph, Stage
 from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
 
 
@@ -72,10 +72,19 @@ class Plan:
         mirror = Path(self._graph.mirror) if self._graph.mirror else None
         return bool(in_mirror(stage.name, self._graph.suite.downloads[stage.name], mirror))
 
+    def _hours(self, training: Stage) -> float:
+        steps = TrainSettings(**training.settings["train"]).steps
+        return cost.gpu_hours(self._graph, training, steps - self._saved[training][1])
+
+    def _state(self, training: Stage) -> tuple[str, str]:
+        step, steps = self._saved[training][1], TrainSettings(**training.settings["train"]).steps
+        state = f"at step {step:,} of {steps:,}" if step else f"not started; {steps:,} steps"
+        return state, f"{self._hours(training):.1f}"
+
     def text(self) -> str:
-        graph, rows, total = self._graph, [], 0.0
+        graph, rows = self._graph, []
         failures: dict[Stage, str] = {}
-        for run in graph.suite.runs:
+        for run in graph.runs:
             training, ends = graph.stages["train", run], (run, graph.table3.get(run, run))
             chain = dict.fromkeys(stage for name in ends for stage in _upstream(graph.stages["score", name]))
             pending = [stage for stage in chain if stage in self._pending]
@@ -83,18 +92,16 @@ class Plan:
                 if not any(map(stamps.why_stale, graph.outputs(run))):
                     rows.append((run, "done", ""))
                 continue
-            state, hours = "trained; to be scored", ""
-            if training in self._saved:
-                step, steps = self._saved[training][1], TrainSettings(**training.settings["train"]).steps
-                state = f"at step {step:,} of {steps:,}" if step else f"not started; {steps:,} steps"
-                total += (left := cost.gpu_hours(graph, training, steps - step))
-                hours = f"{left:.1f}"
+            seconds = [stage for stage in pending if stage.rule == "train" and stage.name not in graph.runs]
+            rows += [(second.name, *self._state(second)) for second in seconds]
+            state, hours = self._state(training) if training in self._saved else ("trained; to be scored", "")
             if failed := {stage: why for stage in pending if (why := failure(stage))}:
                 state, failures = f"failed in {next(iter(failed)).rule}; {state}", failures | failed
             elif turns.is_taken(training.folder):
                 state = f"running; {state}"
             rows.append((run, state, hours))
 
+        rows += [(run, "waits for its treebank", "") for run in graph.waiting]
         lines = [f"\nPlan for {graph.results}\n"]
         if rows:
             rows.insert(0, ("run", "state", "GPU-hours"))
@@ -104,7 +111,8 @@ class Plan:
         lines.append(f"Disk       about {size(self.disk)} more; {size(self.free)} free, quotas aside")
         if self._saved:
             rate = f"{cost.PROJECTED_TFLOPS} TFLOP/s (about one A100)"
-            lines.append(f"GPU-hours  {total:,.1f}, a projection at {rate}")
+            lines.append(f"GPU-hours  {sum(map(self._hours, self._saved)):,.1f}, a projection at {rate}")
+        lines += [f"\nTable 4: {how}" for how in dict.fromkeys(graph.waiting.values())]
         lines += [f"\n{stage.folder} failed last time. {why}" for stage, why in failures.items()]
         return "\n".join(lines) + "\n"
 
@@ -115,7 +123,7 @@ class Plan:
                 f"This work needs about {size(self.disk)} of disk, and {size(self.free)} is free. Free some, name a "
                 "smaller target, or work in a folder on a larger disk. `--config machine.check_disk=false` goes ahead."
             )
-        devices = {MachineSettings(**s.options).device for s in self._pending if s.rule in ("train", "decode")}
+        devices = {MachineSettings(**s.options).device for s in self._pending if s.rule in ON_GPU}
         if not cluster and ("cuda" in devices or ("auto" in devices and gpus.driver_has_one())):
             # In a process of its own, which leaves nothing on the GPU.
             check = "from aiayn import errors, hardware\nwith errors.plain_errors(): hardware.choose('cuda', 'auto')"

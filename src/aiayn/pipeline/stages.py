@@ -18,8 +18,8 @@ from aiayn.pipeline.graph import RULES
 from aiayn.settings import DataSettings, MachineSettings, ModelSettings, SearchSettings, TrainSettings
 
 PAUSE_AT = "_AIAYN_PAUSE_AT"  # In the environment: when, by the clock, training must save and end.
-_VOCABULARY = "vocabulary.model"
-_SCORED = ("dev", "test")
+VOCABULARY = "vocabulary.model"
+SCORED = ("dev", "test")
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,21 @@ class Job:
         return source, target
 
     @property
+    def parses(self) -> bool:
+        return self.settings.get("task") == "parse"
+
+    @property
     def tokens(self) -> list[Path]:
         """The folders of the tokenized corpus, in order."""
         return [folder for name, folder in self.inputs.items() if name.startswith("tokens-")]
 
-    def say_counts(self, counts: dict[str, Counter[str]]) -> None:
+    def say_counts(self, counts: dict[str, Counter[str]], published: dict[str, int], unit: str = "pairs") -> None:
         listing = ", ".join(f"{number:,} {reason}" for reason, number in counts["train"].items())
-        print(f"{self.folder}: training pairs: {listing}", file=sys.stderr)
+        print(f"{self.folder}: training {unit}: {listing}", file=sys.stderr)
+        for split, expected in published.items():
+            if (found := counts.get(split, Counter()).total()) != expected:
+                has = f"{split} has {found:,} {'lines' if unit == 'pairs' else unit}"
+                print(f"Warning: {self.folder}: {has}, not the published {expected:,}.", file=sys.stderr)
 
 
 def download(job: Job) -> None:
@@ -86,12 +94,7 @@ def clean(job: Job) -> None:
         for split in prepare.SPLITS
     }
     counts = prepare.clean(raw, job.languages, job.folder, job.settings.get("drop_unreadable", False))
-    job.say_counts(counts)
-    for split, expected in job.options["lines"].items():
-        if (found := counts[split].total()) != expected:
-            print(
-                f"Warning: {job.folder}: {split} has {found:,} lines, not the published {expected:,}.", file=sys.stderr
-            )
+    job.say_counts(counts, job.options["lines"])
 
 
 def tokenize(job: Job) -> None:
@@ -105,16 +108,16 @@ def learn_bpe(job: Job) -> None:
 
     settings, count = DataSettings(**job.settings["data"]), sum(prepare.kept(part, "train") for part in job.tokens)
     learned = bpe.learn(prepare.read_tokens(job.tokens, "train", job.languages), count, settings)
-    write_atomically(job.folder / _VOCABULARY, learned)
-    if (size := len(bpe.Vocabulary(job.folder / _VOCABULARY))) < settings.vocab_size:
+    write_atomically(job.folder / VOCABULARY, learned)
+    if (size := len(bpe.Vocabulary(job.folder / VOCABULARY))) < settings.vocab_size:
         print(f"The corpus has only {size:,} pieces to give, of the {settings.vocab_size:,} asked.", file=sys.stderr)
 
 
 def encode(job: Job) -> None:
     from aiayn.data import bpe, prepare
 
-    vocabulary, settings = bpe.Vocabulary(job.inputs["vocabulary"] / _VOCABULARY), DataSettings(**job.settings["data"])
-    job.say_counts(prepare.encode(job.tokens, vocabulary, job.languages, settings, job.folder, job.threads))
+    vocabulary, settings = bpe.Vocabulary(job.inputs["vocabulary"] / VOCABULARY), DataSettings(**job.settings["data"])
+    job.say_counts(prepare.encode(job.tokens, vocabulary, job.languages, settings, job.folder, job.threads), {})
 
 
 def origin(inputs: dict[str, Path]) -> str:
@@ -128,17 +131,20 @@ def train(job: Job) -> None:
 
     import aiayn.train
     from aiayn.data.bpe import Vocabulary
+    from aiayn.data.symbols import TreeVocabulary
 
     torch.set_num_threads(job.threads)
+    vocabulary = job.inputs["vocabulary"] / VOCABULARY
     aiayn.train.train(
         run=job.folder.parent,
         data=job.inputs["encoded"],
         origin=origin(job.inputs),
-        vocab_size=len(Vocabulary(job.inputs["vocabulary"] / _VOCABULARY)),
+        vocab_size=len(Vocabulary(vocabulary)),
         model=ModelSettings(**job.settings["model"]),
         settings=TrainSettings(**job.settings["train"]),
         machine=MachineSettings(**job.options),
         pause_at=float(os.environ.get(PAUSE_AT, math.inf)),
+        trees=TreeVocabulary(vocabulary) if job.parses else None,
     )
 
 
@@ -153,7 +159,7 @@ def average(job: Job) -> None:
             raise InputError(f"{path} is gone, so there is nothing to average. To train again, delete {run}.")
     for name in ("training.json", "log.csv"):  # The next experiment will overwrite the originals.
         shutil.copyfile(training / name, job.folder / name)
-    vocabulary, settings = job.inputs["vocabulary"] / _VOCABULARY, ModelSettings(**job.settings["model"])
+    vocabulary, settings = job.inputs["vocabulary"] / VOCABULARY, ModelSettings(**job.settings["model"])
     weights = checkpoint.average(paths)
     checkpoint.save_model(job.folder, weights, vocabulary, settings, job.languages, job.settings["corpus"])
 
@@ -168,7 +174,7 @@ def decode(job: Job) -> None:
     torch.set_num_threads(job.threads)
     settings = SearchSettings(**job.settings["search"])
     translator = Translator(job.inputs["model"], MachineSettings(**job.options).device, settings.precision)
-    for split in _SCORED:
+    for split in SCORED:
         path = job.inputs["tokens"] / f"{split}.{job.languages[0]}"
         lines = islice(read_lines(path), job.settings.get("lines"))
         sources = [translator._encode(line, f"{path}, line {n}") for n, line in enumerate(lines, 1)]
@@ -179,7 +185,7 @@ def detokenize(job: Job) -> None:
     from aiayn.data import moses
     from aiayn.data.lines import read_lines, write_lines
 
-    for split in _SCORED:
+    for split in SCORED:
         name = f"{split}.{job.languages[1]}"
         lines = read_lines(job.inputs["decoded"] / name)
         write_lines(job.folder / name, (moses.detokenize(line, job.languages[1]) for line in lines))
@@ -190,7 +196,7 @@ def score(job: Job) -> None:
     from aiayn.metrics import bleu
 
     scores: dict[str, Any] = {"format": 1}
-    for split in _SCORED:
+    for split in SCORED:
         name = f"{split}.{job.languages[1]}"
         outputs, references = (list(read_lines(job.inputs[role] / name)) for role in ("translations", "clean"))
         scores[split] = bleu.score(outputs, references[: job.settings.get("lines")], job.languages[1])

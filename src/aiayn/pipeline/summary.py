@@ -1,10 +1,10 @@
-"""A suite's current scores: metrics.json, Table 3, and both for the screen. Stale runs are in none."""
+"""A suite's current scores: metrics.json, Tables 3 and 4, and all for the screen. Stale runs are in none."""
 
 import json
 from typing import Any
 
 from aiayn.files import write_atomically, write_json
-from aiayn.pipeline import stamps
+from aiayn.pipeline import stamps, table4
 from aiayn.pipeline.graph import Graph
 from aiayn.provenance import code_digest
 
@@ -23,10 +23,12 @@ def _results(graph: Graph, name: str) -> dict[str, Any] | None:
 
 
 def _finished(graph: Graph) -> dict[str, dict[str, Any]]:
-    return {run: results for run in graph.suite.runs if (results := _results(graph, run))}
+    return {run: results for run in graph.runs if (results := _results(graph, run))}
 
 
 def _scores(results: dict[str, Any], split: str) -> dict[str, float]:
+    if "constrained" in results[split]:
+        return table4.metrics(results, split)
     return {key: value for key, value in results[split].items() if key != "details"}
 
 
@@ -54,6 +56,14 @@ def _table3(graph: Graph) -> Any:
     )
 
 
+def _table4(graph: Graph) -> Any:
+    if not (rows := table4.rows(graph, _finished(graph))):
+        return None
+    import pandas as pd
+
+    return pd.DataFrame(rows, dtype=object)  # Or counts beside an empty cell become floats.
+
+
 def write_metrics(graph: Graph, *, only_add: bool = False) -> None:
     """With `only_add`, leave the files alone unless they lack a finished run's scores."""
     metrics = {
@@ -71,13 +81,15 @@ def write_metrics(graph: Graph, *, only_add: bool = False) -> None:
     if (before | metrics if only_add else metrics) != before:
         write_json(path, before | metrics if only_add else metrics)
 
-    path = graph.results / "report" / "table3.csv"
-    if not (only_add and path.exists()):
-        if (table3 := _table3(graph)) is None:
+    for name, make in (("table3.csv", _table3), ("table4.csv", _table4)):
+        path = graph.results / "report" / name
+        if only_add and (path.exists() or not metrics):
+            continue
+        if (frame := make(graph)) is None:
             path.unlink(missing_ok=True)
         else:
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, table3.to_csv(index=False).encode())
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, frame.to_csv(index=False).encode())
 
 
 def table(graph: Graph) -> str:
@@ -89,9 +101,10 @@ def table(graph: Graph) -> str:
 
     lines = [f"\nSuite {graph.suite.name}. {_REHEARSAL if graph.rehearsal else graph.suite.about}\n"]
     files = {"Scores": graph.results / "metrics.json"}
+    translators = {run: results for run, results in finished.items() if run not in graph.parsers}
     rows = [
         {"run": run, "set": split, **_scores(results, split)}
-        for run, results in finished.items()
+        for run, results in translators.items()
         for split in ("dev", "test")
         if not run.startswith("table3-")
     ]
@@ -101,16 +114,21 @@ def table(graph: Graph) -> str:
         lines.append("Table 3: the dev set, and the last checkpoint with no averaging\n")
         lines.append(table3.to_string(index=False, float_format="{:.2f}".format) + "\n")
         files["Table 3"] = graph.results / "report" / "table3.csv"
-    lines.append(f"sacreBLEU: {next(iter(finished.values()))['test']['details']['sacrebleu']['signature']}")
+    if parsing := table4.text(graph, finished):
+        lines += parsing
+        files["Table 4"] = graph.results / "report" / "table4.csv"
+    if translators:
+        lines.append(f"sacreBLEU: {next(iter(translators.values()))['test']['details']['sacrebleu']['signature']}")
     today = code_digest()
     for run, results in finished.items():
         if any(sitting["code"] != today for sitting in results["training"]["sittings"]):
             folder = graph.results / "runs" / run
             lines.append(f"Note: other code than today's trained {run}. To retrain: rm -r {folder}, and rerun.")
     folder = graph.results / "runs" / (next(iter(finished)) if len(finished) == 1 else "RUN")
-    files |= {
-        "Model": folder / "model",
-        "Translations": folder / "translations",
-        "Training log": folder / "model/log.csv",
-    }
+    files["Model"] = folder / "model"
+    if translators:
+        files["Translations"] = folder / "translations"
+    if len(translators) < len(finished):
+        files["Trees"] = folder / "trees"
+    files["Training log"] = folder / "model/log.csv"
     return "\n".join([*lines, "", *(f"{what:<14}{path}" for what, path in files.items()), ""])

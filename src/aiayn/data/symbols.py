@@ -1,0 +1,65 @@
+"""A parser's vocabulary: the symbols of its trees, then byte-pair pieces for its words.
+
+The symbols come first, so the output layer is the head of the embedding matrix and never scores a word.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from aiayn.data import bpe
+from aiayn.data.batches import Ints
+from aiayn.data.trees import is_tag
+from aiayn.errors import InputError
+from aiayn.settings import DataSettings
+
+SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
+FIRST_SYMBOL = bpe.EOS + 1
+_MARK = " "  # Starts a symbol's name in the vocabulary file. No piece holds a space, so none can clash.
+_WORD_STEP = 16  # Under `positions: words`, the distance between two words.
+
+
+class TreeVocabulary(bpe.Vocabulary):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        pieces = self._pieces.id_to_piece(list(range(len(self))))
+        self.symbols: list[str] = [piece[1:] for piece in pieces if piece.startswith(_MARK)]
+        self.outputs = FIRST_SYMBOL + len(self.symbols)
+        self._ids = {symbol: number for number, symbol in enumerate(self.symbols, FIRST_SYMBOL)}
+        # A word's first piece starts a word. So does a tag, which moves the decoder on to the next.
+        self._starts_word = np.array([piece.startswith("▁") for piece in pieces])
+        self._starts_word[: self.outputs] = [True] * FIRST_SYMBOL + [is_tag(symbol) for symbol in self.symbols]
+
+    def encode(self, lines: list[str], threads: int = 1) -> list[list[int]]:
+        return super().encode([line.replace("▁", "_") for line in lines], threads)  # It would cut a word in two.
+
+    def encode_targets(self, lines: list[str], threads: int = 1) -> list[list[int]]:
+        return [[self._ids.get(symbol, bpe.UNK) for symbol in line.split()] for line in lines]
+
+    def decode(self, ids: list[int]) -> str:
+        return " ".join(self.symbols[number - FIRST_SYMBOL] for number in ids)
+
+    def count_words(self, source: list[int]) -> int:
+        return int(self._starts_word[source].sum())
+
+    def word_positions(self, ids: Ints, positions: Ints) -> Ints:
+        """The usual `positions` of an encoder's or a decoder's inputs, renumbered for `positions: words`.
+
+        The nth word, and the decoder once it has written n - 1 tags, are at the same position. Further
+        pieces or brackets count on from there. Otherwise the model must learn to count words to keep its place.
+        """
+        starts, columns = self._starts_word[ids], np.arange(ids.shape[-1])
+        passed = starts.cumsum(-1)
+        word = passed - np.take_along_axis(passed, columns - positions, -1)
+        within = columns - np.maximum.accumulate(columns * starts, -1)
+        return word * _WORD_STEP + np.minimum(within, _WORD_STEP // 2 - 1)
+
+
+def learn(pairs: Callable[[], Iterator[tuple[str, str]]], count: int, settings: DataSettings) -> bytes:
+    """A vocabulary for the lines of words and of symbols that each call of `pairs` gives."""
+    symbols = {symbol for _, line in pairs() for symbol in line.split()}
+    if all(map(is_tag, symbols)):
+        raise InputError("The training trees hold tags alone, and no constituent to learn.")
+    words = ((line.replace("▁", "_"), "") for line, _ in pairs())
+    return bpe.learn(words, count, settings, reserved=[_MARK + symbol for symbol in sorted(symbols)])

@@ -1,0 +1,57 @@
+"""Finding the treebanks that users supply. They come from outside, so their content decides what is stale."""
+
+import hashlib
+import os
+from pathlib import Path, PurePosixPath
+
+from aiayn.config import Suite, Supplied, Treebank
+from aiayn.errors import InputError
+from aiayn.files import sha256
+from aiayn.pipeline import stamps
+from aiayn.pipeline.graph import RULES
+
+
+def with_supplies(suite: Suite) -> Suite:
+    """The suite, with what there is of its local treebanks. One that was read before may have gone since."""
+    used = [name for name in suite.data if name not in suite.corpora]
+    supplied, notes = {}, list(suite.notes)
+    for name in dict.fromkeys([*used, *filter(None, (suite.treebanks[name].adds_to for name in used))]):
+        bank = suite.treebanks[name]
+        if not bank.is_local:
+            continue
+        stamp = stamps.read(Path("results", suite.name, RULES["read_trees"][0].format(name=name)))
+        if bank.folder and (folder := Path(bank.folder).expanduser()).is_dir():
+            supplied[name] = _find(name, bank, folder)
+        elif digests := stamp.get("settings", {}).get("sha256"):
+            supplied[name] = Supplied(files={}, sha256=digests)
+            if bank.folder:
+                notes.append(f"{bank.folder} is not a folder, so the trees of {name} are those read before.")
+        elif bank.folder:
+            raise InputError(f"treebanks.{name}.folder: {bank.folder} is not a folder.")
+    return suite.model_copy(update={"supplied": supplied, "notes": notes})
+
+
+def _find(name: str, bank: Treebank, folder: Path) -> Supplied:
+    """A pattern matches the end of a path, in any case, so the files may lie at any depth."""
+    paths = {}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [entry for entry in folders if not entry.startswith(".")]
+        for path in (Path(parent, entry) for entry in files if not entry.startswith(".")):
+            paths[path] = PurePosixPath(path.relative_to(folder).as_posix().lower())
+    splits = {"train": bank.train or ["*"]} | ({} if bank.adds_to else {"dev": bank.dev, "test": bank.test})
+    found, digests = {}, {}
+    seen: dict[str, str] = {}
+    for split, patterns in splits.items():
+        matching = [path for path, lower in paths.items() if any(lower.match(p.lower()) for p in patterns)]
+        if not matching:
+            wanted = f" It should hold {bank.supply}." if bank.supply else ""
+            raise InputError(f"treebanks.{name}.{split}: no file in {folder} matches {' or '.join(patterns)}.{wanted}")
+        contents = {path: sha256(path) for path in sorted(matching, key=paths.__getitem__)}
+        for path, content in contents.items():
+            if content in seen and split != "train":
+                raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[content]}.")
+            if path.stat().st_size:
+                seen[content] = f"{path} ({split})"
+        found[split] = list(map(str, contents))
+        digests[split] = hashlib.sha256("".join(contents.values()).encode()).hexdigest()
+    return Supplied(files=found, sha256=digests, bytes=sum(Path(path).stat().st_size for path in found["train"]))
