@@ -19,6 +19,7 @@ from aiayn.settings import ModelSettings
 ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
+TREE_RULES = {"read_trees", "agree_on_trees", "add_trees", "build_trees"}
 TINY = dict(N=2, d_model=16, d_ff=24, h=2, d_k=8, d_v=8, dropout=0.0)
 
 QUICK = """\
@@ -47,7 +48,7 @@ def aiayn(*arguments, **options):
 
 def jobs(done):
     """The rules that ran, or would."""
-    return set(re.findall(r"^(?:local)?rule (\w+):", done.text, re.M)) - {"all", "data", "table3"}
+    return set(re.findall(r"^(?:local)?rule (\w+):", done.text, re.M)) - {"all", "data", "table3", "table4"}
 
 
 @contextmanager

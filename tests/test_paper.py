@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import wmt
-from helpers import aiayn, jobs
+from helpers import TREE_RULES, aiayn, jobs
 
 from aiayn.config import load_suite
 from aiayn.data.lines import read_lines
@@ -57,13 +57,16 @@ def test_a_row_of_table_3_has_the_papers_settings_and_size(paper, name):
 
 
 def test_the_runs_of_each_suite(paper):
-    assert set(paper.runs) == set(load_suite("small").runs) == {*TABLE_3, "en-fr-base", "en-fr-big"}
+    others = {"en-fr-base", "en-fr-big", "parse-gold", "parse-semi"}
+    assert set(paper.runs) == set(load_suite("small").runs) == {*TABLE_3, *others}
+    assert others < set(load_suite("demo").runs)
     assert {run[7] for run in load_suite("demo").runs if run.startswith("table3-")} == set("abcde")
     for size, averaging in (("base", (5, 1500)), ("big", (20, 600))):
         german, french = paper.runs[f"en-de-{size}"], paper.runs[f"en-fr-{size}"]
         assert (german.train.average_last, german.train.checkpoint_every) == averaging
         assert (french.train, french.model) == (german.train, german.model.model_copy(update={"dropout": 0.1}))
-    assert [(data.vocab_size, data.max_ratio) for data in paper.data.values()] == [(37_000, None), (32_000, 1.5)]
+    corpora = [paper.data[f"wmt14-en-{xx}"] for xx in ("de", "fr")]
+    assert [(data.vocab_size, data.max_ratio) for data in corpora] == [(37_000, None), (32_000, 1.5)]
 
 
 def test_the_data_target_on_dirty_archives_over_a_bad_connection(site, tmp_path):
@@ -109,7 +112,7 @@ def test_the_whole_graph(site, tmp_path):
     short = {"train": {"steps": 2, "batch_tokens": 64, "checkpoint_every": 1}, "machine": {"device": "cpu"}}
     wmt.project(tmp_path, site, **short, search={"max_extra_length": 0, "beam": 2})
     done = aiayn("reproduce", "paper", cwd=tmp_path)
-    assert jobs(done) == set(RULES) - {"generate"}
+    assert jobs(done) == set(RULES) - {"generate"} - TREE_RULES
     results = tmp_path / "results/paper"
     assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, "en-fr-base", "en-fr-big"}
     assert len(list(results.glob("runs/*/checkpoints/*"))) == 2 * 22, "a lock and one training for each run"
@@ -118,4 +121,6 @@ def test_the_whole_graph(site, tmp_path):
     assert list(table.index) == list(TABLE_3)
     assert table.notna().all().drop("differs_in").all()
     assert table.parameters["en-de-base"] - table.parameters["table3-c1"] == 63_082_496 - 33_656_832
+    for text in (done.stdout, (results / "report/table4.csv").read_text()):
+        assert "LDC99T42" in text and "treebanks.wsj.folder" in text
     assert "Nothing to be done" in aiayn("reproduce", "paper", cwd=tmp_path).text

@@ -52,7 +52,8 @@ def test_the_wheel_needs_no_checkout(finished, tmp_path):
 def test_dvc_repro_runs_the_named_suite_and_keeps_the_model_for_a_new_beam(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", "workflow/corpora.yaml"):
+    catalog = ("workflow/corpora.yaml", "workflow/treebanks.yaml")
+    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", *catalog):
         (project / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, project / name)
     one_run = "suite: mine\nsuites: {mine: {runs: {only: {corpus: demo-en-de}}}}\n"

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from helpers import QUICK, ROOT, RUN, aiayn, jobs, run
+from helpers import QUICK, ROOT, RUN, TREE_RULES, aiayn, jobs, run
 
 from aiayn import locks
 from aiayn.config import load_suite
@@ -45,7 +45,7 @@ def metrics(folder):
 
 def test_a_run_ends_with_its_scores_and_where_its_files_are(finished):
     folder, done = finished
-    assert jobs(done) == set(RULES) - {"download"}
+    assert jobs(done) == set(RULES) - {"download"} - TREE_RULES
     files = (f"{RUN}/translations/test.de", "results/demo/data/demo-en-de/raw/test.de")
     expected = json.loads(aiayn("score", *files, "--lang", "de", "--json", cwd=folder).stdout)
     del expected["details"]
@@ -109,7 +109,7 @@ def test_a_data_setting_reruns_its_stage_and_those_after(project, setting, expec
 def test_every_rule_notices_its_own_damage(project, monkeypatch):
     monkeypatch.chdir(project)
     stages = [stage for stage in Graph(load_suite("demo")).stages.values() if stage.folder.exists()]
-    assert {stage.rule for stage in stages} == set(RULES) - {"download"}
+    assert {stage.rule for stage in stages} == set(RULES) - {"download"} - TREE_RULES
     for stage in stages:
         (stage.folder / next(iter(stamps.read(stage.folder)["files"]))).write_bytes(b"")
     listing = aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).text
@@ -158,7 +158,7 @@ def test_recipes_do_not_drift(finished):
     [
         (["demo", "--config", "search={bean: 2}"], "search.bean: unknown key; did you mean beam?"),
         (["dmeo"], "There is no suite 'dmeo'. The suites are: paper, small, demo."),
-        (["demo", "en-de-bass"], "There is no target 'en-de-bass'. The targets are: all, data, table2, table3, en-de-"),
+        (["demo", "en-de-bass"], "There is no target 'en-de-bass'. The targets are: all, data, table2, table3, table4"),
         (["demo", "--mirror", "nowhere"], "nowhere is not a folder."),
     ],
 )

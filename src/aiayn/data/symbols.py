@@ -17,7 +17,8 @@ from aiayn.settings import DataSettings
 SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
 FIRST_SYMBOL = bpe.EOS + 1
 _MARK = " "  # Starts a symbol's name in the vocabulary file. No piece holds a space, so none can clash.
-_WORD_STEP = 16  # Under `positions: words`, the distance between two words.
+# Under `positions: words`, the distance between two words. At 1, most sinusoids would hardly tell neighbours apart.
+_WORD_STEP = 100
 
 
 class TreeVocabulary(bpe.Vocabulary):
@@ -46,14 +47,11 @@ class TreeVocabulary(bpe.Vocabulary):
     def word_positions(self, ids: Ints, positions: Ints) -> Ints:
         """The usual `positions` of an encoder's or a decoder's inputs, renumbered for `positions: words`.
 
-        The nth word, and the decoder once it has written n - 1 tags, are at the same position. Further
-        pieces or brackets count on from there. Otherwise the model must learn to count words to keep its place.
+        The pieces of the nth word, and the decoder from its (n - 1)th tag to its nth, share one position.
+        Otherwise the model must learn to count words to keep its place.
         """
-        starts, columns = self._starts_word[ids], np.arange(ids.shape[-1])
-        passed = starts.cumsum(-1)
-        word = passed - np.take_along_axis(passed, columns - positions, -1)
-        within = columns - np.maximum.accumulate(columns * starts, -1)
-        return word * _WORD_STEP + np.minimum(within, _WORD_STEP // 2 - 1)
+        words, sentence_start = self._starts_word[ids].cumsum(-1), np.arange(ids.shape[-1]) - positions
+        return _WORD_STEP * (words - np.take_along_axis(words, sentence_start, -1))
 
 
 def learn(pairs: Callable[[], Iterator[tuple[str, str]]], count: int, settings: DataSettings) -> bytes:

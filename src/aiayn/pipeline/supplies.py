@@ -48,7 +48,7 @@ def _find(name: str, bank: Treebank, folder: Path) -> Supplied:
             raise InputError(f"treebanks.{name}.{split}: no file in {folder} matches {' or '.join(patterns)}.{wanted}")
         contents = {path: sha256(path) for path in sorted(matching, key=paths.__getitem__)}
         for path, content in contents.items():
-            if content in seen and split != "train":
+            if content in seen:
                 raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[content]}.")
             if path.stat().st_size:
                 seen[content] = f"{path} ({split})"
