@@ -156,8 +156,9 @@ suites:
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}}
       parse-gold:
         corpus: craft
-        model: &small-parser {N: 2, d_ff: 512, positions: words}
-        train: &small-parser-rate {batch_tokens: 2048, steps: 20000, warmup_steps: 900, lr_scale: 0.7, checkpoint_every: 500}
+        model: &small-parser {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}
+        train: &small-parser-rate
+          {batch_tokens: 2048, steps: 13000, warmup_steps: 1000, lr_scale: 0.8, checkpoint_every: 500, average_last: 8}
         search: &small-parser-search {alpha: 0.3, max_extra_length: 300}
       parse-semi: {corpus: craft-semi, model: *small-parser, train: *small-parser-rate, search: *small-parser-search}
 

@@ -11,7 +11,8 @@ import pytest
 from helpers import aiayn
 from server import entry
 
-from aiayn.config import Download, load_suite
+from aiayn.catalog import Download
+from aiayn.config import load_suite
 from aiayn.data import download
 from aiayn.data.grammar import sentence_pairs
 from aiayn.errors import InputError

@@ -9,12 +9,13 @@ import difflib
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from aiayn.catalog import Catalog, Corpus, Download, Keys, Name, Supplied, Treebank, check_corpora, check_treebanks
 from aiayn.errors import InputError
 from aiayn.settings import DataSettings, MachineSettings, ModelSettings, SearchSettings, Section, TrainSettings
 
@@ -22,86 +23,6 @@ _HERE = Path(__file__).parent
 # A wheel carries the workflow inside the package. In a checkout it is at the top level.
 PACKAGED = _HERE / "_packaged" if (_HERE / "_packaged").is_dir() else _HERE.parents[1]
 REHEARSAL = "_AIAYN_REHEARSAL"  # In the environment, which Slurm hands on: set by --rehearse.
-
-_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
-Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
-Keys = tuple[str | int, ...]
-
-
-class Download(Section):
-    url: str = Field(pattern="^https?://")
-    bytes: PositiveInt
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
-
-
-class Sides(Section):
-    source: str
-    target: str
-
-
-class Part(Sides):
-    """Two downloads or, with `archive`, two members of one."""
-
-    archive: str | None = None
-
-    @property
-    def downloads(self) -> list[str]:
-        return [self.archive] if self.archive else [self.source, self.target]
-
-
-class Synthetic(Section):
-    train: int = Field(gt=0, le=1_000_000)
-    dev: int = Field(gt=0, le=100_000)
-    test: int = Field(gt=0, le=100_000)
-    seed: NonNegativeInt
-
-
-class Corpus(Section):
-    languages: Sides
-    synthetic: Synthetic | None = None
-    train: list[Part] = []
-    dev: list[Part] = []
-    test: list[Part] = []
-    lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
-    shards: int = Field(default=1, ge=1, le=1000)
-    drop_unreadable: bool = False
-
-
-class Agreement(Section):
-    """Raw text that a run and a second seed of it parse, keeping the trees that they share."""
-
-    run: str
-    corpus: str
-    sentences: PositiveInt | None = None
-    max_words: PositiveInt = 60
-    beam: PositiveInt = 4
-    shards: int = Field(default=1, ge=1, le=1000)
-
-
-class Treebank(Section):
-    """Synthetic; or downloads; or, if it says what to `supply`, the user's files in a `folder`."""
-
-    synthetic: Synthetic | None = None
-    supply: str | None = None
-    folder: Annotated[str, Field(min_length=1)] | None = None
-    train: list[Annotated[str, Field(min_length=1)]] = []  # Downloads, or patterns for files in the folder.
-    dev: list[Annotated[str, Field(min_length=1)]] = []
-    test: list[Annotated[str, Field(min_length=1)]] = []
-    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
-    adds_to: str | None = None  # Its trees are machine-made, and join the training trees of that treebank.
-    agreement: Agreement | None = None  # Makes them, if no folder holds them.
-
-    @property
-    def is_local(self) -> bool:
-        return bool(self.folder or self.supply)
-
-
-class Supplied(Section):
-    """What was found of a local treebank, for each split: the files, and a digest of their content."""
-
-    files: dict[str, list[str]]
-    sha256: dict[str, str]
-    bytes: int = 0  # Of the training files.
 
 
 class Run(Section):
@@ -127,12 +48,9 @@ class _SuiteEntry(_Recipe):
     runs: dict[Name, Run] = Field(min_length=1)
 
 
-class _File(_Recipe):
+class _File(_Recipe, Catalog):
     suite: str
     suites: dict[Name, _SuiteEntry]
-    corpora: dict[Name, Corpus]
-    treebanks: dict[Name, Treebank]
-    downloads: dict[Annotated[str, Field(pattern=f"^{_NAME}/{_NAME}$")], Download]
 
 
 class Suite(Section):
@@ -169,7 +87,7 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
     except ValidationError as error:
         problems = [_locate(sources, detail["loc"], _explain(detail)) for detail in error.errors()]
         raise InputError("\n".join(problems)) from None
-    if problem := _cross_check(file) or _check_treebanks(file):
+    if problem := _cross_check(file):
         raise InputError(_locate(sources, *problem))
 
     name = name or file.suite
@@ -205,7 +123,7 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
             if not parser or parser.corpus != bank.adds_to:
                 why = f"agreement needs a run {bank.agreement.run} whose corpus is {bank.adds_to}"
                 raise InputError(_locate(sources, (*in_suite, "runs"), why))
-    catalog = {key: getattr(file, key) for key in ("corpora", "treebanks", "downloads")}
+    catalog = {key: getattr(file, key) for key in Catalog.model_fields}
     return Suite(name=name, about=entry.about, data=data, runs=runs, notes=notes, **catalog)
 
 
@@ -279,46 +197,7 @@ def _cross_check(file: _File) -> tuple[Keys, str] | None:
             if used not in (known := [*file.corpora, *file.treebanks]):
                 problem = f"there is no corpus {used!r}; the corpora are {', '.join(known)}"
                 return ("suites", name, *keys), problem
-    for name, corpus in file.corpora.items():
-        languages = (corpus.languages.source, corpus.languages.target)
-        if languages[0] == languages[1]:
-            return ("corpora", name, "languages"), "the two languages must differ"
-        if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
-            return ("corpora", name, "languages"), "the grammar translates en to de or fr"
-        for split in ("train", "dev", "test"):
-            parts = getattr(corpus, split)
-            if bool(parts) == bool(corpus.synthetic):
-                return ("corpora", name, split), "a corpus has either `synthetic`, or files for train, dev and test"
-            for download in (download for part in parts for download in part.downloads):
-                if download not in file.downloads:
-                    return ("corpora", name, split), f"{download} is not listed under `downloads`"
-    return None
-
-
-def _check_treebanks(file: _File) -> tuple[Keys, str] | None:
-    for name, bank in file.treebanks.items():
-        here, gold = ("treebanks", name), file.treebanks.get(bank.adds_to or "")
-        if bank.adds_to and (not gold or gold.adds_to):
-            return (*here, "adds_to"), f"there is no gold treebank {bank.adds_to!r}"
-        if bank.synthetic and (bank.is_local or bank.adds_to):
-            return (*here, "synthetic"), "a synthetic treebank has no `folder` or `adds_to`"
-        if bank.agreement and not bank.adds_to:
-            return (*here, "agreement"), "this goes with `adds_to`"
-        if bank.agreement and bank.agreement.corpus not in file.corpora:
-            return (*here, "agreement", "corpus"), f"there is no corpus {bank.agreement.corpus!r}"
-        if bank.adds_to:
-            if bank.dev or bank.test:
-                return (*here, "dev" if bank.dev else "test"), f"the dev and test sets are those of {bank.adds_to}"
-            if not (bank.is_local or bank.agreement):
-                return here, "give a `folder` of machine-parsed trees, or an `agreement` that makes them"
-            continue
-        for split in ("train", "dev", "test"):
-            if bool(getattr(bank, split)) == bool(bank.synthetic):
-                return (*here, split), "a treebank has either `synthetic`, or files for train, dev and test"
-            for download in getattr(bank, split):
-                if not bank.is_local and download not in file.downloads:
-                    return (*here, split), f"{download} is not listed under `downloads`, and there is no `folder`"
-    return None
+    return check_corpora(file) or check_treebanks(file)
 
 
 def _explain(detail: ErrorDetails) -> str:

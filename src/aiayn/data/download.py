@@ -8,7 +8,7 @@ from pathlib import Path
 import requests
 import urllib3
 
-from aiayn.config import Download
+from aiayn.catalog import Download
 from aiayn.errors import InputError
 from aiayn.files import sha256
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aiayn.config import Run, Suite, Synthetic
+from aiayn.catalog import Synthetic
+from aiayn.config import Run, Suite
 
 # Each rule's folder under results/SUITE, and its version. Raise the version when a change to the
 # code alters what the stage writes; tests/test_prepare.py pins the data stages' output to theirs.

@@ -59,7 +59,7 @@ class Job:
 
 
 def download(job: Job) -> None:
-    from aiayn.config import Download
+    from aiayn.catalog import Download
     from aiayn.data.download import fetch
 
     entry = Download(url=job.options["url"], bytes=job.options["bytes"], sha256=job.settings["sha256"])

@@ -4,7 +4,8 @@ import hashlib
 import os
 from pathlib import Path, PurePosixPath
 
-from aiayn.config import Suite, Supplied, Treebank
+from aiayn.catalog import Supplied, Treebank
+from aiayn.config import Suite
 from aiayn.errors import InputError
 from aiayn.files import sha256
 from aiayn.pipeline import stamps

@@ -1,0 +1,138 @@
+"""Where text and trees come from: the entries of workflow/corpora.yaml and workflow/treebanks.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from aiayn.settings import Section
+
+_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
+Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
+Keys = tuple[str | int, ...]
+_Text = Annotated[str, Field(min_length=1)]
+
+
+class Download(Section):
+    url: str = Field(pattern="^https?://")
+    bytes: PositiveInt
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+class Sides(Section):
+    source: str
+    target: str
+
+
+class Part(Sides):
+    """Two downloads or, with `archive`, two members of one."""
+
+    archive: str | None = None
+
+    @property
+    def downloads(self) -> list[str]:
+        return [self.archive] if self.archive else [self.source, self.target]
+
+
+class Synthetic(Section):
+    train: int = Field(gt=0, le=1_000_000)
+    dev: int = Field(gt=0, le=100_000)
+    test: int = Field(gt=0, le=100_000)
+    seed: NonNegativeInt
+
+
+class Corpus(Section):
+    languages: Sides
+    synthetic: Synthetic | None = None
+    train: list[Part] = []
+    dev: list[Part] = []
+    test: list[Part] = []
+    lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    shards: int = Field(default=1, ge=1, le=1000)
+    drop_unreadable: bool = False
+
+
+class Agreement(Section):
+    """Raw text that a run and a second seed of it parse, keeping the trees that they share."""
+
+    run: str
+    corpus: str
+    sentences: PositiveInt | None = None
+    max_words: PositiveInt = 60
+    beam: PositiveInt = 4
+    shards: int = Field(default=1, ge=1, le=1000)
+
+
+class Treebank(Section):
+    """Synthetic; or downloads; or, if it says what to `supply`, the user's files in a `folder`."""
+
+    synthetic: Synthetic | None = None
+    supply: str | None = None
+    folder: _Text | None = None
+    train: list[_Text] = []  # Downloads, or patterns for files in the folder.
+    dev: list[_Text] = []
+    test: list[_Text] = []
+    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    adds_to: str | None = None  # Its trees are machine-made, and join the training trees of that treebank.
+    agreement: Agreement | None = None  # Makes them, if no folder holds them.
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.folder or self.supply)
+
+
+class Supplied(Section):
+    """What was found of a local treebank, for each split: the files, and a digest of their content."""
+
+    files: dict[str, list[str]]
+    sha256: dict[str, str]
+    bytes: int = 0  # Of the training files.
+
+
+class Catalog(Section):
+    corpora: dict[Name, Corpus]
+    treebanks: dict[Name, Treebank]
+    downloads: dict[Annotated[str, Field(pattern=f"^{_NAME}/{_NAME}$")], Download]
+
+
+def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
+    """The first entry that contradicts itself or names something which is not there, and what is wrong."""
+    for name, corpus in file.corpora.items():
+        languages = (corpus.languages.source, corpus.languages.target)
+        if languages[0] == languages[1]:
+            return ("corpora", name, "languages"), "the two languages must differ"
+        if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
+            return ("corpora", name, "languages"), "the grammar translates en to de or fr"
+        for split in ("train", "dev", "test"):
+            parts = getattr(corpus, split)
+            if bool(parts) == bool(corpus.synthetic):
+                return ("corpora", name, split), "a corpus has either `synthetic`, or files for train, dev and test"
+            for download in (download for part in parts for download in part.downloads):
+                if download not in file.downloads:
+                    return ("corpora", name, split), f"{download} is not listed under `downloads`"
+    return None
+
+
+def check_treebanks(file: Catalog) -> tuple[Keys, str] | None:
+    for name, bank in file.treebanks.items():
+        here, gold = ("treebanks", name), file.treebanks.get(bank.adds_to or "")
+        if bank.adds_to and (not gold or gold.adds_to):
+            return (*here, "adds_to"), f"there is no gold treebank {bank.adds_to!r}"
+        if bank.synthetic and (bank.is_local or bank.adds_to):
+            return (*here, "synthetic"), "a synthetic treebank has no `folder` or `adds_to`"
+        if bank.agreement and not bank.adds_to:
+            return (*here, "agreement"), "this goes with `adds_to`"
+        if bank.agreement and bank.agreement.corpus not in file.corpora:
+            return (*here, "agreement", "corpus"), f"there is no corpus {bank.agreement.corpus!r}"
+        if bank.adds_to:
+            if bank.dev or bank.test:
+                return (*here, "dev" if bank.dev else "test"), f"the dev and test sets are those of {bank.adds_to}"
+            if not (bank.is_local or bank.agreement):
+                return here, "give a `folder` of machine-parsed trees, or an `agreement` that makes them"
+            continue
+        for split in ("train", "dev", "test"):
+            if bool(getattr(bank, split)) == bool(bank.synthetic):
+                return (*here, split), "a treebank has either `synthetic`, or files for train, dev and test"
+            for download in getattr(bank, split):
+                if not bank.is_local and download not in file.downloads:
+                    return (*here, split), f"{download} is not listed under `downloads`, and there is no `folder`"
+    return None
