@@ -164,7 +164,7 @@ suites:
 
   demo:
     about: >-
-      Synthetic sentences from a small grammar. Only en-de-base trains for long enough to learn it.
+      Synthetic sentences from a small grammar. Of the translators, only en-de-base trains for long enough to learn it.
       The scores show that the pipeline works, and no more.
     data: {vocab_size: 1500}
     model: {N: 2, d_model: 64, d_ff: 128, h: 4, d_k: 16, d_v: 16, dropout: 0.0}
@@ -202,7 +202,7 @@ suites:
       table3-e1: {corpus: demo-en-de, model: {positions: learned}, train: *row, search: *short, machine: *one}
       parse-gold:
         corpus: demo-trees
-        model: &demo-parser {N: 1, positions: words}
+        model: &demo-parser {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
         train: &demo-parser-rate {steps: 200, warmup_steps: 100, checkpoint_every: 20}
         search: &demo-parser-search {alpha: 0.3, max_extra_length: 50}
         machine: *one

@@ -18,6 +18,7 @@ stages:
     cmd: aiayn reproduce ${suite}
     deps:
       - config.yaml
+      - workflow/treebanks.yaml
       - results/${suite}/data
     outs:
       - results/${suite}/runs:

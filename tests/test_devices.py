@@ -9,6 +9,7 @@ import json
 import os
 import sys
 from contextlib import chdir
+from functools import partial
 
 import numpy as np
 import plain
@@ -18,12 +19,14 @@ from helpers import ROOT, RUN, TINY, assert_same_state, pairs_of, random_model, 
 
 from aiayn import gpus, kernels
 from aiayn.config import load_suite
+from aiayn.constraint import WellFormed
+from aiayn.data import symbols
 from aiayn.data.batches import Packer
 from aiayn.hardware import choose
 from aiayn.pipeline import orders
 from aiayn.pipeline.graph import Graph
 from aiayn.search import search
-from aiayn.settings import ModelSettings, SearchSettings, TrainSettings
+from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.step import Trainer
 
 VOCAB = 50
@@ -102,6 +105,18 @@ def test_the_search_finds_what_it_finds_in_float64(device, monkeypatch):
     monkeypatch.undo()
     assert found == search(model.cpu().double(), sources, settings)
     assert len(set(map(len, found))) > 5
+
+
+def test_the_constrained_search_finds_what_it_finds_in_float64(device, monkeypatch, tmp_path):
+    (tmp_path / "pieces").write_bytes(symbols.learn([("a b", "(S A B )S")].__iter__, 1, DataSettings(vocab_size=300)))
+    vocabulary = symbols.TreeVocabulary(tmp_path / "pieces")
+    model = random_model(len(vocabulary), N=1, positions="words")
+    model.outputs = vocabulary.outputs
+    sources = vocabulary.encode(["a", "b a", "a abc b b", "b " * 12])
+    how = SearchSettings(max_extra_length=5), 100, partial(WellFormed, vocabulary), vocabulary.word_positions
+    found = search(model.to(device), sources, *how)
+    monkeypatch.undo()
+    assert found == search(model.cpu().double(), sources, *how)
 
 
 def make(project, last_rule, **overrides):

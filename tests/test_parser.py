@@ -11,6 +11,7 @@ import torch
 from helpers import TINY, aiayn, pairs_of
 
 from aiayn import checkpoint
+from aiayn.catalog import TREE_SIDES
 from aiayn.constraint import WellFormed
 from aiayn.data import symbols
 from aiayn.data.batches import Packer
@@ -48,7 +49,7 @@ def untrained(vocabulary, seed, positions="words", favourite=None):
 
 
 def save(model, vocabulary_file, folder):
-    checkpoint.save_model(folder, model.state_dict(), vocabulary_file, model.settings, symbols.SIDES, "none")
+    checkpoint.save_model(folder, model.state_dict(), vocabulary_file, model.settings, TREE_SIDES, "none")
     return folder
 
 

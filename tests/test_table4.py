@@ -9,7 +9,8 @@ import pandas as pd
 import penn
 import pytest
 import wmt
-from helpers import aiayn, jobs
+import yaml
+from helpers import ROOT, aiayn, jobs
 
 from aiayn.config import load_suite
 from aiayn.data import treebank
@@ -25,8 +26,7 @@ from aiayn.settings import SearchSettings
 
 # With one seed for both, the raw text starts with the treebank's own test and dev sentences.
 BRIEF = """\
-model: {d_model: 32, d_ff: 64, h: 1, d_k: 32, d_v: 32}
-train: {batch_tokens: 512, steps: 150, warmup_steps: 50, checkpoint_every: 25}
+train: {batch_tokens: 512, steps: 150, checkpoint_every: 10}
 search: {max_extra_length: 40}
 corpora:
   demo-en-de: {synthetic: {train: 200, dev: 1, test: 1, seed: 2}}
@@ -109,7 +109,7 @@ def test_just_the_trees_on_which_two_seeds_agree_are_added_and_none_is_held_out(
     raw = list(read_lines(data / "demo-en-de/tokens/train.en"))
     usable = [line.split() for line in raw if line not in held_out]
     assert len(usable) < len(raw) - 20
-    settings = SearchSettings(beam=1, alpha=0.3, max_extra_length=40)
+    settings = SearchSettings(beam=1, alpha=0.3, max_extra_length=300)
     first, second = (
         Parser(run / name, "cpu", "fp32").parse(usable, settings, False, 2048)
         for name in ("model", "second-seed/model")
@@ -124,7 +124,7 @@ def test_just_the_trees_on_which_two_seeds_agree_are_added_and_none_is_held_out(
 
 
 def test_raw_text_is_spelt_as_in_a_treebank_and_held_out_in_any_spelling(tmp_path):
-    (tmp_path / "dev.words").write_text("It 's well-known -LRB- here -RRB- .\n")
+    (tmp_path / "dev.words").write_text("It &apos;s well-known -lrb- here -RRB- .\n")
     (tmp_path / "test.words").write_text("Do n't go !\n")
     lines = ["it ’ s well - known ( here )", "Don 't go.", '" I can ’ t , " she said', "I can 't, she said", "a " * 20]
     counts = Counter()
@@ -140,9 +140,16 @@ def test_what_a_change_reruns(parsed, tmp_path):
         return aiayn("reproduce", "demo", "table4", "-n", *flags, cwd=project)
 
     assert jobs(planned()) == set()
-    assert jobs(planned("search.beam=2")) == EVALUATE
+    assert jobs(planned("search.beam=2", "search.alpha=1", "search.max_extra_length=9")) == EVALUATE
     plan = planned("suites.demo.runs.parse-gold.train.lr_scale=0.5").stderr.split("Plan for")[1]
     assert re.findall(r"(\S+) +not started", plan) == ["parse-gold", "parse-gold/second-seed", "parse-semi"]
+
+    shutil.rmtree(project / "results/demo/data")
+    assert jobs(planned("search.beam=2")) == {"generate", "read_trees", "learn_bpe", "encode"} | EVALUATE
+    shutil.rmtree(project / RUNS / "parse-gold")
+    retraining = planned()
+    assert re.findall(r"(\S+) +not started", retraining.stderr.split("Plan for")[1]) == ["parse-gold"]
+    assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
 
 
 def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
@@ -181,10 +188,20 @@ def test_the_papers_settings():
         assert (run.train.warmup_steps, paper.data[run.corpus].vocab_size) == (16_000, vocab_size)
 
 
+def test_a_config_from_before_the_parsers_gets_a_note(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = yaml.safe_load((ROOT / "config.yaml").read_text())
+    for runs, notes in (((), 0), (("parse-gold", "parse-semi"), 2)):
+        for run in runs:
+            del config["suites"]["paper"]["runs"][run]
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+        assert sum("does not list parse-" in note for note in load_suite("paper").notes) == notes
+
+
 def test_without_the_wsj_the_rest_goes_on_and_table_4_says_what_to_supply(tmp_path):
     plan = aiayn("reproduce", "paper", "-n", cwd=tmp_path).stderr.split("Plan for")[1]
     assert re.search("en-fr-big +not started", plan) and re.search("parse-semi +waits for its treebank", plan)
-    refusal = aiayn("reproduce", "paper", "table4", cwd=tmp_path, ok=False).stderr
+    refusal = aiayn("reproduce", "paper", "-n", "table4", cwd=tmp_path, ok=False).stderr
     for text in (plan, refusal):
         assert "LDC99T42" in text and "treebanks.wsj.folder" in text
 
@@ -202,8 +219,12 @@ def test_the_wsj_is_read_by_section_and_followed_by_content(wsj, tmp_path):
 
     moved = (wsj / "parsed/mrg/wsj").rename(tmp_path / "elsewhere")
     (moved / "05/wsj_0500.mrg").rename(moved / "05/WSJ_0500.MRG")
-    for folder in (moved, None):
+    (tmp_path / "unmounted").mkdir()
+    for folder in (moved, None, "unmounted"):
         assert jobs(reproduce(folder, "-n")) == set()
+    (data / "dev.trees").unlink()
+    assert "must be made again. Supply" in reproduce(None, ok=False).stderr
+    assert (data / "train.words").exists()
     with (moved / "07/wsj_0700.mrg").open("a") as file:
         file.write("\n( (S (NN unclosed) )\n")
     assert "07/wsj_0700.mrg, line 9: the tree that starts here is never closed" in reproduce(moved, ok=False).stderr
@@ -213,7 +234,8 @@ def test_a_wrong_folder_is_named(wsj):
     def graph(folder):
         return Graph(with_supplies(load_suite("paper", {"treebanks": {"wsj": {"folder": str(folder)}}})))
 
-    assert not graph(wsj).waiting
+    shutil.copy(wsj / "parsed/mrg/wsj/02/wsj_0200.mrg", wsj / "parsed/mrg/wsj/22/wsj_2299.mrg")
+    assert not graph(wsj).waiting, "an article may be printed twice"
     with pytest.raises(InputError, match=r"treebanks\.wsj\.folder: nowhere is not a folder"):
         graph("nowhere")
     with pytest.raises(InputError, match=r"treebanks\.wsj\.train: no file in .*prd matches .*LDC99T42"):

@@ -24,14 +24,14 @@ MRG = """
           (SBAR (-NONE- 0) (S (-NONE- *T*-3)))))))
     (. .) ))
 ((FRAG (NN Tea)) (. !))
-(ROOT (UH Yes)) (NP (NN tea))
+(ROOT (UH Yes)) (NP (NN tea)) (S1 (NP (NN tea)))
 """
 TREES = [
     "(TOP (S (NP (NNP Zoë)) (VP (VBZ wants) (S (VP (TO to) (VP (VB go) "
     "(PRN (-LRB- -LRB-) (ADVP (RB now)) (-RRB- -RRB-)))))) (. .)))",
     "(TOP (FRAG (NN Tea)) (. !))",
     "(TOP (UH Yes))",
-    "(TOP (NP (NN tea)))",
+    *["(TOP (NP (NN tea)))"] * 2,
 ]
 
 
@@ -42,7 +42,7 @@ def read(tmp_path, content, name="bank.mrg"):
 
 def test_traces_and_function_tags_go_and_every_root_is_top(tmp_path):
     found = read(tmp_path, MRG)
-    assert [(line, str(tree)) for line, tree in found] == list(zip((2, 9, 10, 10), TREES, strict=True))
+    assert [(line, str(tree)) for line, tree in found] == list(zip((2, 9, 10, 10, 10), TREES, strict=True))
     assert found[1][1] == (["Tea", "!"], ["(FRAG", "NN", ")FRAG", "."])
 
 

@@ -9,6 +9,7 @@ from aiayn.settings import Section
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
 Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 Keys = tuple[str | int, ...]
+TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
 _Text = Annotated[str, Field(min_length=1)]
 
 

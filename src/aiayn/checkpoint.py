@@ -11,8 +11,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from aiayn.catalog import TREE_SIDES
 from aiayn.data.bpe import Vocabulary
-from aiayn.data.symbols import SIDES, TreeVocabulary
+from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.files import TENSORS_FORMAT, check_format, sha256, write_atomically, write_json
 from aiayn.model import Transformer
@@ -73,7 +74,7 @@ def save_model(
     save_tensors(folder / "model.safetensors", weights)
     write_atomically(folder / "vocabulary.model", vocabulary.read_bytes())
     config = {
-        "format": _PARSER_FORMAT if languages == SIDES else _TRANSLATOR_FORMAT,
+        "format": _PARSER_FORMAT if languages == TREE_SIDES else _TRANSLATOR_FORMAT,
         "corpus": corpus,
         "source_language": languages[0],
         "target_language": languages[1],

@@ -117,6 +117,8 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
         for key, value in getattr(file, section).changed().items()
         if all(settings[section][key] != value for settings in in_use)
     ]
+    if len(configs := [source for source in sources if source.name.endswith("config.yaml")]) == 2:
+        notes += _overridden_unawares(configs[0], configs[1], in_suite)
     for bank in [file.treebanks[used] for used in data if used not in file.corpora]:
         if bank.agreement and not bank.folder:
             parser = runs.get(bank.agreement.run)
@@ -125,6 +127,23 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
                 raise InputError(_locate(sources, (*in_suite, "runs"), why))
     catalog = {key: getattr(file, key) for key in Catalog.model_fields}
     return Suite(name=name, about=entry.about, data=data, runs=runs, notes=notes, **catalog)
+
+
+def _overridden_unawares(packaged: _Source, own: _Source, in_suite: Keys) -> list[str]:
+    """A copy of an earlier release's config.yaml lacks the newer runs, and its other settings beat theirs."""
+    runs, listed = (_get(source.values, (*in_suite, "runs")) or {} for source in (packaged, own))
+    return [
+        f"{own.name} does not list {run}, and overrides its own settings. Copy its entry from {packaged.name}."
+        for run, entry in runs.items()
+        if len(runs.keys() & listed.keys()) > len(runs) / 2
+        and run not in listed
+        and any(
+            _get(own.values, (*scope, section, key)) not in (None, value)
+            for scope in ((), in_suite)
+            for section in ("model", "train", "search")
+            for key, value in (entry.get(section) or {}).items()
+        )
+    ]
 
 
 def _read(path: Path) -> _Source:

@@ -8,7 +8,7 @@ import ast
 import hashlib
 from pathlib import Path
 
-_TRAINING_CODE = ("model.py", "kernels.py", "objective.py", "step.py", "train.py", "data/batches.py", "data/symbols.py")
+_TRAINING_CODE = ("model.py", "kernels.py", "objective.py", "step.py", "train.py", "data/batches.py")
 
 
 def code_digest(package: Path = Path(__file__).parent) -> str:

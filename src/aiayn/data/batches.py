@@ -20,6 +20,7 @@ Row = list[int]  # The numbers of the pairs in one row.
 
 _POOL = 2048  # Pairs packed together. More of them fit closer, and take longer to search.
 _MIN_WIDTH = 48  # Narrow rows make attention cheap, but leave larger gaps.
+_WORD_STEP = 100  # At 1, most of the sinusoids would hardly tell two neighbouring words apart.
 
 
 class Batch(NamedTuple):
@@ -121,6 +122,16 @@ def _lay_out(sentences: Sentences, rows: list[Row], width: int) -> tuple[Ints, I
 def _count_up(lengths: Ints) -> Ints:
     """[2, 3] gives [0, 1, 0, 1, 2]."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def by_words(starts_word: NDArray[np.bool_], positions: Ints) -> Ints:
+    """The `positions` of an encoder's or a decoder's inputs, renumbered for a parser with `positions: words`.
+
+    The pieces of the nth word, and the decoder from its (n - 1)th tag to its nth, share one position.
+    Otherwise the model must learn to count words to keep its place.
+    """
+    words, sentence_start = starts_word.cumsum(-1), np.arange(positions.shape[-1]) - positions
+    return _WORD_STEP * (words - np.take_along_axis(words, sentence_start, -1))
 
 
 class Updates:

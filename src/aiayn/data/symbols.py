@@ -9,16 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from aiayn.data import bpe
-from aiayn.data.batches import Ints
+from aiayn.data.batches import Ints, by_words
 from aiayn.data.trees import is_tag
 from aiayn.errors import InputError
 from aiayn.settings import DataSettings
 
-SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
 FIRST_SYMBOL = bpe.EOS + 1
 _MARK = " "  # Starts a symbol's name in the vocabulary file. No piece holds a space, so none can clash.
-# Under `positions: words`, the distance between two words. At 1, most sinusoids would hardly tell neighbours apart.
-_WORD_STEP = 100
 
 
 class TreeVocabulary(bpe.Vocabulary):
@@ -45,13 +42,7 @@ class TreeVocabulary(bpe.Vocabulary):
         return int(self._starts_word[source].sum())
 
     def word_positions(self, ids: Ints, positions: Ints) -> Ints:
-        """The usual `positions` of an encoder's or a decoder's inputs, renumbered for `positions: words`.
-
-        The pieces of the nth word, and the decoder from its (n - 1)th tag to its nth, share one position.
-        Otherwise the model must learn to count words to keep its place.
-        """
-        words, sentence_start = self._starts_word[ids].cumsum(-1), np.arange(ids.shape[-1]) - positions
-        return _WORD_STEP * (words - np.take_along_axis(words, sentence_start, -1))
+        return by_words(self._starts_word[ids], positions)
 
 
 def learn(pairs: Callable[[], Iterator[tuple[str, str]]], count: int, settings: DataSettings) -> bytes:

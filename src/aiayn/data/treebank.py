@@ -3,6 +3,7 @@
 A split is stored like a parallel corpus: SPLIT.words and SPLIT.symbols, one sentence on each line.
 """
 
+import html
 import re
 import zlib
 from collections import Counter
@@ -10,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from aiayn.catalog import TREE_SIDES
 from aiayn.data import moses
 from aiayn.data.lines import read_lines
 from aiayn.data.prepare import read_tokens, side_files
-from aiayn.data.symbols import SIDES
 from aiayn.data.trees import Tree, read_trees
 from aiayn.errors import InputError
 
@@ -29,7 +30,7 @@ _PENN_SPELLING = [
         ('[”"]', "''"),
     )
 ]
-_NOT_A_LETTER = re.compile(r"-[LR][RSC]B-|[\W_]")
+_NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|[\W_]")
 
 
 def read_files(paths: Iterable[Path]) -> Iterator[Tree]:
@@ -44,7 +45,7 @@ def read_files(paths: Iterable[Path]) -> Iterator[Tree]:
 
 def write_split(folder: Path, split: str, trees: Iterable[Tree]) -> int:
     """Returns how many there were."""
-    count, paths = 0, side_files(folder, split, SIDES)
+    count, paths = 0, side_files(folder, split, TREE_SIDES)
     with paths[0].open("wb") as words, paths[1].open("wb") as symbols:
         for tree in trees:
             words.write(" ".join(tree.words).encode() + b"\n")
@@ -54,12 +55,12 @@ def write_split(folder: Path, split: str, trees: Iterable[Tree]) -> int:
 
 
 def read_split(folder: Path, split: str) -> Iterator[Tree]:
-    return (Tree(words.split(), symbols.split()) for words, symbols in read_tokens([folder], split, SIDES))
+    return (Tree(words.split(), symbols.split()) for words, symbols in read_tokens([folder], split, TREE_SIDES))
 
 
 def _key(sentence: str) -> str:
     """The same for two sentences that differ only in case, punctuation or tokenization."""
-    return _NOT_A_LETTER.sub("", sentence).casefold()
+    return _NOT_A_LETTER.sub("", html.unescape(sentence).casefold())
 
 
 def _held_out(gold: Path) -> set[str]:

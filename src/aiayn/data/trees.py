@@ -13,7 +13,7 @@ from typing import NamedTuple
 from aiayn.data.lines import compose, read_lines
 from aiayn.errors import InputError
 
-_ROOTS = ("", "TOP", "ROOT")
+_ROOTS = ("", "TOP", "ROOT", "S1")
 _TOKEN = re.compile(r"(\s*)([()]|[^\s()]+)")
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
 

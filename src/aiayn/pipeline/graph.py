@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aiayn.catalog import Synthetic
+from aiayn.catalog import TREE_SIDES, Synthetic
 from aiayn.config import Run, Suite
 
 # Each rule's folder under results/SUITE, and its version. Raise the version when a change to the
@@ -31,6 +31,7 @@ RULES = {
 }
 ON_GPU = ("train", "decode", "agree_on_trees")
 _PARSING: dict[str, Any] = {"task": "parse"}
+_AGREEMENT_SEARCH = {"alpha": 0.3, "max_extra_length": 300}  # Not the run's, or tuning those would retrain.
 _TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big")
 # A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
 _REHEARSAL_STEPS, _REHEARSAL_CHECKPOINTS, _REHEARSAL_LINES = 30, 10, 64
@@ -85,7 +86,7 @@ class Graph:
 
     def _languages(self, corpus: str) -> list[str]:
         if corpus not in self.suite.corpora:
-            return ["words", "symbols"]
+            return list(TREE_SIDES)
         sides = self.suite.corpora[corpus].languages
         return [sides.source, sides.target]
 
@@ -130,7 +131,7 @@ class Graph:
             data.pop("max_ratio", None)  # Every tree is much longer than its sentence.
         return data
 
-    def _how_to_supply(self, name: str) -> str:
+    def how_to_supply(self, name: str) -> str:
         what = self.suite.treebanks[name].supply or f"the treebank {name}"
         return (
             f"Supply {what}: set treebanks.{name}.folder in config.yaml, or pass --config treebanks.{name}.folder=DIR."
@@ -141,7 +142,7 @@ class Graph:
         if bank.adds_to and (how := self._missing(bank.adds_to)):
             return how
         needed = bank.is_local and not bank.agreement
-        return self._how_to_supply(name) if needed and name not in self.suite.supplied else None
+        return self.how_to_supply(name) if needed and name not in self.suite.supplied else None
 
     def _add_treebank(self, name: str) -> Stage:
         bank, inputs = self.suite.treebanks[name], dict[str, Stage]()
@@ -150,7 +151,7 @@ class Graph:
             inputs = self._add_synthetic(name, bank.synthetic, ["en", "tree"])
         elif bank.is_local:
             settings["sha256"] = self.suite.supplied[name].sha256
-            options |= {"files": self.suite.supplied[name].files, "supply": self._how_to_supply(name)}
+            options["files"] = self.suite.supplied[name].files
             inputs = {"gold": self._add_treebank(bank.adds_to)} if bank.adds_to else {}
         else:
             settings["downloads"] = bank.model_dump(include={"train", "dev", "test"})
@@ -168,7 +169,7 @@ class Graph:
             inputs[role] = self._add_average(of_run, self._add_training(of_run, seeded), seeded)
         settings = _PARSING | {
             "languages": self._languages(agreement.corpus),
-            "search": run.search.changed() | {"beam": agreement.beam},
+            "search": {"beam": agreement.beam, **_AGREEMENT_SEARCH},
             "sentences": _REHEARSAL_LINES if self.rehearsal else agreement.sentences,
             "max_words": agreement.max_words,
         }
@@ -181,13 +182,13 @@ class Graph:
     def _add_training_data(self, name: str, corpus: str) -> dict[str, Stage]:
         if corpus in self.suite.corpora:
             return {"encoded": self.stages["encode", corpus], "vocabulary": self.stages["learn_bpe", corpus]}
-        bank = self.suite.treebanks[corpus]
+        bank, common = self.suite.treebanks[corpus], _PARSING | {"languages": self._languages(corpus)}
         gold = self._add_treebank(bank.adds_to or corpus)
         if not bank.adds_to:
-            return self._add_ids(corpus, {"tokens-0": gold}, **_PARSING)
+            return self._add_ids(corpus, {"tokens-0": gold}, **common)
         added = [self._add_treebank(corpus)] if corpus in self.suite.supplied else self._add_agreement(corpus, gold)
         parts = {f"tokens-{k}": stage for k, stage in enumerate([gold, *added])}
-        joined = self._add("add_trees", name, parts, data=self._data(corpus), **_PARSING)
+        joined = self._add("add_trees", name, parts, None, data=self._data(corpus), **common)
         return {"encoded": joined, "vocabulary": joined}
 
     def _add_training(self, name: str, run: Run) -> Stage:

@@ -100,8 +100,8 @@ class Launch:
                 return []
             stage = self._graph.stages[rule, wildcards.name]
             inputs = list(stage.inputs.values())
-            if rule in ("train", "average") and not self._stale[stage.folder]:
-                # Finished training does not follow inputs that would only be rebuilt as they were.
+            if rule in ("train", "average", "agree_on_trees", "add_trees") and not self._stale[stage.folder]:
+                # Finished training, and trees that models made, do not follow inputs that would only be rebuilt.
                 inputs = list(filter(self._intact, inputs))
             paths, marker = list(map(_stamp, inputs)), self._marker(stage)
             return [*paths, str(marker)] if marker and marker.exists() else paths
@@ -131,8 +131,9 @@ class Launch:
     def check_target(self, rules: Any) -> None:
         """Snakemake would take a misspelt target for a file that no rule makes."""
         target = os.environ.get("_AIAYN_TARGET", "all")
-        if target not in self.targets and (waiting := self._graph.waiting) and target in (*waiting, "table4", "all"):
-            sys.exit(f"Error: {waiting.get(target) or next(iter(waiting.values()))}")
+        if waiting := self._graph.waiting:
+            for asked in {target, *self._workflow.dag_settings.targets} & {*waiting, "table4", "all"} - {*self.targets}:
+                sys.exit(f"Error: {waiting.get(asked) or next(iter(waiting.values()))}")
         if "/" not in target and (target in RULES or not rules.has(target)):
             sys.exit(f"Error: There is no target {target!r}. The targets are: {', '.join(self.targets)}.")
 

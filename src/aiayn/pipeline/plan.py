@@ -117,7 +117,11 @@ class Plan:
         return "\n".join(lines) + "\n"
 
     def obstacles(self, cluster: bool) -> list[str]:
-        found = []
+        found = [
+            f"{stage.folder} must be made again. {self._graph.how_to_supply(stage.name)}"
+            for stage in self._pending
+            if stage.options.get("files") == {}
+        ]
         if self.disk > self.free and all(run.machine.check_disk for run in self._graph.suite.runs.values()):
             found.append(
                 f"This work needs about {size(self.disk)} of disk, and {size(self.free)} is free. Free some, name a "

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -49,12 +50,13 @@ class Job:
         """The folders of the tokenized corpus, in order."""
         return [folder for name, folder in self.inputs.items() if name.startswith("tokens-")]
 
-    def say_counts(self, counts: dict[str, Counter[str]], published: dict[str, int], unit: str = "pairs") -> None:
+    def say_counts(self, counts: dict[str, Counter[str]], published: dict[str, int]) -> None:
+        unit = "trees" if self.parses else "pairs"
         listing = ", ".join(f"{number:,} {reason}" for reason, number in counts["train"].items())
         print(f"{self.folder}: training {unit}: {listing}", file=sys.stderr)
         for split, expected in published.items():
             if (found := counts.get(split, Counter()).total()) != expected:
-                has = f"{split} has {found:,} {'lines' if unit == 'pairs' else unit}"
+                has = f"{split} has {found:,} {unit if self.parses else 'lines'}"
                 print(f"Warning: {self.folder}: {has}, not the published {expected:,}.", file=sys.stderr)
 
 
@@ -64,8 +66,8 @@ def download(job: Job) -> None:
 
     entry = Download(url=job.options["url"], bytes=job.options["bytes"], sha256=job.settings["sha256"])
     mirror = Path(job.options["mirror"]) if job.options["mirror"] else None
-    partial = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")  # Outlives the job's folder.
-    fetch(job.options["name"], entry, mirror, job.folder / job.folder.name, partial)
+    part = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")  # Outlives the job's folder.
+    fetch(job.options["name"], entry, mirror, job.folder / job.folder.name, part)
 
 
 def generate(job: Job) -> None:
@@ -104,19 +106,21 @@ def tokenize(job: Job) -> None:
 
 
 def learn_bpe(job: Job) -> None:
-    from aiayn.data import bpe, prepare
+    from aiayn.data import bpe, prepare, symbols
 
     settings, count = DataSettings(**job.settings["data"]), sum(prepare.kept(part, "train") for part in job.tokens)
-    learned = bpe.learn(prepare.read_tokens(job.tokens, "train", job.languages), count, settings)
+    pairs = partial(prepare.read_tokens, job.tokens, "train", job.languages)
+    learned = symbols.learn(pairs, count, settings) if job.parses else bpe.learn(pairs(), count, settings)
     write_atomically(job.folder / VOCABULARY, learned)
     if (size := len(bpe.Vocabulary(job.folder / VOCABULARY))) < settings.vocab_size:
         print(f"The corpus has only {size:,} pieces to give, of the {settings.vocab_size:,} asked.", file=sys.stderr)
 
 
 def encode(job: Job) -> None:
-    from aiayn.data import bpe, prepare
+    from aiayn.data import bpe, prepare, symbols
 
-    vocabulary, settings = bpe.Vocabulary(job.inputs["vocabulary"] / VOCABULARY), DataSettings(**job.settings["data"])
+    kind = symbols.TreeVocabulary if job.parses else bpe.Vocabulary
+    vocabulary, settings = kind(job.inputs["vocabulary"] / VOCABULARY), DataSettings(**job.settings["data"])
     job.say_counts(prepare.encode(job.tokens, vocabulary, job.languages, settings, job.folder, job.threads), {})
 
 

@@ -21,38 +21,43 @@ def with_supplies(suite: Suite) -> Suite:
         if not bank.is_local:
             continue
         stamp = stamps.read(Path("results", suite.name, RULES["read_trees"][0].format(name=name)))
-        if bank.folder and (folder := Path(bank.folder).expanduser()).is_dir():
-            supplied[name] = _find(name, bank, folder)
+        if bank.folder and (paths := _files_in(Path(bank.folder).expanduser())):
+            supplied[name] = _find(name, bank, paths)
         elif digests := stamp.get("settings", {}).get("sha256"):
             supplied[name] = Supplied(files={}, sha256=digests)
             if bank.folder:
-                notes.append(f"{bank.folder} is not a folder, so the trees of {name} are those read before.")
+                notes.append(f"{bank.folder} is gone or empty, so the trees of {name} are those read before.")
         elif bank.folder:
-            raise InputError(f"treebanks.{name}.folder: {bank.folder} is not a folder.")
+            raise InputError(f"treebanks.{name}.folder: {bank.folder} is not a folder, or is empty.")
     return suite.model_copy(update={"supplied": supplied, "notes": notes})
 
 
-def _find(name: str, bank: Treebank, folder: Path) -> Supplied:
-    """A pattern matches the end of a path, in any case, so the files may lie at any depth."""
+def _files_in(folder: Path) -> dict[Path, PurePosixPath]:
+    """Each file that is not hidden, and its path within the folder in lower case."""
     paths = {}
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [entry for entry in folders if not entry.startswith(".")]
         for path in (Path(parent, entry) for entry in files if not entry.startswith(".")):
             paths[path] = PurePosixPath(path.relative_to(folder).as_posix().lower())
+    return paths
+
+
+def _find(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> Supplied:
+    """A pattern matches the end of a path, so the files may lie at any depth."""
     splits = {"train": bank.train or ["*"]} | ({} if bank.adds_to else {"dev": bank.dev, "test": bank.test})
     found, digests = {}, {}
-    seen: dict[str, str] = {}
+    seen: dict[tuple[str, str], str] = {}  # By name and content. The WSJ repeats some articles under other names.
     for split, patterns in splits.items():
         matching = [path for path, lower in paths.items() if any(lower.match(p.lower()) for p in patterns)]
         if not matching:
             wanted = f" It should hold {bank.supply}." if bank.supply else ""
-            raise InputError(f"treebanks.{name}.{split}: no file in {folder} matches {' or '.join(patterns)}.{wanted}")
+            problem = f"no file in {bank.folder} matches {' or '.join(patterns)}"
+            raise InputError(f"treebanks.{name}.{split}: {problem}.{wanted}")
         contents = {path: sha256(path) for path in sorted(matching, key=paths.__getitem__)}
         for path, content in contents.items():
-            if content in seen:
-                raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[content]}.")
-            if path.stat().st_size:
-                seen[content] = f"{path} ({split})"
+            if (key := (path.name.lower(), content)) in seen:
+                raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[key]}.")
+            seen[key] = f"{path} ({split})"
         found[split] = list(map(str, contents))
         digests[split] = hashlib.sha256("".join(contents.values()).encode()).hexdigest()
     return Supplied(files=found, sha256=digests, bytes=sum(Path(path).stat().st_size for path in found["train"]))

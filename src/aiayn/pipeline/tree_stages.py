@@ -1,4 +1,4 @@
-"""What the rules do for a parser (section 6.3), where that differs from `stages`. Training and averaging do not."""
+"""What the rules do for a parser (section 6.3), where that differs from `stages`."""
 
 import json
 from collections import Counter
@@ -8,15 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aiayn.data import prepare, symbols, treebank
+from aiayn.data import prepare, treebank
 from aiayn.data.lines import blocks, read_lines, write_lines
-from aiayn.data.symbols import SIDES, TreeVocabulary
 from aiayn.data.trees import Tree, repair
 from aiayn.errors import InputError
-from aiayn.files import write_atomically, write_json
+from aiayn.files import write_json
 from aiayn.metrics import brackets
-from aiayn.pipeline.stages import SCORED, VOCABULARY, Job
-from aiayn.settings import DataSettings, MachineSettings, SearchSettings
+from aiayn.pipeline.stages import SCORED, Job, encode, learn_bpe
+from aiayn.settings import MachineSettings, SearchSettings
 
 if TYPE_CHECKING:
     from aiayn.parse import Parser
@@ -29,8 +28,6 @@ def _files(job: Job) -> dict[str, list[Path]]:
         return {split: [job.inputs["raw"] / f"{split}.tree"] for split in prepare.SPLITS}
     if downloads := job.settings.get("downloads"):
         return {split: [job.inputs[name] / Path(name).name for name in names] for split, names in downloads.items()}
-    if not job.options["files"]:
-        raise InputError(f"{job.folder} must be read again. {job.options['supply']}")
     return {split: list(map(Path, paths)) for split, paths in job.options["files"].items()}
 
 
@@ -44,18 +41,7 @@ def read_trees(job: Job) -> None:
     write_json(job.folder / "counts.json", counts)
     for split in counts.keys() & SCORED:
         write_lines(job.folder / f"{split}.trees", map(str, treebank.read_split(job.folder, split)))
-    job.say_counts(counts, job.options["trees"], "trees")
-
-
-def learn_bpe(job: Job) -> None:
-    settings, count = DataSettings(**job.settings["data"]), sum(prepare.kept(part, "train") for part in job.tokens)
-    learned = symbols.learn(lambda: prepare.read_tokens(job.tokens, "train", SIDES), count, settings)
-    write_atomically(job.folder / VOCABULARY, learned)
-
-
-def encode(job: Job) -> None:
-    vocabulary, settings = TreeVocabulary(job.inputs["vocabulary"] / VOCABULARY), DataSettings(**job.settings["data"])
-    job.say_counts(prepare.encode(job.tokens, vocabulary, SIDES, settings, job.folder, job.threads), {}, "trees")
+    job.say_counts(counts, job.options["trees"])
 
 
 def _parser(job: Job, role: str) -> tuple["Parser", SearchSettings]:
@@ -94,7 +80,7 @@ def agree_on_trees(job: Job) -> None:
 
     counts["kept"] = treebank.write_split(job.folder, "train", agreed())
     write_json(job.folder / "counts.json", {"train": counts})
-    job.say_counts({"train": counts}, {}, "trees")
+    job.say_counts({"train": counts}, {})
 
 
 def add_trees(job: Job) -> None:
