@@ -106,8 +106,8 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
             values["machine"]["device"] = "cuda"
         runs[run] = Run(corpus=given.corpus, **values)
         if runs[run].model.positions == "words" and given.corpus in file.corpora:
-            why = f"model.positions is words, which is for parsers, and {given.corpus} is not a treebank"
-            raise InputError(_locate(sources, scopes[-1], why))
+            where = next(keys for scope in scopes if resolve(keys := (*scope, "model", "positions")) == "words")
+            raise InputError(_locate(sources, where, f"words is for parsers, and {run} translates"))
         places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", given.corpus))
         data[given.corpus] = DataSettings(**resolve(*places))
     in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]
@@ -119,12 +119,13 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
     ]
     if len(configs := [source for source in sources if source.name.endswith("config.yaml")]) == 2:
         notes += _overridden_unawares(configs[0], configs[1], in_suite)
-    for bank in [file.treebanks[used] for used in data if used not in file.corpora]:
+    for used in data.keys() - file.corpora:
+        bank = file.treebanks[used]
         if bank.agreement and not bank.folder:
             parser = runs.get(bank.agreement.run)
             if not parser or parser.corpus != bank.adds_to:
-                why = f"agreement needs a run {bank.agreement.run} whose corpus is {bank.adds_to}"
-                raise InputError(_locate(sources, (*in_suite, "runs"), why))
+                why = f"suites.{name} has no run {bank.agreement.run} whose corpus is {bank.adds_to}"
+                raise InputError(_locate(sources, ("treebanks", used, "agreement", "run"), why))
     catalog = {key: getattr(file, key) for key in Catalog.model_fields}
     return Suite(name=name, about=entry.about, data=data, runs=runs, notes=notes, **catalog)
 
