@@ -203,8 +203,8 @@ suites:
       parse-gold:
         corpus: demo-trees
         model: &demo-parser {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
-        train: &demo-parser-rate {steps: 200, warmup_steps: 100, checkpoint_every: 20}
-        search: &demo-parser-search {alpha: 0.3, max_extra_length: 50}
+        train: &demo-parser-rate {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
+        search: &demo-parser-search {alpha: 0.3, max_extra_length: 300}
         machine: *one
       parse-semi:
         corpus: demo-trees-semi

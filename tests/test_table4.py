@@ -26,8 +26,7 @@ from aiayn.settings import SearchSettings
 
 # With one seed for both, the raw text starts with the treebank's own test and dev sentences.
 BRIEF = """\
-train: {batch_tokens: 512, steps: 150, checkpoint_every: 10}
-search: {max_extra_length: 40}
+train: {batch_tokens: 512, steps: 240, checkpoint_every: 10}
 corpora:
   demo-en-de: {synthetic: {train: 200, dev: 1, test: 1, seed: 2}}
 treebanks:
@@ -166,7 +165,12 @@ def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
 
 @pytest.mark.parametrize(
     ("folder", "version", "digest"),
-    [("raw", 1, "?"), ("trees", 1, "?"), ("vocabulary", 1, "?"), ("encoded", 1, "?")],
+    [
+        ("raw", 1, "96196697d73d"),
+        ("trees", 1, "1a0c86e5c04e"),
+        ("vocabulary", 1, "895d0739c4be"),
+        ("encoded", 1, "c6deeed45782"),
+    ],
 )
 def test_a_stages_output_changes_only_with_its_version(parsed, folder, version, digest):
     stamp = stamps.read(parsed[0] / "results/demo/data/demo-trees" / folder)
@@ -175,7 +179,7 @@ def test_a_stages_output_changes_only_with_its_version(parsed, folder, version, 
 
 def test_recipes_do_not_drift(parsed):
     """If this fails, every user's finished parsers have become stale."""
-    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores")["recipe"][:12] == "?"
+    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores")["recipe"][:12] == "aaddbb325c01"
 
 
 def test_the_papers_settings():

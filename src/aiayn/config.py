@@ -48,7 +48,7 @@ class _SuiteEntry(_Recipe):
     runs: dict[Name, Run] = Field(min_length=1)
 
 
-class _File(_Recipe, Catalog):
+class _File(Catalog, _Recipe):
     suite: str
     suites: dict[Name, _SuiteEntry]
 
@@ -106,7 +106,8 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
             values["machine"]["device"] = "cuda"
         runs[run] = Run(corpus=given.corpus, **values)
         if runs[run].model.positions == "words" and given.corpus in file.corpora:
-            where = next(keys for scope in scopes if resolve(keys := (*scope, "model", "positions")) == "words")
+            set_at = [(*scope, "model", "positions") for scope in scopes]
+            where = next(keys for keys in set_at for source in sources if _get(source.values, keys) == "words")
             raise InputError(_locate(sources, where, f"words is for parsers, and {run} translates"))
         places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", given.corpus))
         data[given.corpus] = DataSettings(**resolve(*places))

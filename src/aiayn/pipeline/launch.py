@@ -132,7 +132,7 @@ class Launch:
         """Snakemake would take a misspelt target for a file that no rule makes."""
         target = os.environ.get("_AIAYN_TARGET", "all")
         if waiting := self._graph.waiting:
-            for asked in {target, *self._workflow.dag_settings.targets} & {*waiting, "table4", "all"} - {*self.targets}:
+            for asked in {target, *sys.argv} & {*waiting, "table4", "all"} - {*self.targets}:
                 sys.exit(f"Error: {waiting.get(asked) or next(iter(waiting.values()))}")
         if "/" not in target and (target in RULES or not rules.has(target)):
             sys.exit(f"Error: There is no target {target!r}. The targets are: {', '.join(self.targets)}.")
