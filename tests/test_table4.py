@@ -262,6 +262,5 @@ def test_the_papers_parsers_at_full_size_on_the_wsj_sample(public_data, site, tm
     assert jobs(done) == set(RULES) - {"generate", "detokenize"}
     table = pd.read_csv(tmp_path / "results/paper/report/table4.csv")
     assert list(table.run) == ["parse-gold"] * 2 + ["parse-semi"] * 2
-    assert list(table.training_trees - table.added_trees) == [3910] * 4
-    print(done.stdout)
+    assert list(table.training_trees - table.added_trees) == [3910] * 4, "3,914 less three held out and one too long"
     assert "Nothing to be done" in aiayn("reproduce", "paper", "table4", cwd=tmp_path).text
