@@ -90,7 +90,10 @@ def toy_project(folder, address):
         downloads[name] = entry(f"{address}/{name}", content)
     files = {split: [{"source": "toy/en.gz", "target": "toy/de.gz"}] for split in ("train", "dev", "test")}
     corpora = {"multi30k-en-de": files, "multi30k-en-fr": files}
-    (folder / "config.yaml").write_text(json.dumps({"downloads": downloads, "corpora": corpora}))
+    (folder / "mirror/toy/trees").write_bytes(tree := b"(NP (NN tea))")
+    downloads["toy/trees"] = entry(f"{address}/toy/trees", tree)
+    treebanks = {"craft": {split: ["toy/trees"] for split in files}}
+    (folder / "config.yaml").write_text(json.dumps(dict(downloads=downloads, corpora=corpora, treebanks=treebanks)))
 
 
 def test_a_silent_address_fails_in_seconds_and_a_mirror_then_serves(site, tmp_path):
@@ -109,7 +112,7 @@ def test_a_silent_address_fails_in_seconds_and_a_mirror_then_serves(site, tmp_pa
 
 
 def test_the_listed_checksums_are_those_of_the_public_files(public_data):
-    downloads = {name: listed for name, listed in load_suite("small").downloads.items() if name.startswith("multi30k")}
-    assert len(downloads) == 9
+    downloads = {name: listed for name, listed in load_suite("small").downloads.items() if not name.startswith("wmt")}
+    assert len(downloads) == 9 + 97
     for name, listed in downloads.items():
         assert listed == Download(**entry(listed.url, (public_data / "mirror" / name).read_bytes()))
