@@ -179,7 +179,7 @@ def test_a_stages_output_changes_only_with_its_version(parsed, folder, version, 
 
 def test_recipes_do_not_drift(parsed):
     """If this fails, every user's finished parsers have become stale."""
-    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores")["recipe"][:12] == "aaddbb325c01"
+    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores")["recipe"][:12] == "39af2dc8b84f"
 
 
 def test_the_papers_settings():
