@@ -82,6 +82,7 @@ def main() -> None:
         if not isinstance(error, DistError) and "gloo" not in str(error).lower():
             raise
         print(f"Process {os.environ['RANK']} lost touch with another: {str(error).splitlines()[0]}", file=sys.stderr)
+        time.sleep(1)  # So that torchrun sees the other's end first, and the cause is what gets reported.
     os._exit(1)  # An orderly exit could wait for a process that is gone.
 
 
