@@ -19,9 +19,10 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/parse.smk"
+include: "workflow/rules/report.smk"
 
 
-# The targets: `all`, `data`, `table2`, `table3`, `table4`, and each run by its name.
+# The other targets: `all`, `data`, `table2`, `table3`, `table4`, and each run by its name.
 for target, stamps in launch.targets.items():
 
     rule:

@@ -60,6 +60,7 @@ machine:
   check_disk: true # Refuse to start work that will not fit.
 
 # ---- Suites. A run's settings override its suite's, which override those above. ----
+# No YAML anchors here: `dvc exp run -S` drops an edit to a shared value, or makes it in every run that shares it.
 
 suites:
   paper:
@@ -105,10 +106,14 @@ suites:
       # Table 4 (6.3). The paper does not give the dropout and the rate that it tuned; these are its authors' code's.
       parse-gold:
         corpus: wsj
-        model: &parser {N: 4, d_model: 1024, d_k: 128, d_v: 128, dropout: 0.2, attention_dropout: 0.2}
-        train: &parser-rate {warmup_steps: 16000, lr_scale: 5.0}
-        search: &parser-search {beam: 21, alpha: 0.3, max_extra_length: 300}
-      parse-semi: {corpus: wsj-semi, model: *parser, train: *parser-rate, search: *parser-search}
+        model: {N: 4, d_model: 1024, d_k: 128, d_v: 128, dropout: 0.2, attention_dropout: 0.2}
+        train: {warmup_steps: 16000, lr_scale: 5.0}
+        search: {beam: 21, alpha: 0.3, max_extra_length: 300}
+      parse-semi:
+        corpus: wsj-semi
+        model: {N: 4, d_model: 1024, d_k: 128, d_v: 128, dropout: 0.2, attention_dropout: 0.2}
+        train: {warmup_steps: 16000, lr_scale: 5.0}
+        search: {beam: 21, alpha: 0.3, max_extra_length: 300}
 
   small:
     about: >-
@@ -116,8 +121,8 @@ suites:
       The scores are not comparable with the paper's.
     data: {vocab_size: 5000}
     data_by_corpus:
-      craft: &craft {vocab_size: 8000, max_pieces: 160}
-      craft-semi: *craft
+      craft: {vocab_size: 8000, max_pieces: 160}
+      craft-semi: {vocab_size: 8000, max_pieces: 160}
     model: {N: 2, d_model: 128, d_ff: 256, h: 4, d_k: 32, d_v: 32}
     train:
       batch_tokens: 1536
@@ -156,11 +161,16 @@ suites:
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}}
       parse-gold:
         corpus: craft
-        model: &small-parser {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}
-        train: &small-parser-rate
+        model: {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}
+        train:
           {batch_tokens: 2048, steps: 13000, warmup_steps: 1000, lr_scale: 0.8, checkpoint_every: 500, average_last: 8}
-        search: &small-parser-search {alpha: 0.3, max_extra_length: 300}
-      parse-semi: {corpus: craft-semi, model: *small-parser, train: *small-parser-rate, search: *small-parser-search}
+        search: {alpha: 0.3, max_extra_length: 300}
+      parse-semi:
+        corpus: craft-semi
+        model: {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}
+        train:
+          {batch_tokens: 2048, steps: 13000, warmup_steps: 1000, lr_scale: 0.8, checkpoint_every: 500, average_last: 8}
+        search: {alpha: 0.3, max_extra_length: 300}
 
   demo:
     about: >-
@@ -180,35 +190,59 @@ suites:
       en-de-big:
         corpus: demo-en-de
         model: {d_model: 128, d_ff: 256, h: 8, dropout: 0.3}
-        train: &brief {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
-        search: &short {max_extra_length: 5} # A model this young may never end a sentence.
-        machine: &one {threads: 1}
-      en-fr-base: {corpus: demo-en-fr, train: *brief, search: *short, machine: *one}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
+        search: {max_extra_length: 5} # A model this young may never end a sentence.
+        machine: {threads: 1}
+      en-fr-base:
+        corpus: demo-en-fr
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
       en-fr-big:
         corpus: demo-en-fr
         model: {d_model: 128, d_ff: 256, h: 8, dropout: 0.1}
-        train: *brief
-        search: *short
-        machine: *one
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
       table3-a1:
         corpus: demo-en-de
         model: {h: 1, d_k: 64, d_v: 64}
-        train: &row {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: *short
-        machine: *one
-      table3-b1: {corpus: demo-en-de, model: {d_k: 4}, train: *row, search: *short, machine: *one}
-      table3-c1: {corpus: demo-en-de, model: {N: 1}, train: *row, search: *short, machine: *one}
-      table3-d2: {corpus: demo-en-de, model: {dropout: 0.2}, train: *row, search: *short, machine: *one}
-      table3-e1: {corpus: demo-en-de, model: {positions: learned}, train: *row, search: *short, machine: *one}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
+      table3-b1:
+        corpus: demo-en-de
+        model: {d_k: 4}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
+      table3-c1:
+        corpus: demo-en-de
+        model: {N: 1}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
+      table3-d2:
+        corpus: demo-en-de
+        model: {dropout: 0.2}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
+      table3-e1:
+        corpus: demo-en-de
+        model: {positions: learned}
+        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
+        search: {max_extra_length: 5}
+        machine: {threads: 1}
       parse-gold:
         corpus: demo-trees
-        model: &demo-parser {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
-        train: &demo-parser-rate {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
-        search: &demo-parser-search {alpha: 0.3, max_extra_length: 300}
-        machine: *one
+        model: {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
+        train: {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
+        search: {alpha: 0.3, max_extra_length: 300}
+        machine: {threads: 1}
       parse-semi:
         corpus: demo-trees-semi
-        model: *demo-parser
-        train: *demo-parser-rate
-        search: *demo-parser-search
-        machine: *one
+        model: {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
+        train: {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
+        search: {alpha: 0.3, max_extra_length: 300}
+        machine: {threads: 1}

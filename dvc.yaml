@@ -1,13 +1,15 @@
-# Snakemake decides what to run; DVC versions what it made. Every output persists, or DVC would
-# delete it first and a new beam size would retrain the model.
+# Snakemake decides what to run; DVC versions what it made. docs/dvc.md shows how to use it.
+# Every output persists, or DVC would delete it first and a new beam size would retrain the model.
+# With --verify, a damaged file is made again instead of being recorded as the new version.
 vars:
   - config.yaml:suite
 
 stages:
   data:
-    cmd: aiayn reproduce ${suite} data
+    cmd: aiayn reproduce ${suite} data --verify
+    params:
+      - config.yaml:
     deps:
-      - config.yaml
       - workflow/corpora.yaml
       - workflow/treebanks.yaml
     outs:
@@ -15,14 +17,25 @@ stages:
           persist: true
 
   runs:
-    cmd: aiayn reproduce ${suite}
+    cmd: aiayn reproduce ${suite} --verify
+    params:
+      - config.yaml:
     deps:
-      - config.yaml
       - workflow/treebanks.yaml
       - results/${suite}/data
     outs:
       - results/${suite}/runs:
           persist: true
+      - results/${suite}/report:
+          persist: true
     metrics:
       - results/${suite}/metrics.json:
           persist: true
+
+plots:
+  - results/${suite}/report/curves/loss:
+      x: step
+      y: loss
+  - results/${suite}/report/curves/dev_perplexity:
+      x: step
+      y: dev_perplexity

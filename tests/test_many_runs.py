@@ -72,7 +72,7 @@ def test_table_3_takes_its_base_row_from_the_last_checkpoint_of_table_2s_run(fin
     assert all(used[name].equal(weights[name]) for name in weights)
     assert not used["embedding"].equal(averaged["embedding"])
 
-    [row] = pd.read_csv(project / "results/demo/report/table3.csv").itertuples()
+    [row] = pd.read_csv(project / "results/demo/report/table3.csv").query("state == 'done'").itertuples()
     files = (f"{RUN}/last/translations/dev.de", "results/demo/data/demo-en-de/raw/dev.de")
     expected = json.loads(aiayn("score", *files, "--lang", "de", "--json", cwd=project).stdout)
     assert (row.run, row.sacrebleu) == ("en-de-base", expected["sacrebleu"])

@@ -119,7 +119,8 @@ def test_the_whole_graph(site, tmp_path):
 
     table = pd.read_csv(results / "report/table3.csv", index_col="run")
     assert list(table.index) == list(TABLE_3)
-    assert table.notna().all().drop("differs_in").all()
+    assert table[["perplexity", "sacrebleu", "sacrebleu_ci", "parameters"]].notna().all(axis=None)
+    assert table.p_value[1:].notna().all() and not table.comparable.any() and "verdict" not in table
     assert table.parameters["en-de-base"] - table.parameters["table3-c1"] == 63_082_496 - 33_656_832
     for text in (done.stdout, (results / "report/table4.csv").read_text()):
         assert "LDC99T42" in text and "treebanks.wsj.folder" in text

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 from helpers import QUICK, ROOT, aiayn, run
@@ -47,29 +46,3 @@ def test_the_wheel_needs_no_checkout(finished, tmp_path):
     done = aiayn("reproduce", "demo", "en-de-base", cwd=tmp_path, env=env)
     assert str(tmp_path / "site/aiayn/_packaged/profiles") in done.text
     assert (tmp_path / WEIGHTS).read_bytes() == (finished[0] / WEIGHTS).read_bytes()
-
-
-def test_dvc_repro_runs_the_named_suite_and_keeps_the_model_for_a_new_beam(tmp_path):
-    project = tmp_path / "project"
-    project.mkdir()
-    catalog = ("workflow/corpora.yaml", "workflow/treebanks.yaml")
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", *catalog):
-        (project / name).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / name, project / name)
-    one_run = "suite: mine\nsuites: {mine: {runs: {only: {corpus: demo-en-de}}}}\n"
-    (project / "config.yaml").write_text(one_run + QUICK)
-    env = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "DVC_NO_ANALYTICS": "1",
-        "DVC_GLOBAL_CONFIG_DIR": str(tmp_path / "global"),
-        "DVC_SITE_CACHE_DIR": str(tmp_path / "cache"),
-    }
-    run("git", "init", cwd=project)
-    assert "rule train" in run("dvc", "repro", cwd=project, env=env).text
-    assert "sacrebleu" in run("dvc", "metrics", "show", cwd=project, env=env).stdout
-    assert "up to date" in run("dvc", "status", cwd=project, env=env).stdout
-    (project / "config.yaml").write_text(one_run + QUICK.replace("beam: 2", "beam: 3"))
-    again = run("dvc", "repro", cwd=project, env=env).text
-    assert "rule decode" in again
-    assert "rule train" not in again
-    assert list(project.glob("results/mine/runs/*/checkpoints/*/state.safetensors"))

@@ -8,10 +8,11 @@ import sys
 import pytest
 from helpers import QUICK, ROOT, RUN, TREE_RULES, aiayn, jobs, run
 
-from aiayn import locks
+from aiayn import locks, provenance
 from aiayn.config import load_suite
 from aiayn.pipeline import stamps, summary
 from aiayn.pipeline.graph import RULES, Graph
+from aiayn.pipeline.plan import Plan
 from aiayn.pipeline.stages import Job
 from aiayn.pipeline.stages import train as train_job
 from aiayn.provenance import code_digest
@@ -203,7 +204,9 @@ def test_edited_code_is_flagged_but_edited_comments_are_not(project, tmp_path, m
     (package / "model.py").write_text(text.replace("section 3", "part 3").replace("# 3.1", "\n# One"))
     assert code_digest(package) == code_digest()
     monkeypatch.chdir(project)
-    assert "To retrain" not in summary.table(Graph(load_suite("demo")))
+    graph, released = Graph(load_suite("demo")), "b918bfdfffb626e9"
+    assert "To retrain" not in summary.table(graph) and not provenance.is_other_code(released)
     (package / "model.py").write_text(text.replace("eps=1e-6", "eps=1e-5"))
-    monkeypatch.setattr(summary, "code_digest", lambda: code_digest(package))
-    assert f"To retrain: rm -r {RUN}" in summary.table(Graph(load_suite("demo")))
+    monkeypatch.setattr(provenance, "code_digest", lambda: code_digest.__wrapped__(package))
+    assert f"To retrain: rm -r {RUN}" in summary.table(graph) and provenance.is_other_code(released)
+    assert re.search("en-de-base +done, by other code", Plan(graph, []).text())

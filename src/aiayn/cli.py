@@ -7,11 +7,14 @@ import sys
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
 
 import typer
 
 from aiayn.errors import InputError, plain_errors
+
+if TYPE_CHECKING:
+    from aiayn.report.heads import Attention
 
 _T = TypeVar("_T")
 
@@ -40,7 +43,7 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET] [SNAKEMAKE'S FLAGS]",
-            help="TARGET is data, table2, table3, table4 or a run's name; without one, everything. -n shows the plan.",
+            help="TARGET is data, table2, table3, table4, report or a run; without one, everything. -n shows the plan.",
         ),
     ] = None,
     mirror: Annotated[
@@ -50,9 +53,12 @@ def reproduce(
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Take each run through a few updates, apart from the real results.")
     ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read even large files, and make again those that are damaged.")
+    ] = False,
 ) -> None:
     """Run a suite in this folder, under results/SUITE. Only what is missing or stale runs."""
-    from aiayn.config import PACKAGED, REHEARSAL
+    from aiayn.config import PACKAGED, REHEARSAL, VERIFY
 
     if suite.startswith("-"):
         raise InputError(f"Name the suite first, as in: aiayn reproduce demo {suite}")
@@ -61,6 +67,8 @@ def reproduce(
     environment = os.environ | {"_AIAYN_SUITE": suite} | ({"AIAYN_MIRROR": str(mirror.absolute())} if mirror else {})
     if rehearse:
         environment[REHEARSAL] = "1"
+    if verify:
+        environment[VERIFY] = "1"
     if rest and not rest[0].startswith("-"):
         environment["_AIAYN_TARGET"] = rest[0]
     # As in profiles/default, which a folder's own profile of that name would replace.
@@ -78,6 +86,21 @@ def _nest_config(arguments: list[str]) -> Iterator[str]:
             keys = match[2].split(".")
             argument = f"{match[1]}=" + "".join(f"{{{key}: " for key in keys) + json.dumps(match[3]) + "}" * len(keys)
         yield argument
+
+
+@app.command(hidden=True)
+def write_report() -> None:
+    """Private to the workflow, which sends the suite on standard input."""
+    from aiayn.config import REHEARSAL, Suite
+    from aiayn.pipeline.graph import Graph
+    from aiayn.report import build
+
+    def attention(model: Path, sentence: str) -> "Attention":
+        from aiayn.attention import of_sentence  # A report with no finished run does without torch.
+
+        return of_sentence(model, sentence)
+
+    build.write(Graph(Suite.model_validate_json(sys.stdin.buffer.read()), None, REHEARSAL in os.environ), attention)
 
 
 @app.command()
@@ -125,6 +148,27 @@ def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[st
     for block in read_each(read_arrivals(cast(BufferedIOBase, sys.stdin.buffer), name), name, read):
         sys.stdout.buffer.write("".join(output + "\n" for output in answer(block)).encode())
         sys.stdout.buffer.flush()
+
+
+@app.command()
+def attention(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A translator's or a parser's folder.")],
+    sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help="In quotes. For a parser, already tokenized.")],
+    layer: Annotated[
+        int | None, typer.Option(help="Counted from 1. By default the last but one, as in the paper.")
+    ] = None,
+    heads: Annotated[str | None, typer.Option(help="Counted from 1, as in 5,6 or 1-4. By default, all.")] = None,
+    word: Annotated[
+        str | None, typer.Option(help="Draw from this word alone, with the heads in one panel. Or give its number.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf file.")] = Path("attention.png"),
+) -> None:
+    """Draw the encoder's self-attention in one sentence, as in the paper's Figures 3 to 5."""
+    from aiayn.attention import of_sentence
+    from aiayn.report import heads as drawing
+
+    drawing.save(of_sentence(model, sentence), layer, heads, word, output)
+    print(output)
 
 
 @app.command()

@@ -23,6 +23,7 @@ _HERE = Path(__file__).parent
 # A wheel carries the workflow inside the package. In a checkout it is at the top level.
 PACKAGED = _HERE / "_packaged" if (_HERE / "_packaged").is_dir() else _HERE.parents[1]
 REHEARSAL = "_AIAYN_REHEARSAL"  # In the environment, which Slurm hands on: set by --rehearse.
+VERIFY = "_AIAYN_VERIFY"  # In the environment: set by --verify.
 
 
 class Run(Section):

@@ -34,7 +34,11 @@ class Hardware:
     def name(self) -> str:
         if self.device.type == "cuda":
             return torch.cuda.get_device_name(self.device)
-        return f"CPU, {torch.get_num_threads()} threads"
+        return f"CPU, {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
+
+    def record(self) -> dict[str, str]:
+        processor = torch.cpu.get_capabilities().get("cpu_name", "") if self.device.type == "cpu" else ""
+        return {"torch": str(torch.__version__), "device": self.name, "cpu": processor, "precision": self.precision}
 
 
 def choose(device: Device, precision: Precision) -> Hardware:

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from aiayn import hardware, locks, resume, team
+from aiayn import hardware, locks, provenance, resume, team
 from aiayn.data.batches import Updates
 from aiayn.data.encoded import open_pairs
 from aiayn.data.symbols import TreeVocabulary
@@ -22,7 +22,6 @@ from aiayn.errors import InputError
 from aiayn.files import write_json
 from aiayn.log import Log
 from aiayn.progress import DIVERGED, STATE, Progress, checkpoint_path, find, kept_steps
-from aiayn.provenance import code_digest
 from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
 from aiayn.step import Trainer
 
@@ -83,12 +82,12 @@ def _begin_sitting(trainer: Trainer, folder: Path, progress: Progress, log: Log)
     log.say(f"{start}; {trainer.parameters:,} parameters, {where.precision} on {where.name}{many}")
     if not progress.step and (others := len(list(folder.parent.glob(f"*/{STATE}")))):
         log.say(f"{others} saved run(s) in {folder.parent} have other settings or lack checkpoints to be averaged")
-    if progress.sittings and progress.sittings[-1]["code"] != code_digest():
+    if progress.sittings and provenance.is_other_code(progress.sittings[-1]["code"]):
         log.say(f"warning: other code took the steps so far. To train from the start, delete {folder.parents[1]}.")
     if settings.warmup_steps >= settings.steps:
         log.say(f"warning: the run ends before its {settings.warmup_steps} warm-up steps do")
-    sitting = {"code": code_digest(), "torch": str(torch.__version__), "device": where.name, "processes": team.size()}
-    progress.sittings.append(sitting | {"precision": where.precision, "first_step": progress.step + 1})
+    sitting = {"processes": team.size(), "first_step": progress.step + 1}
+    progress.sittings.append(provenance.surroundings() | where.record() | sitting)
 
 
 def _loop(

@@ -58,9 +58,9 @@ def _percent(part: int, whole: int) -> float:
 
 
 def _totals(sentences: list[_Counts]) -> dict[str, Any]:
-    _, matched, gold, predicted = map(sum, zip(*sentences, strict=True))
+    _, matched, gold, predicted = total = list(map(sum, zip(*sentences, strict=True)))
     return {
-        "f1": _percent(2 * matched, gold + predicted),
+        "f1": from_counts(total),
         "precision": _percent(matched, predicted),
         "recall": _percent(matched, gold),
         "matched": matched,
@@ -81,8 +81,7 @@ def _difference(predicted: Tree, gold: Tree) -> str | None:
     return None
 
 
-def score_files(predicted: Path, gold: Path) -> dict[str, Any]:
-    """The totals over all sentences, and under "by_length" the same for each range of lengths that has any."""
+def sentence_counts(predicted: Path, gold: Path) -> list[_Counts]:
     sentences = []
     pairs = list(zip_longest(read_trees(predicted), read_trees(gold)))
     counts = [sum(pair[side] is not None for pair in pairs) for side in (0, 1)]
@@ -98,5 +97,20 @@ def score_files(predicted: Path, gold: Path) -> dict[str, Any]:
         sentences.append(_count(ours[1], theirs[1]))
     if not sentences:
         raise InputError(f"{gold} holds no trees.")
+    return sentences
+
+
+def from_counts(total: list[int]) -> float:
+    """The F1 of a sum of rows from `sentence_counts`."""
+    _, matched, gold, predicted = total
+    return _percent(2 * matched, gold + predicted)
+
+
+def score(sentences: list[_Counts]) -> dict[str, Any]:
+    """The totals over all sentences, and under "by_length" the same for each range of lengths that has any."""
     ranges = {name: [s for s in sentences if low <= s.words <= high] for name, (low, high) in _LENGTHS.items()}
     return _totals(sentences) | {"by_length": {name: _totals(found) for name, found in ranges.items() if found}}
+
+
+def score_files(predicted: Path, gold: Path) -> dict[str, Any]:
+    return score(sentence_counts(predicted, gold))

@@ -53,10 +53,14 @@ def _pairs(graph: Graph, corpus_name: str) -> int:
     return min(most, corpus.lines.get("train", most))
 
 
-def gpu_hours(graph: Graph, training: Stage, steps: int) -> float:
+def flops(parameters: int, target_tokens: int) -> float:
     """Forward and backward take six operations for each parameter and token."""
+    return 6.0 * parameters * target_tokens
+
+
+def gpu_hours(graph: Graph, training: Stage, steps: int) -> float:
     tokens = steps * TrainSettings(**training.settings["train"]).batch_tokens
-    return 6 * _parameters(graph, training) * tokens / (PROJECTED_TFLOPS * 1e12) / 3600
+    return flops(_parameters(graph, training), tokens) / (PROJECTED_TFLOPS * 1e12) / 3600
 
 
 def disk_bytes(graph: Graph, stage: Stage) -> int:

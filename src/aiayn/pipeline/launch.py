@@ -8,6 +8,7 @@ import atexit
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -16,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from aiayn import gpus, locks
-from aiayn.config import REHEARSAL, Suite, load_suite
+from aiayn.config import REHEARSAL, VERIFY, Suite, load_suite
 from aiayn.errors import InputError, plain_errors
 from aiayn.files import write_atomically
-from aiayn.pipeline import cost, orders, plan, stamps, summary
+from aiayn.pipeline import cost, orders, outcomes, plan, report_folder, stamps, summary
 from aiayn.pipeline.graph import RULES, Graph, Stage
 from aiayn.pipeline.orders import SCRATCH
 from aiayn.pipeline.supplies import with_supplies
@@ -29,7 +30,7 @@ _SNAPSHOT = "_AIAYN_SNAPSHOT"  # In the environment, which Slurm hands on: the s
 
 class Launch:
     def __init__(self, workflow: Any, overrides: dict[str, Any]) -> None:
-        self._workflow, self._pending = workflow, list[Stage]()
+        self._workflow, self._started, self._pending = workflow, False, list[Stage]()
         self._stale: dict[Path, str | None] = {}
         mirror, rehearsal = os.environ.get("AIAYN_MIRROR"), REHEARSAL in os.environ
         with plain_errors():
@@ -52,7 +53,7 @@ class Launch:
 
     def _check_names(self) -> None:
         suite = self._graph.suite
-        for run in suite.runs.keys() & {*RULES, "all", "data", "table2", "table3", "table4"}:
+        for run in suite.runs.keys() & {*RULES, "all", "data", "report", "table2", "table3", "table4"}:
             raise InputError(f"suites.{suite.name}.runs: {run} is the name of a rule. Call the run something else.")
         # Loading Moses takes most of a second, and these three need no check.
         for language in {
@@ -67,7 +68,7 @@ class Launch:
         graph = self._graph
         for stage in graph.stages.values():
             rehearsed = graph.rehearsal and stage.folder.is_relative_to(graph.results)  # What changed may be a profile.
-            self._stale[stage.folder] = "rehearsal" if rehearsed else stamps.why_stale(stage)
+            self._stale[stage.folder] = "rehearsal" if rehearsed else stamps.why_stale(stage, VERIFY in os.environ)
         if count := len(gpus.visible()):
             self._workflow.register_resource("local_gpus", count)
         atexit.register(self._conclude)
@@ -135,7 +136,7 @@ class Launch:
             for asked in {target, *sys.argv} & {*waiting, "table4", "all"} - {*self.targets}:
                 sys.exit(f"Error: {waiting.get(asked) or next(iter(waiting.values()))}")
         if "/" not in target and (target in RULES or not rules.has(target)):
-            sys.exit(f"Error: There is no target {target!r}. The targets are: {', '.join(self.targets)}.")
+            sys.exit(f"Error: There is no target {target!r}. The targets are: {', '.join(self.targets)}, report.")
 
     def _to_run(self) -> list[Stage]:
         jobs = self._workflow.dag.needrun_jobs(exclude_finished=False)
@@ -144,10 +145,12 @@ class Launch:
 
     def start(self) -> None:
         graph = self._graph
+        self._started, self._pending = True, self._to_run()
+        if not self._pending:  # The report alone.
+            return
         with plain_errors():
             if not self._lock:
                 raise InputError(f"Another command is working on {graph.root}. Let it finish, or stop it.")
-            self._pending = self._to_run()
             ahead = plan.Plan(graph, self._pending)
             print(ahead.text(), file=sys.stderr, flush=True)
             if obstacles := ahead.obstacles(self._cluster):
@@ -160,13 +163,31 @@ class Launch:
             (SCRATCH / graph.results).mkdir(parents=True, exist_ok=True)
             write_atomically(Path(os.environ[_SNAPSHOT]), graph.suite.model_dump_json().encode())
             summary.write_metrics(graph)
+            self._renew_report()  # It must not go on showing what has just become stale.
+
+    def _renew_report(self, asked: bool = False) -> bool:
+        """Returns whether all is well. It takes a process of its own, since attention figures need torch."""
+        graph = self._graph
+        wanted = report_folder.path(graph).exists() or outcomes.finished(graph)
+        if not asked and (not wanted or report_folder.is_current(graph)):
+            return True
+        command, suite = [sys.executable, "-m", "aiayn", "write-report"], graph.suite.model_dump_json().encode()
+        return subprocess.run(command, input=suite, check=False).returncode == 0
 
     def finish(self) -> None:
-        summary.write_metrics(self._graph)
-        print(summary.table(self._graph) or f"Done. The files are in {self._graph.root}.", flush=True)
+        graph = self._graph
+        if self._lock:
+            summary.write_metrics(graph)
+        asked = any(job.rule.name == "report" for job in self._workflow.dag.jobs)
+        renewed = self._renew_report(asked)
+        where = report_folder.path(graph) if asked else graph.root
+        print(summary.table(graph) or f"Done. The files are in {where}.", flush=True)
+        if not renewed:
+            sys.exit(f"Error: The report was not written. To try again: aiayn reproduce {graph.suite.name} report")
 
     def fail(self) -> None:
         summary.write_metrics(self._graph)
+        self._renew_report()
         print(summary.table(self._graph), flush=True)
         for stage in self._pending:
             if why := plan.failure(stage):
@@ -178,10 +199,14 @@ class Launch:
             return
         with suppress(BrokenPipeError):
             sys.stdout.flush()
-        if not (pending := self._to_run()):
-            print(summary.table(self._graph), file=sys.stderr)
-        elif self._workflow.dryrun:
-            print(plan.Plan(self._graph, pending).text(), file=sys.stderr)
+        if self._workflow.dryrun:
+            pending = self._to_run()
+            print(plan.Plan(self._graph, pending).text() if pending else summary.table(self._graph), file=sys.stderr)
+        elif not self._started and not self._to_run():
+            renewed = not self._lock or self._renew_report()
+            print(summary.table(self._graph), file=sys.stderr, flush=True)
+            if not renewed:
+                os._exit(1)  # At this point sys.exit would not change the status.
 
 
 def _stamp(stage: Stage) -> str:

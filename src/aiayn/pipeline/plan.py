@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiayn import gpus, progress
 from aiayn.errors import InputError
-from aiayn.pipeline import cost, orders, stages, stamps, turns
+from aiayn.pipeline import cost, orders, outcomes, stages, stamps, turns
 from aiayn.pipeline.graph import ON_GPU, Graph, Stage
 from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
 
@@ -82,7 +82,7 @@ class Plan:
         return state, f"{self._hours(training):.1f}"
 
     def text(self) -> str:
-        graph, rows = self._graph, []
+        graph, rows, other_code = self._graph, [], outcomes.by_other_code(self._graph)
         failures: dict[Stage, str] = {}
         for run in graph.runs:
             training, ends = graph.stages["train", run], (run, graph.table3.get(run, run))
@@ -90,7 +90,7 @@ class Plan:
             pending = [stage for stage in chain if stage in self._pending]
             if not any(stage.folder.is_relative_to(training.folder.parent) for stage in pending):
                 if not any(map(stamps.why_stale, graph.outputs(run))):
-                    rows.append((run, "done", ""))
+                    rows.append((run, "done, by other code" if run in other_code else "done", ""))
                 continue
             seconds = [stage for stage in pending if stage.rule == "train" and stage.name not in graph.runs]
             rows += [(second.name, *self._state(second)) for second in seconds]
@@ -112,6 +112,8 @@ class Plan:
         if self._saved:
             rate = f"{cost.PROJECTED_TFLOPS} TFLOP/s (about one A100)"
             lines.append(f"GPU-hours  {sum(map(self._hours, self._saved)):,.1f}, a projection at {rate}")
+        if other_code:
+            lines += ["", *outcomes.other_code_notes(graph)]
         lines += [f"\nTable 4: {how}" for how in dict.fromkeys(graph.waiting.values())]
         lines += [f"\n{stage.folder} failed last time. {why}" for stage, why in failures.items()]
         return "\n".join(lines) + "\n"

@@ -21,6 +21,7 @@ from aiayn.settings import DataSettings, MachineSettings, ModelSettings, SearchS
 PAUSE_AT = "_AIAYN_PAUSE_AT"  # In the environment: when, by the clock, training must save and end.
 VOCABULARY = "vocabulary.model"
 SCORED = ("dev", "test")
+SENTENCES = "sentences.json"  # What each sentence adds to a score, for the report to resample.
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,10 @@ def average(job: Job) -> None:
     paths = [run / name for name in (names[-1:] if job.settings.get("last") else names)]
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path} is gone, so there is nothing to average. To train again, delete {run}.")
+            raise InputError(
+                f"{path} is gone, so there is nothing to average. If DVC has the model, `dvc checkout --force {run}` "
+                f"restores it. To train again, delete {run}."
+            )
     for name in ("training.json", "log.csv"):  # The next experiment will overwrite the originals.
         shutil.copyfile(training / name, job.folder / name)
     vocabulary, settings = job.inputs["vocabulary"] / VOCABULARY, ModelSettings(**job.settings["model"])
@@ -195,13 +199,26 @@ def detokenize(job: Job) -> None:
         write_lines(job.folder / name, (moses.detokenize(line, job.languages[1]) for line in lines))
 
 
-def score(job: Job) -> None:
+def _to_score(job: Job, split: str) -> tuple[list[str], list[str], str]:
     from aiayn.data.lines import read_lines
+
+    name = f"{split}.{job.languages[1]}"
+    outputs, references = (list(read_lines(job.inputs[role] / name)) for role in ("translations", "clean"))
+    return outputs, references[: job.settings.get("lines")], job.languages[1]
+
+
+def sentence_counts(job: Job) -> dict[str, Any]:
     from aiayn.metrics import bleu
 
-    scores: dict[str, Any] = {"format": 1}
-    for split in SCORED:
-        name = f"{split}.{job.languages[1]}"
-        outputs, references = (list(read_lines(job.inputs[role] / name)) for role in ("translations", "clean"))
-        scores[split] = bleu.score(outputs, references[: job.settings.get("lines")], job.languages[1])
-    write_json(job.folder / "scores.json", scores)
+    return {split: bleu.sentence_counts(*_to_score(job, split)) for split in SCORED}
+
+
+def write_scores(job: Job, scores: dict[str, Any], counts: dict[str, Any]) -> None:
+    write_json(job.folder / "scores.json", {"format": 1} | scores)
+    write_atomically(job.folder / SENTENCES, json.dumps({"format": 1} | counts, separators=(",", ":")).encode())
+
+
+def score(job: Job) -> None:
+    from aiayn.metrics import bleu
+
+    write_scores(job, {split: bleu.score(*_to_score(job, split)) for split in SCORED}, sentence_counts(job))

@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from aiayn import provenance
 from aiayn.files import check_format, sha256, write_json
 from aiayn.pipeline.graph import RULES, Stage
 
 STAMP = "stamp.json"
 _FORMAT = 1
+_QUICK_BYTES = 4_000_000  # Files up to this size are always read and checked. Larger ones go by their size.
 
 
 def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs: dict[str, Path]) -> None:
@@ -26,7 +28,7 @@ def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs
         "files": files,
         "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
     }
-    write_json(folder / STAMP, stamp)
+    write_json(folder / STAMP, stamp | ({"commit": provenance.commit()} if rule == "score" else {}))
 
 
 def read(folder: Path) -> dict[str, Any]:
@@ -45,8 +47,8 @@ def digest(folder: Path) -> str | None:
     return read(folder).get("digest")
 
 
-def why_stale(stage: Stage) -> str | None:
-    """None if the stage's folder holds what it would make now."""
+def why_stale(stage: Stage, verify: bool = False) -> str | None:
+    """None if the stage's folder holds what it would make now. With `verify`, large files are read too."""
     stamp = read(stage.folder)
     if not stamp:
         return "unfinished"
@@ -55,6 +57,8 @@ def why_stale(stage: Stage) -> str | None:
     for name, facts in stamp["files"].items():
         path = stage.folder / name
         if not path.is_file() or path.stat().st_size != facts["bytes"]:
+            return "files-damaged"
+        if (verify or facts["bytes"] <= _QUICK_BYTES) and sha256(path) != facts["sha256"]:
             return "files-damaged"
     for name, upstream in stage.inputs.items():
         # An input may be absent, as when downloads are deleted. It may not be another than was used.

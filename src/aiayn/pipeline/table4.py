@@ -5,6 +5,18 @@ from typing import Any
 from aiayn.pipeline.graph import Graph
 
 Results = dict[str, Any]  # A run's scores.json.
+COLUMNS = (
+    "run",
+    "search",
+    "dev_f1",
+    "test_f1",
+    "change",
+    "test_sentences",
+    "repaired",
+    "training_trees",
+    "added_trees",
+    "note",
+)
 
 
 def metrics(results: Results, split: str) -> dict[str, float]:
@@ -30,6 +42,12 @@ def _note(graph: Graph, run: str, results: Results) -> str:
     return f"Not the paper's data: {bank.adds_to} and {added['kept']:,} machine-parsed trees {origin}."
 
 
+def baseline(graph: Graph, run: str, finished: dict[str, Results]) -> str | None:
+    """The parser of the gold trees alone, for one that adds to them."""
+    adds_to = graph.suite.treebanks[graph.runs[run].corpus].adds_to
+    return next((other for other in finished if graph.runs[other].corpus == adds_to), None)
+
+
 def rows(graph: Graph, finished: dict[str, Results]) -> list[dict[str, Any]]:
     """A row for each finished parser and search, and one for each parser that waits for its treebank."""
     table: list[dict[str, Any]] = []
@@ -38,15 +56,14 @@ def rows(graph: Graph, finished: dict[str, Results]) -> list[dict[str, Any]]:
             table.append({"run": run, "note": graph.waiting[run]})
         if not (results := finished.get(run)):
             continue
-        adds_to = graph.suite.treebanks[graph.runs[run].corpus].adds_to
-        baseline = next((found for other, found in finished.items() if graph.runs[other].corpus == adds_to), None)
+        gold = finished.get(baseline(graph, run, finished) or "")
         table += [
             {
                 "run": run,
                 "search": search,
                 "dev_f1": results["dev"][search]["f1"],
                 "test_f1": test["f1"],
-                "change": round(test["f1"] - baseline["test"][search]["f1"], 4) if baseline else None,
+                "change": round(test["f1"] - gold["test"][search]["f1"], 4) if gold else None,
                 "test_sentences": test["sentences"],
                 "repaired": test["repaired"],
                 "training_trees": results["training_trees"],

@@ -14,7 +14,7 @@ from aiayn.data.trees import Tree, repair
 from aiayn.errors import InputError
 from aiayn.files import write_json
 from aiayn.metrics import brackets
-from aiayn.pipeline.stages import SCORED, Job, encode, learn_bpe
+from aiayn.pipeline.stages import SCORED, Job, encode, learn_bpe, write_scores
 from aiayn.settings import MachineSettings, SearchSettings
 
 if TYPE_CHECKING:
@@ -118,16 +118,26 @@ def build_trees(job: Job) -> None:
     write_json(job.folder / "repaired.json", repaired)
 
 
+def sentence_counts(job: Job) -> dict[str, Any]:
+    built = job.inputs["built"]
+    return {
+        split: {
+            search: brackets.sentence_counts(built / f"{split}.{search}.trees", built / f"{split}.gold.evalb")
+            for search in SEARCHES
+        }
+        for split in SCORED
+    }
+
+
 def score(job: Job) -> None:
-    built, encoded = job.inputs["built"], job.inputs["encoded"]
+    built, encoded, counts = job.inputs["built"], job.inputs["encoded"], sentence_counts(job)
     repaired = json.loads((built / "repaired.json").read_bytes())
-    scores: dict[str, Any] = {"format": 1, "training_trees": prepare.kept(encoded, "train")}
+    scores: dict[str, Any] = {"training_trees": prepare.kept(encoded, "train")}
     if (encoded / "added.json").exists():
         scores["added"] = json.loads((encoded / "added.json").read_bytes())
     for split in SCORED:
         scores[split] = {
-            search: brackets.score_files(built / f"{split}.{search}.trees", built / f"{split}.gold.evalb")
-            | {"repaired": repaired[f"{split}.{search}"]}
+            search: brackets.score(counts[split][search]) | {"repaired": repaired[f"{split}.{search}"]}
             for search in SEARCHES
         }
-    write_json(job.folder / "scores.json", scores)
+    write_scores(job, scores, counts)

@@ -1,0 +1,45 @@
+"""How far a score would move on another sample of sentences. The resamples and the test are sacreBLEU's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+RESAMPLES, SEED = 1000, 12345
+_TAIL = RESAMPLES // 40  # 2.5% lie beyond each end of an interval.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    resampled: NDArray[np.float64]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        ordered = np.sort(self.resampled)
+        return float(ordered[_TAIL]), float(ordered[-_TAIL - 1])
+
+
+@lru_cache(maxsize=2)
+def _times_drawn(sentences: int) -> NDArray[np.float64]:
+    """[resample, sentence]. All systems get the same draws, which is what pairs them."""
+    draws = np.random.default_rng(SEED).choice(sentences, size=(RESAMPLES, sentences))
+    return np.array([np.bincount(row, minlength=sentences) for row in draws], dtype=np.float64)
+
+
+def estimate(counts: list[list[int]], score: Callable[[list[int]], float]) -> Estimate:
+    """`counts` has a row for each sentence, and `score` takes the sum of such rows."""
+    rows = np.array(counts)
+    totals = (_times_drawn(len(rows)) @ rows).astype(int)
+    return Estimate(score(rows.sum(0).tolist()), np.array([score(total) for total in totals.tolist()]))
+
+
+def compare(system: Estimate, baseline: Estimate) -> tuple[Estimate, float]:
+    """The difference between two systems on the same sentences, and its p-value."""
+    change = Estimate(system.value - baseline.value, system.resampled - baseline.resampled)
+    if change.value == 0:  # sacreBLEU gives two identical systems its smallest p.
+        return change, 1.0
+    sizes = np.abs(change.resampled)
+    return change, (int((sizes - sizes.mean() > abs(change.value)).sum()) + 1) / (RESAMPLES + 1)

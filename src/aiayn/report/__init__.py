@@ -1,0 +1,1 @@
+"""The report: result files in; a page, a README, tables and figures out. It imports no torch."""

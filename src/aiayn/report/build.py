@@ -1,0 +1,121 @@
+"""Puts the report together. The same results give the same bytes, so DVC sees no change where there is none."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from aiayn import locks
+from aiayn.metrics import bootstrap
+from aiayn.pipeline import orders, report_folder, summary
+from aiayn.pipeline.graph import Graph
+from aiayn.report import display, figures, heads, markup, origins, samples, tables
+from aiayn.report.results import Results
+
+Attend = Callable[[Path, str], heads.Attention]
+
+
+def write(graph: Graph, attend: Attend) -> None:
+    folder = report_folder.path(graph)
+    with locks.wait_for_lock(orders.lock_path(folder), folder):
+        made_from = report_folder.fingerprint(graph)  # First, since a job may finish while the files are read.
+        report_folder.write(graph, made_from, _files(Results(graph), attend))
+
+
+def _csv(rows: list[tables.Row] | pd.DataFrame) -> bytes:
+    # As objects, or counts beside an empty cell would become floats.
+    return pd.DataFrame(rows, dtype=object).to_csv(index=False, lineterminator="\n").encode()
+
+
+def _curves_for_dvc(results: Results) -> dict[str, bytes]:
+    """DVC draws a line for each revision of a file, and takes no empty cells."""
+    return {
+        f"curves/{column}/{run}.csv": _csv(log[["step", column]].dropna().astype({"step": int}))
+        for run, log in results.logs.items()
+        for column in ("loss", "dev_perplexity")
+    }
+
+
+def _figures(results: Results, table3: list[tables.Row], attend: Attend) -> tuple[dict[str, bytes], dict[str, object]]:
+    """The SVG files, and what the text says of the attention figures."""
+    attention: dict[str, object] = {}
+    with figures.style():
+        drawn = {"curves": figures.curves(results), "table3-curves": figures.table3_curves(results)}
+        if any("change" in row for row in table3):
+            drawn["table3"] = figures.table3(table3)
+        if chosen := samples.for_attention(results):
+            run, sentence = chosen
+            like = heads.like_the_paper(attend(results.graph.stages["average", run].folder, sentence))
+            drawn |= {f"attention-{number}": figure for number, (figure, _) in like.items()}
+            attention = {"run": run, "captions": {number: caption for number, (_, caption) in like.items()}}
+        return {f"figures/{name}.svg": figures.svg(figure) for name, figure in drawn.items() if figure}, attention
+
+
+def _corpora(graph: Graph) -> dict[str, list[str]]:
+    """The suite's corpora, the synthetic ones apart."""
+
+    def synthetic(name: str) -> bool:
+        entry = graph.suite.corpora.get(name) or graph.suite.treebanks[name]
+        adds_to = getattr(entry, "adds_to", None)
+        return synthetic(adds_to) if adds_to else bool(entry.synthetic)
+
+    made_up = list(filter(synthetic, graph.suite.data))
+    return {"Synthetic data": made_up, "Data": [name for name in graph.suite.data if name not in made_up]}
+
+
+def _files(results: Results, attend: Attend) -> dict[str, bytes]:
+    graph = results.graph
+    judged = graph.suite.name == "paper" and not graph.rehearsal
+    about = summary.REHEARSAL if graph.rehearsal else graph.suite.about
+    rows = {
+        "table2": tables.table2(results),
+        "table3": tables.table3(results),
+        "table4": tables.table4(results),
+        "averaging": tables.averaging(results),
+        "cost": tables.training_cost(results),
+        "funnel": tables.funnel(results),
+    }
+    shown = {
+        "table2": display.table2(rows["table2"], judged),
+        "table3": display.table3(rows["table3"]),
+        "table3-paper": display.table3_paper(rows["table3"], judged),
+        "table4": display.table4(rows["table4"], judged),
+        "averaging": display.averaging(rows["averaging"]),
+        "cost": display.training_cost(rows["cost"]),
+        "funnel": display.funnel(rows["funnel"]),
+    }
+    facts, (images, attention) = origins.gather(results), _figures(results, rows["table3"], attend)
+    metrics = graph.results / "metrics.json"
+    title = f"Attention Is All You Need: the {graph.suite.name} suite"
+    text = markup.markdown(
+        title=title,
+        about=about,
+        judged=judged,
+        graph=graph,
+        results=results,
+        corpora=_corpora(graph),
+        variant_steps={graph.runs[run].train.steps for run in graph.table3 if run != "en-de-big"},
+        rows=rows,
+        shown=shown,
+        images=images,
+        attention=attention,
+        samples=samples.outputs(results),
+        facts=facts,
+        metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if metrics.exists() else None,
+        bootstrap=bootstrap,
+        display=display,
+        origins=origins,
+    )
+    caveat = f"Suite {graph.suite.name}. {about} " + ("" if judged else "Not comparable with the paper's figures. ")
+    caveat += "The 95% intervals cover the choice of test sentences, not the training seed."
+    return {
+        "index.html": markup.html(title, text, images).encode(),
+        "README.md": text.encode(),
+        "provenance.json": (json.dumps(facts, indent=2) + "\n").encode(),
+        **{f"{name}.csv": _csv(found) for name, found in rows.items() if found},
+        **{f"{name}.tex": markup.latex(frame, caveat).encode() for name, frame in shown.items() if not frame.empty},
+        **images,
+        **_curves_for_dvc(results),
+    }

@@ -1,0 +1,99 @@
+"""One text in three forms. The README is Markdown, the page is that Markdown rendered, and tables are LaTeX too."""
+
+import base64
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from aiayn.report.display import Absent
+
+# An underscore between two letters or digits is no markup, and the README's source reads better with it bare.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_NUMBER = re.compile(r"[-+]?\d[-+\d.,:%eM ±\[\]]*")
+_CHECKSUM = re.compile(r"[0-9a-f]{64}|[0-9a-f]{12}(-dirty)?")
+
+
+class Verbatim(str):
+    """Markdown that is not to be escaped."""
+
+
+def _escape(value: object) -> str:
+    if isinstance(value, Verbatim):
+        return value
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(str(value).split())).translate(_ENTITIES)
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    figures = [cell for cell in column if cell and not isinstance(cell, Absent)]
+    return bool(figures) and all(_NUMBER.fullmatch(cell) and not _CHECKSUM.fullmatch(cell) for cell in figures)
+
+
+def _table(frame: pd.DataFrame) -> Verbatim:
+    def cell(text: str) -> str:
+        if isinstance(text, Absent):
+            return f"*{_escape(text)}*"
+        return f"`{text}`" if _CHECKSUM.fullmatch(text) else _escape(text)
+
+    rule = ["--:" if _is_numeric(frame[heading]) else "---" for heading in frame]
+    lines = [map(_escape, frame), rule, *(map(cell, row) for row in frame.itertuples(index=False))]
+    return Verbatim("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def _template(name: str, **options: Any) -> jinja2.Template:
+    loader = jinja2.PackageLoader("aiayn.report", "templates")
+    environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, **options)
+    environment.filters |= {"table": _table, "verbatim": Verbatim}
+    return environment.get_template(name)
+
+
+def markdown(**values: Any) -> str:
+    """Every value is escaped, unless the template says that it is verbatim."""
+    return re.sub(r"\n{3,}", "\n\n", _template("README.md.j2", finalize=_escape).render(values)).strip() + "\n"
+
+
+def _mark_columns(tokens: Sequence[Token]) -> None:
+    """Give each cell its column's heading as a class, so that the style sheet can set the paper's figures apart."""
+    classes: list[str] = []
+    column = 0
+    for token, following in pairwise(tokens):
+        if token.type == "thead_open":
+            classes = []
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "th_open":
+            classes.append(re.split(r"\W", following.content.lower())[0])
+        if token.type in ("th_open", "td_open"):
+            token.attrSet("class", classes[column])
+            column += 1
+
+
+def html(title: str, text: str, images: dict[str, bytes]) -> str:
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    tokens, sections = parser.parse(text), dict[str, str]()
+    _mark_columns(tokens)
+    for token, following in pairwise(tokens):
+        if token.type == "heading_open" and token.tag == "h2":
+            name = following.content.partition(":")[0]
+            token.attrSet("id", sections.setdefault(name, name.lower().replace(" ", "-")))
+        for image in (child for child in token.children or [] if child.type == "image"):
+            image.attrSet(
+                "src", "data:image/svg+xml;base64," + base64.b64encode(images[str(image.attrs["src"])]).decode()
+            )
+    body = parser.renderer.render(tokens, parser.options, {})
+    body = body.replace("<table>", '<div class="wide"><table>').replace("</table>", "</table></div>")
+    return _template("index.html.j2", autoescape=True).render(title=title, sections=sections, body=body)
+
+
+def latex(frame: pd.DataFrame, caveat: str) -> str:
+    """A tabular that needs the booktabs package, under a comment."""
+    alignment = "".join("r" if _is_numeric(frame[heading]) else "l" for heading in frame)
+    styled = frame.style.hide().format(escape="latex").format_index(escape="latex", axis="columns")
+    body = styled.to_latex(hrules=True, column_format=alignment).replace("±", r"$\pm$").replace("†", r"$\dagger$")
+    return f"% {' '.join(caveat.split())}\n" + re.sub(r"(?<=[ \[])-(?=\d)", "$-$", body)

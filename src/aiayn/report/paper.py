@@ -1,0 +1,140 @@
+"""What the paper reports, and what a run must be for its score to stand beside that.
+
+The settings are spelt out here, apart from config.yaml, because that file is there to be edited.
+"""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from aiayn.pipeline import stamps
+from aiayn.pipeline.graph import Graph
+from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
+
+# BLEU on newstest2014, and training FLOPs. The paper gives one cost for both languages.
+TABLE_2 = {
+    "en-de-base": (27.3, 3.3e18),
+    "en-de-big": (28.4, 2.3e19),
+    "en-fr-base": (38.1, 3.3e18),
+    "en-fr-big": (41.8, 2.3e19),
+}
+# The other rows of Table 2: BLEU for German and for French, then FLOPs for each.
+EARLIER_TRANSLATORS = [
+    ("ByteNet", 23.75, None, None, None),
+    ("Deep-Att + PosUnk", None, 39.2, None, 1.0e20),
+    ("GNMT + RL", 24.6, 39.92, 2.3e19, 1.4e20),
+    ("ConvS2S", 25.16, 40.46, 9.6e18, 1.5e20),
+    ("MoE", 26.03, 40.56, 2.0e19, 1.2e20),
+    ("Deep-Att + PosUnk, ensemble", None, 40.4, None, 8.0e20),
+    ("GNMT + RL, ensemble", 26.30, 41.16, 1.8e20, 1.1e21),
+    ("ConvS2S, ensemble", 26.36, 41.29, 7.7e19, 1.2e21),
+]
+
+
+class Variant(NamedTuple):
+    changes: dict[str, Any]  # From the base model, which the settings' defaults are.
+    perplexity: float
+    bleu: float
+    millions: int = 65  # Of parameters. The paper leaves the cell blank where it is as for base.
+
+
+TABLE_3 = {
+    "en-de-base": Variant({}, 4.92, 25.8),
+    "table3-a1": Variant(dict(h=1, d_k=512, d_v=512), 5.29, 24.9),
+    "table3-a2": Variant(dict(h=4, d_k=128, d_v=128), 5.00, 25.5),
+    "table3-a3": Variant(dict(h=16, d_k=32, d_v=32), 4.91, 25.8),
+    "table3-a4": Variant(dict(h=32, d_k=16, d_v=16), 5.01, 25.4),
+    "table3-b1": Variant(dict(d_k=16), 5.16, 25.1, 58),
+    "table3-b2": Variant(dict(d_k=32), 5.01, 25.4, 60),
+    "table3-c1": Variant(dict(N=2), 6.11, 23.7, 36),
+    "table3-c2": Variant(dict(N=4), 5.19, 25.3, 50),
+    "table3-c3": Variant(dict(N=8), 4.88, 25.5, 80),
+    "table3-c4": Variant(dict(d_model=256, d_k=32, d_v=32), 5.75, 24.5, 28),
+    "table3-c5": Variant(dict(d_model=1024, d_k=128, d_v=128), 4.66, 26.0, 168),
+    "table3-c6": Variant(dict(d_ff=1024), 5.12, 25.4, 53),
+    "table3-c7": Variant(dict(d_ff=4096), 4.75, 26.2, 90),
+    "table3-d1": Variant(dict(dropout=0.0), 5.77, 24.6),
+    "table3-d2": Variant(dict(dropout=0.2), 4.95, 25.5),
+    "table3-d3": Variant(dict(label_smoothing=0.0), 4.67, 25.3),
+    "table3-d4": Variant(dict(label_smoothing=0.2), 5.47, 25.7),
+    "table3-e1": Variant(dict(positions="learned"), 4.92, 25.7),
+    "en-de-big": Variant(dict(d_model=1024, d_ff=4096, h=16, dropout=0.3, steps=300_000), 4.33, 26.4, 213),
+}
+
+TABLE_4 = {"parse-gold": 91.3, "parse-semi": 92.7}  # F1 on section 23 of the WSJ.
+EARLIER_PARSERS = [
+    ("Vinyals and Kaiser 2014", "WSJ only", 88.3),
+    ("Petrov 2006", "WSJ only", 90.4),
+    ("Zhu 2013", "WSJ only", 90.4),
+    ("Dyer 2016", "WSJ only", 91.7),
+    ("Zhu 2013", "semi-supervised", 91.3),
+    ("Huang and Harper 2009", "semi-supervised", 91.3),
+    ("McClosky 2006", "semi-supervised", 92.1),
+    ("Vinyals and Kaiser 2014", "semi-supervised", 92.1),
+    ("Luong 2015", "multi-task", 93.0),
+    ("Dyer 2016", "generative", 93.3),
+]
+
+_BIG = TABLE_3["en-de-big"].changes | dict(checkpoint_every=600, average_last=20)
+_FRENCH = dict(vocab_size=32_000, max_ratio=1.5)
+_PARSER = dict(N=4, d_model=1024, d_k=128, d_v=128, beam=21, alpha=0.3, max_extra_length=300)
+_SETTINGS: dict[str, dict[str, Any]] = {run: variant.changes for run, variant in TABLE_3.items()} | {
+    "en-de-big": _BIG,
+    "en-fr-base": _FRENCH,
+    "en-fr-big": _BIG | _FRENCH | dict(dropout=0.1),
+    "parse-gold": _PARSER | dict(vocab_size=16_000, max_pieces=512),
+}
+_FREE = {"seed", "precision"}
+_AVERAGING = {"checkpoint_every", "average_last"}
+# The paper tuned these on section 22, or does not say how long its parsers trained.
+_FREE_FOR_PARSERS = {"dropout", "attention_dropout", "lr_scale", "warmup_steps", "steps", *_AVERAGING}
+_WMT14 = {"de": "ea9e046adc33d6ee", "fr": "bd13a9349d32a76c"}  # See _corpus_digest.
+_WSJ = {"train": 39_832, "dev": 1700, "test": 2416}  # Its copies differ in their bytes, so its trees are counted.
+
+
+def settings_of(graph: Graph, run: str) -> dict[str, Any]:
+    """All that decides a run's result, under keys such as model.N."""
+    sections = graph.suite.runs[run].model_dump(include={"model", "train", "search"})
+    sections = {"data": graph.suite.data[graph.suite.runs[run].corpus].model_dump()} | sections
+    return {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}
+
+
+def _corpus_digest(graph: Graph, corpus: str) -> str:
+    """Of the archives' checksums, and of which members serve for what."""
+    clean = graph.stages["clean", corpus]
+    facts = [clean.settings, {name: download.settings for name, download in clean.inputs.items()}]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _has_the_data(graph: Graph, run: str) -> bool:
+    corpus = graph.runs[run].corpus
+    if run not in TABLE_4:
+        language = "fr" if run.startswith("en-fr") else "de"
+        return run not in graph.parsers and _corpus_digest(graph, corpus) == _WMT14[language]
+    trees = graph.stages.get(("read_trees", corpus))
+    if not trees or "sha256" not in trees.settings or stamps.why_stale(trees):
+        return False
+    counts = json.loads((trees.folder / "counts.json").read_bytes())
+    return {split: count["kept"] for split, count in counts.items()} == _WSJ
+
+
+def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
+    """What keeps a run from being compared with the paper. Empty if nothing does."""
+    if graph.suite.name != "paper" or graph.rehearsal:
+        return ["not the paper suite"]
+    if run not in _SETTINGS:
+        return ["the paper's data is not public" if run in TABLE_4 else "not in the paper"]
+    sections = DataSettings(), ModelSettings(), TrainSettings(), SearchSettings()
+    wanted = {key: value for section in sections for key, value in section} | _SETTINGS[run]
+    free = _FREE | (_FREE_FOR_PARSERS if run in TABLE_4 else set() if averaged else _AVERAGING)
+    other = [
+        f"{name}={value}"
+        for name, value in settings_of(graph, run).items()
+        if (key := name.partition(".")[2]) not in free and value != wanted[key]
+    ]
+    return other if _has_the_data(graph, run) else ["other data", *other]
+
+
+def verdict(low: float, high: float, published: float) -> str:
+    """Whether the paper's figure lies in our interval."""
+    return "below the paper" if high < published else "above the paper" if low > published else "matches the paper"

@@ -1,0 +1,68 @@
+"""The sentences that the report shows. Rules pick them, so that nobody has picked the best."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from aiayn.data.lines import read_lines
+from aiayn.pipeline import stamps
+from aiayn.report.heads import POSSESSIVES
+from aiayn.report.results import Results
+
+_SAMPLES, _TREE_WORDS, _FIGURE_WORDS = 4, 15, 24
+
+
+def _texts(results: Results, run: str) -> tuple[str, dict[str, Path]]:
+    """The test set's name, and the files of its source, its references and the run's output."""
+    stages = results.graph.stages
+    if run in results.graph.parsers:
+        data, built = stages["decode", run].inputs["trees"], stages["build_trees", run].folder
+        source, reference = data.folder / "test.words", built / "test.gold.evalb"
+        output = built / "test.constrained.trees"
+    else:
+        data = stages["score", run].inputs["clean"]
+        source, reference = (data.folder / f"test.{language}" for language in data.settings["languages"])
+        output = stages["detokenize", run].folder / reference.name
+    return data.name, {} if stamps.why_stale(data) else {"Source": source, "Reference": reference, run: output}
+
+
+def outputs(results: Results) -> dict[str, pd.DataFrame]:
+    """For each test set whose text is here, evenly spaced lines of it."""
+    files: dict[str, dict[str, Path]] = {}
+    for run in results.finished:
+        if not run.startswith("table3-"):
+            corpus, paths = _texts(results, run)
+            files[corpus] = files.get(corpus, {}) | paths
+    tables = {}
+    for corpus, paths in filter(lambda item: item[1], files.items()):
+        lines = list(enumerate(zip(*map(read_lines, paths.values()), strict=False), 1))  # A rehearsal decodes fewer.
+        if corpus not in results.graph.suite.corpora:
+            lines = [line for line in lines if 4 < len(line[1][0].split()) <= _TREE_WORDS] or lines
+        rows = [
+            {"Line": str(number) if who == "Source" else "", "From": who, "Text": text}
+            for number, texts in lines[:: max(1, len(lines) // _SAMPLES)][:_SAMPLES]
+            for who, text in zip(paths, texts, strict=True)
+        ]
+        tables[corpus] = pd.DataFrame(rows, dtype=object)
+    return tables
+
+
+def for_attention(results: Results) -> tuple[str, str] | None:
+    """The first finished run, and the longest dev sentence that fits a figure, with a possessive if one has."""
+    for run in results.finished:
+        graph = results.graph
+        parses = run in graph.parsers
+        data = graph.stages["decode", run].inputs["trees"] if parses else graph.stages["score", run].inputs["clean"]
+        if stamps.why_stale(data):
+            continue
+        lines = read_lines(data.folder / f"dev.{'words' if parses else data.settings['languages'][0]}")
+        fitting = [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]
+        if fitting:
+            return run, max(fitting, key=lambda line: (bool(POSSESSIVES & set(line.lower().split())), _words(line)))
+    return None
+
+
+def _words(line: str) -> int:
+    """No fewer than Moses makes of it."""
+    return len(re.findall(r"[^\W_]+|\S", line))

@@ -1,0 +1,184 @@
+"""The report's figures as rows of plain numbers: what the CSV files hold. docs/report.md explains the columns."""
+
+from collections import Counter
+from typing import Any
+
+from aiayn.metrics import bleu, bootstrap
+from aiayn.metrics.bootstrap import Estimate
+from aiayn.pipeline import cost, stamps, summary
+from aiayn.pipeline import table4 as parsers
+from aiayn.pipeline.graph import Stage
+from aiayn.report import paper
+from aiayn.report.results import Results, read_json
+
+Row = dict[str, Any]
+_AS_IN_THE_PAPER = "paper_bleu_quotes"
+
+
+def _interval(key: str, estimate: Estimate | None) -> Row:
+    """`_ci` is half the interval's width, which is what sacreBLEU prints."""
+    if not estimate:
+        return {}
+    low, high = estimate.interval
+    return {f"{key}_low": round(low, 4), f"{key}_high": round(high, 4), f"{key}_ci": round((high - low) / 2, 4)}
+
+
+def _difference(system: Estimate | None, baseline: Estimate | None) -> Row:
+    if not (system and baseline):
+        return {}
+    change, p = bootstrap.compare(system, baseline)
+    low, high = change.interval
+    # sacreBLEU's p falls below 0.05 a little before the interval leaves zero. A finding needs both.
+    finding = "within noise" if p >= 0.05 or low <= 0 <= high else "better" if change.value > 0 else "worse"
+    return {"change": round(change.value, 4), **_interval("change", change), "p_value": round(p, 4), "finding": finding}
+
+
+def _bleus(results: Results, name: str, split: str) -> Row:
+    scores, row = results.outcomes[name].scores[split], Row()
+    for kind in bleu.BLEUS:
+        row |= {kind: scores[kind]} | _interval(kind, results.estimate(name, split, kind))
+    return row | {"chrf": scores["chrf"], "signature": scores["details"]["sacrebleu"]["signature"]}
+
+
+def _judged(row: Row, key: str, published: float | None, departures: list[str]) -> Row:
+    judged = {"comparable": not departures, "departures": ", ".join(departures)}
+    if departures or published is None or f"{key}_low" not in row:
+        return judged
+    return judged | {"verdict": paper.verdict(row[f"{key}_low"], row[f"{key}_high"], published)}
+
+
+def table2(results: Results) -> list[Row]:
+    graph, rows = results.graph, []
+    own = [run for run in graph.runs if run not in graph.parsers and run not in graph.table3]
+    for run in dict.fromkeys([*paper.TABLE_2, *own]):
+        published, published_flops = paper.TABLE_2.get(run, (None, None))
+        row: Row = {"run": run, "state": results.state(run)}
+        if run in results.finished and run not in graph.parsers:
+            training = results.outcomes[run].training
+            row |= {"corpus": graph.runs[run].corpus} | _bleus(results, run, "test")
+            row["flops"] = cost.flops(training["parameters"], training["tokens"])
+            row |= _judged(row, _AS_IN_THE_PAPER, published, paper.departures(graph, run))
+        rows.append(row | {"published_bleu": published, "published_flops": published_flops})
+    return rows
+
+
+def _same_text(results: Results, name: str, other: str, role: str) -> bool:
+    """A paired test needs the same sentences."""
+    first, second = (results.graph.stages["decode", each].inputs[role] for each in (name, other))
+    return first is second
+
+
+def table3(results: Results) -> list[Row]:
+    graph, rows = results.graph, []
+    base = graph.table3.get("en-de-base", "")
+    baseline = results.estimate(base, "dev", "sacrebleu")
+    for run in dict.fromkeys([*paper.TABLE_3, *graph.table3]):
+        name, variant = graph.table3.get(run, ""), paper.TABLE_3.get(run)
+        row: Row = dict.fromkeys(("run", "differs_in", "perplexity", "sacrebleu", "paper_bleu", "parameters"))
+        row |= {"run": run, "state": results.state(name)}
+        if last := results.outcomes.get(name):
+            row |= summary.table3_row(graph, run, last) | _bleus(results, name, "dev")
+            if baseline and name != base and _same_text(results, name, base, "tokens"):
+                row |= _difference(results.estimate(name, "dev", "sacrebleu"), baseline)
+            departures = paper.departures(graph, run, averaged=False)
+            row |= _judged(row, _AS_IN_THE_PAPER, variant.bleu if variant else None, departures)
+        if variant:
+            row |= {
+                "published_differs_in": " ".join(f"{key}={value}" for key, value in variant.changes.items()),
+                "published_perplexity": variant.perplexity,
+                "published_bleu": variant.bleu,
+                "published_change": round(variant.bleu - paper.TABLE_3["en-de-base"].bleu, 1)
+                if variant.changes
+                else None,
+                "published_parameters": variant.millions * 10**6,
+            }
+        rows.append(row)
+    return rows
+
+
+def table4(results: Results) -> list[Row]:
+    graph, rows = results.graph, []
+    scores = {run: results.outcomes[run].scores for run in results.finished}
+    known = parsers.rows(graph, scores)
+    for run in dict.fromkeys([*paper.TABLE_4, *graph.parsers]):
+        for row in [row for row in known if row["run"] == run] or [{"run": run}]:
+            row = dict.fromkeys(parsers.COLUMNS) | row | {"state": results.state(run)}
+            if search := row["search"]:
+                estimate = results.estimate(run, "test", search)
+                row |= _interval("test_f1", estimate) | _interval("dev_f1", results.estimate(run, "dev", search))
+                if baseline := parsers.baseline(graph, run, scores):
+                    row |= _difference(estimate, results.estimate(baseline, "test", search))
+                departures = paper.departures(graph, run) or ["the paper's search is free"] * (search != "free")
+                row |= _judged(row, "test_f1", paper.TABLE_4.get(run), departures)
+            rows.append(row | {"published_f1": paper.TABLE_4.get(run)})
+    return rows
+
+
+def averaging(results: Results) -> list[Row]:
+    """For the runs whose last checkpoint Table 3 scores."""
+    rows = []
+    for run, last in results.graph.table3.items():
+        if last == run:
+            continue
+        if unfinished := [name for name in (run, last) if not results.outcomes[name]]:
+            rows.append({"run": run, "state": results.state(unfinished[0])})
+            continue
+        rows += [
+            {
+                "run": run,
+                "state": results.state(run),
+                "set": split,
+                "checkpoints": len(results.outcomes[run].training["checkpoints"]),
+                "last": results.outcomes[last].scores[split]["sacrebleu"],
+                **_interval("last", estimates[1]),
+                "averaged": results.outcomes[run].scores[split]["sacrebleu"],
+                **_interval("averaged", estimates[0]),
+                **_difference(*estimates),
+            }
+            for split in ("dev", "test")
+            for estimates in [(results.estimate(run, split, "sacrebleu"), results.estimate(last, split, "sacrebleu"))]
+        ]
+    return rows
+
+
+def device(sitting: dict[str, Any]) -> str:
+    name = sitting["device"].replace("CPU", sitting.get("cpu") or "CPU", 1)
+    return f"{sitting['processes']} x {name}" if sitting["processes"] > 1 else name
+
+
+def training_cost(results: Results) -> list[Row]:
+    rows = []
+    for run in results.graph.suite.runs:
+        trainings = {run: results.outcomes[run].training}
+        if second := results.graph.stages.get(("average", f"{run}/second-seed")):
+            trainings |= {second.name: found} if (found := read_json(second, "training.json")) else {}
+        for name, training in trainings.items():
+            row: Row = {"run": name, "state": results.state(run) if name == run else "done"}
+            if training:
+                row |= {key: training[key] for key in ("parameters", "step", "tokens", "seconds")}
+                row["flops"] = cost.flops(training["parameters"], training["tokens"])
+                row["device"] = "; ".join(dict.fromkeys(f"{device(s)}, {s['precision']}" for s in training["sittings"]))
+            rows.append(row)
+    return rows
+
+
+def _funnel_row(corpus: str, earlier: list[Stage], encoded: Stage) -> Row:
+    """What each stage keeps, the next one reads."""
+    if stale := next(filter(None, map(stamps.why_stale, [*earlier, encoded])), None):
+        return {"corpus": corpus, "state": "missing: not prepared" if stale == "unfinished" else "stale"}
+    counts, dropped = read_json(encoded, "counts.json"), Counter[str]()
+    for stage in (*earlier, encoded):
+        dropped.update(read_json(stage, "counts.json")["train"])
+    del dropped["kept"]
+    kept = {split: counts[split]["kept"] for split in ("train", "dev", "test")}
+    row: Row = {"corpus": corpus, "state": "done", "read": kept["train"] + dropped.total()}
+    return row | {f"dropped_{reason}": count for reason, count in (+dropped).items()} | kept
+
+
+def funnel(results: Results) -> list[Row]:
+    graph, rows = results.graph, {}
+    for run, settings in graph.runs.items():
+        corpus, encoded = settings.corpus, graph.stages["train", run].inputs["encoded"]
+        parts = [stage for role, stage in encoded.inputs.items() if role.startswith("tokens-")]
+        rows[corpus] = _funnel_row(corpus, parts if run in graph.parsers else [graph.stages["clean", corpus]], encoded)
+    return list(rows.values())

@@ -1,0 +1,252 @@
+"""DVC as its users know it. Each test works on a copy of one project that `dvc repro` has recorded."""
+
+import json
+import os
+import random
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import QUICK, ROOT, aiayn, jobs, run
+
+from aiayn.files import sha256
+
+RESULTS = "results/mine"
+MODEL = f"{RESULTS}/runs/en-de-base/model"
+WEIGHTS = f"{MODEL}/model.safetensors"
+CONFIG = "suite: mine\nsuites: {mine: {runs: {en-de-base: {corpus: demo-en-de}}}}\n" + QUICK
+SENTENCES = b"Today the old dog has seen a cat.\nMy dogs lose some knives.\n"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_user_with_no_settings(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    variables = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "DVC_NO_ANALYTICS": "1",
+        "DVC_GLOBAL_CONFIG_DIR": home / "global",
+        "DVC_SITE_CACHE_DIR": home / "cache",
+        "GIT_CONFIG_GLOBAL": home / "gitconfig",
+        "AWS_CONFIG_FILE": home / "aws",
+        "AWS_SHARED_CREDENTIALS_FILE": home / "aws",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        **dict.fromkeys(
+            ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "test"
+        ),
+        **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "test@example.org"),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, str(value))
+        yield
+
+
+def commit(folder):
+    run("git", "add", "--all", cwd=folder)
+    run("git", "commit", "--message", "Record", cwd=folder)
+    return run("git", "rev-parse", "HEAD", cwd=folder).stdout.strip()
+
+
+def dvc(folder, *arguments, **options):
+    return run("dvc", *arguments, cwd=folder, **options)
+
+
+def changes(folder):
+    return json.loads(dvc(folder, "status", "--json").stdout)
+
+
+def new_project(folder):
+    for name in (
+        "dvc.yaml",
+        ".dvcignore",
+        ".gitignore",
+        ".dvc/config",
+        ".dvc/.gitignore",
+        *ROOT.glob("workflow/*.yaml"),
+    ):
+        name = (ROOT / name).relative_to(ROOT)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    (folder / "config.yaml").write_text(CONFIG)
+    run("git", "init", "--initial-branch", "main", cwd=folder)
+    return commit(folder)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory, _a_user_with_no_settings):
+    folder = tmp_path_factory.mktemp("dvc") / "my project"
+    start = new_project(folder)
+    assert "train" in jobs(dvc(folder, "repro"))
+    return folder, start, commit(folder)
+
+
+@pytest.fixture
+def project(recorded, tmp_path):
+    return shutil.copytree(recorded[0], tmp_path / "project")
+
+
+@pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
+def remote(request, project, tmp_path):
+    """Names the project's remote."""
+    if request.param == "folder":
+        yield dvc(project, "remote", "add", "--default", "store", tmp_path / "store")
+        return
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    address = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    s3 = boto3.client("s3", endpoint_url=address)
+    s3.create_bucket(Bucket="store")
+    dvc(project, "remote", "add", "--default", "store", "s3://store/aiayn")
+    yield dvc(project, "remote", "modify", "store", "endpointurl", address)
+    stored = s3.list_objects_v2(Bucket="store")["KeyCount"]
+    server.stop()
+    assert stored > 30
+
+
+def test_a_clone_gets_everything_back_and_runs_no_job(recorded, project, remote, tmp_path):
+    commit(project)
+    dvc(project, "push")
+    clone = tmp_path / "elsewhere"
+    run("git", "clone", project, clone)
+    dvc(clone, "pull", MODEL)
+    assert {path.parent for path in (clone / RESULTS).rglob("*.*")} == {clone / MODEL}
+    translations = [aiayn("translate", folder / MODEL, stdin=SENTENCES).stdout for folder in (project, clone)]
+    assert translations[0] == translations[1] and len(translations[0].split()) > 2
+
+    dvc(clone, "pull")
+    assert not list(clone.rglob("checkpoints"))
+    generator = random.Random(0)
+    for path in sorted((clone / RESULTS).rglob("*")):
+        os.utime(path, (generator.randrange(10**9, 3 * 10**9),) * 2)
+    assert "Nothing to be done" in aiayn("reproduce", "mine", cwd=clone).text
+    aiayn("reproduce", "mine", "report", cwd=clone)
+    assert changes(clone) == {}, "even the report is as it was, byte for byte"
+    assert "Running stage" not in dvc(clone, "repro").text
+
+    text = (clone / RESULTS / "report/README.md").read_text()
+    assert recorded[1][:12] in text and sha256(clone / WEIGHTS) in text
+    assert recorded[2].startswith(run(*re.search("git log .*", text)[0].split(), cwd=clone).stdout.split()[0])
+
+
+@pytest.mark.slow
+def test_an_old_commit_gives_the_old_model_and_the_change_shows(recorded, project):
+    old, metrics = (project / WEIGHTS).read_bytes(), project / RESULTS / "metrics.json"
+    before = json.loads(metrics.read_text())["en-de-base"]["dev"]["perplexity"]
+    (project / "config.yaml").write_text(CONFIG.replace("lr_scale: 0.4", "lr_scale: 0.2"))
+    assert jobs(dvc(project, "repro")) == {"train", "average", "decode", "detokenize", "score"}
+    commit(project)
+    after = json.loads(metrics.read_text())["en-de-base"]["dev"]["perplexity"]
+    assert (project / WEIGHTS).read_bytes() != old and after != before
+
+    scores = json.loads(dvc(project, "metrics", "diff", recorded[2], "--json").stdout)[f"{RESULTS}/metrics.json"]
+    assert scores["en-de-base.dev.perplexity"] == {"old": before, "new": after, "diff": after - before}
+    settings = json.loads(dvc(project, "params", "diff", recorded[2], "--json").stdout)
+    assert list(settings["config.yaml"]) == ["train.lr_scale"]
+    plots = json.loads(dvc(project, "plots", "diff", recorded[2], "--json").stdout)
+    assert not plots.get("errors")
+    [plot] = plots["data"][f"{RESULTS}/report/curves/dev_perplexity/en-de-base.csv"]
+    ends = {float(point["dev_perplexity"]) for point in plot["content"]["data"]["values"] if point["step"] == "120"}
+    assert ends == {before, after}
+
+    run("git", "checkout", recorded[2], cwd=project)
+    dvc(project, "checkout")
+    assert (project / WEIGHTS).read_bytes() == old
+    assert "Nothing to be done" in aiayn("reproduce", "mine", cwd=project).text
+    assert changes(project) == {}
+    assert len(list(project.glob(f"{RESULTS}/runs/*/checkpoints/*/state.safetensors"))) == 2
+
+
+@pytest.mark.slow
+def test_a_restored_model_is_not_replaced_by_a_later_training_of_the_same_settings(project):
+    stamp = (project / MODEL / "stamp.json").read_bytes()
+    shutil.rmtree(project / RESULTS / "runs")
+    aiayn("reproduce", "mine", cwd=project)
+    assert (project / MODEL / "stamp.json").read_bytes() != stamp
+    dvc(project, "checkout", "--force")
+    assert (project / MODEL / "stamp.json").read_bytes() == stamp
+    assert "Nothing to be done" in aiayn("reproduce", "mine", cwd=project).text
+
+
+@pytest.mark.slow
+def test_damage_is_noticed_and_never_recorded(project):
+    (project / "config.yaml").write_text(CONFIG.replace("d_ff: 32", "d_ff: 8192").replace("steps: 120", "steps: 2"))
+    dvc(project, "repro")
+    whole = (project / WEIGHTS).read_bytes()
+    assert len(whole) > 4_000_000, "so large that the workflow goes by its size, unless told to verify"
+    for mend in (("checkout", "--force"), ("repro",)):
+        (project / WEIGHTS).write_bytes(whole[:-8] + bytes(8))
+        assert changes(project) == {"runs": [{"changed outs": {f"{RESULTS}/runs": "modified"}}]}
+        assert "train" not in jobs(dvc(project, *mend))
+        assert (project / WEIGHTS).read_bytes() == whole
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [(), ("--temp",)])
+def test_an_experiment_reruns_only_what_its_setting_changes(project, flags):
+    done = dvc(project, "exp", "run", "--name", "greedy", "-S", "config.yaml:search.beam=1", *flags)
+    assert jobs(done) == {"decode", "detokenize", "score"}
+    changed = json.loads(dvc(project, "exp", "diff", "HEAD", "greedy", "--json").stdout)
+    assert list(changed["params"]["config.yaml"]) == ["search.beam"]
+    assert "en-de-base.test.chrf" in changed["metrics"][f"{RESULTS}/metrics.json"]
+
+
+@pytest.mark.slow
+def test_work_done_without_dvc_is_recorded_afterwards(tmp_path):
+    new_project(tmp_path)
+    (tmp_path / "config.yaml").write_text(CONFIG.replace("runs: {", "runs: {other: {corpus: demo-en-de}, "))
+    aiayn("reproduce", "mine", "en-de-base", cwd=tmp_path)
+    assert not jobs(dvc(tmp_path, "commit", "--force"))
+    assert list(json.loads((tmp_path / RESULTS / "metrics.json").read_text())) == ["en-de-base"]
+    assert changes(tmp_path) == {}
+    aiayn("reproduce", "mine", cwd=tmp_path)
+    assert list(changes(tmp_path)) == ["runs"]
+    assert not jobs(dvc(tmp_path, "repro"))
+    assert changes(tmp_path) == {}
+    dvc(tmp_path, "plots", "show")
+    assert (tmp_path / "dvc_plots/index.html").read_text().count("vegaEmbed(") == 4
+    assert run("git", "status", "--porcelain", cwd=tmp_path).stdout.split()[1::2] == ["config.yaml", "dvc.lock"]
+
+
+@pytest.mark.slow
+def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_not(project, tmp_path, monkeypatch):
+    for name in ("src", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, tmp_path / "checkout")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "checkout/src"))
+    model, report = tmp_path / "checkout/src/aiayn/model.py", project / RESULTS / "report"
+    model.write_text(model.read_text().replace("section 3", "part 3").replace("# 3.1", "\n# One"))
+    (project / "config.yaml").write_text("# A comment.\n" + CONFIG)
+    assert "other code" not in aiayn("reproduce", "mine", cwd=project).text
+    assert changes(project) == {}
+
+    model.write_text(model.read_text().replace("eps=1e-6", "eps=1e-5"))
+    assert not jobs(dvc(project, "repro"))
+    for flags in (["-n"], ["-n", "--config", "search.beam=3"], []):
+        done = aiayn("reproduce", "mine", *flags, cwd=project)
+        assert "train" not in jobs(done) and f"To retrain: rm -r {RESULTS}/runs/en-de-base" in done.text
+    assert "other code than today's:</strong> en-de-base" in (report / "index.html").read_text()
+    assert 'en-de-base,"done, by other code"' in (report / "table2.csv").read_text()
+
+
+def test_dvc_can_set_any_one_value_of_the_shipped_config(tmp_path):
+    """Under a YAML anchor, it would drop the edit or spread it to other runs."""
+    from dvc.utils.hydra import apply_overrides
+
+    expected = json.loads(json.dumps(yaml.safe_load((ROOT / "config.yaml").read_text())))
+    overrides = []
+    for suite, entry in expected["suites"].items():
+        for name, settings in entry["runs"].items():
+            for section in settings.keys() - {"corpus"}:
+                key = next(iter(settings[section]))
+                settings[section][key] = len(overrides)
+                overrides.append(f"suites.{suite}.runs.{name}.{section}.{key}={len(overrides)}")
+    apply_overrides(shutil.copy(ROOT / "config.yaml", tmp_path), overrides)
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text()) == expected
