@@ -8,7 +8,7 @@ demo small paper: $(VENV)/.installed
 	"$(VENV)/bin/aiayn" reproduce $@
 
 test: $(VENV)/.installed
-	"$(VENV)/bin/pytest"
+	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile
 
 test-slow test-slurm test-gpu: $(VENV)/.installed
 	"$(VENV)/bin/pytest" -m $(@:test-%=%)

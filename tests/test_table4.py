@@ -87,6 +87,15 @@ def test_both_searches_of_both_parsers_are_reported(parsed):
     assert "parse-semi: Not the paper's data" in done.stdout
 
 
+def test_the_report_has_intervals_trees_and_a_parsers_attention(parsed):
+    report = parsed[0] / "results/demo/report"
+    table = pd.read_csv(report / "table4.csv")
+    assert (table.test_f1_low < table.test_f1).all() and (table.test_f1 < table.test_f1_high).all()
+    assert list(table.p_value.notna()) == [False, False, True, True] and not table.comparable.any()
+    text = (report / "README.md").read_text()
+    assert "| parse-semi | (TOP (S " in text and "encoder of parse-gold" in text and "parse-gold/second-seed" in text
+
+
 def test_the_command_parses_as_the_workflow_does(parsed):
     run, words = parsed[0] / RUNS / "parse-gold", parsed[0] / "results/demo/data/demo-trees/trees/test.words"
     found = aiayn("parse", run / "model", stdin=words.read_bytes()).stdout

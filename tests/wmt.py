@@ -50,7 +50,7 @@ def _archive(name, members):
     return gzip.compress(buffer.getvalue(), mtime=0) if name.endswith(".tgz") else buffer.getvalue()
 
 
-def project(folder, site, **config):
+def project(folder, site, first=("R&amp;D < 3", "F&amp;E < 3"), held_out=HELD_OUT, pairs=CLEAN_PAIRS, **config):
     """Serve the archives, and write a config.yaml that expects them. Returns each language's test references."""
     corpora = {
         "training-parallel-europarl-v7.tgz": ("training/europarl-v7.{xx}-en.{side}", ("de", "fr")),
@@ -61,8 +61,8 @@ def project(folder, site, **config):
     }
     archives, references = {name: {} for name in (*corpora, "dev.tgz", "test-full.tgz")}, {}
     for xx in ("de", "fr"):
-        pairs = sentence_pairs(3, xx)
-        dev, test = list(islice(pairs, HELD_OUT)), [("R&amp;D < 3", "F&amp;E < 3"), *islice(pairs, HELD_OUT - 1)]
+        text = sentence_pairs(3, xx)
+        dev, test = list(islice(text, held_out)), [first, *islice(text, held_out - 1)]
         references[xx] = [target for _, target in test]
         for index, (side, kind) in enumerate((("en", "src"), (xx, "ref"))):
             archives["dev.tgz"][f"dev/newstest2013.{side}"] = _text(pair[index] for pair in dev)
@@ -70,7 +70,7 @@ def project(folder, site, **config):
             archives["test-full.tgz"][member] = _sgml(kind, [pair[index] for pair in test])
         for name, (member, languages) in corpora.items():
             if xx in languages:
-                for side, lines in zip(("en", xx), zip(*DIRT, *islice(pairs, CLEAN_PAIRS), strict=True), strict=True):
+                for side, lines in zip(("en", xx), zip(*DIRT, *islice(text, pairs), strict=True), strict=True):
                     archives[name][member.format(xx=xx, side=side)] = _text(lines)
     site.files |= {f"wmt/{name}": _archive(name, members) for name, members in archives.items()}
     config["downloads"] = {name: entry(f"{site.url}/{name}", content) for name, content in site.files.items()}

@@ -81,7 +81,7 @@ def html(title: str, text: str, images: dict[str, bytes]) -> str:
     for token, following in pairwise(tokens):
         if token.type == "heading_open" and token.tag == "h2":
             name = following.content.partition(":")[0]
-            token.attrSet("id", sections.setdefault(name, name.lower().replace(" ", "-")))
+            token.attrSet("id", sections.setdefault(name, re.sub(r"\W+", "-", name.lower())))
         for image in (child for child in token.children or [] if child.type == "image"):
             image.attrSet(
                 "src", "data:image/svg+xml;base64," + base64.b64encode(images[str(image.attrs["src"])]).decode()

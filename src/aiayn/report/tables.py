@@ -116,7 +116,7 @@ def table4(results: Results) -> list[Row]:
 
 def averaging(results: Results) -> list[Row]:
     """For the runs whose last checkpoint Table 3 scores."""
-    rows = []
+    rows: list[Row] = []
     for run, last in results.graph.table3.items():
         if last == run:
             continue

@@ -1,0 +1,215 @@
+"""The report: what it claims, what it withholds, and how a browser shows it."""
+
+import getpass
+import json
+import re
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import wmt
+import yaml
+from helpers import QUICK, ROOT, aiayn, jobs, run
+from markdown_it import MarkdownIt
+from server import serve
+
+from aiayn import attention, locks
+from aiayn.config import load_suite
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.supplies import with_supplies
+from aiayn.report import build, markup, paper, tables
+from aiayn.report.results import Results
+
+REPORT, RUNS = Path("results/paper/report"), Path("results/paper/runs")
+HOSTILE = "<script>document.title = 1</script> <img src=//127.0.0.1:9/a> ![b](//127.0.0.1:9/b) | *c* `d` $e$ &lt; \\"
+VARIANT = {"corpus": "wmt14-en-de", "train": {"average_last": 1}}
+SMALL = {
+    "model": yaml.safe_load(QUICK)["model"],
+    "train": dict(batch_tokens=512, steps=200, warmup_steps=50, lr_scale=0.8, checkpoint_every=20, average_last=3),
+    "machine": {"device": "cpu", "threads": 1},
+    "search": {"beam": 2, "max_extra_length": 5},
+    "data": {"vocab_size": 500, "max_pieces": 50},
+    "suites": {"paper": {"runs": {"table3-d1": VARIANT, "table3-twin": VARIANT}}},
+}
+
+
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    """The paper suite on small archives. Base has run, with one variant, and with a twin that differs in nothing."""
+    folder = tmp_path_factory.mktemp("report")
+    with serve() as site:
+        wmt.project(folder, site, first=(HOSTILE, HOSTILE), held_out=40, pairs=200, **SMALL)
+        last = f"{RUNS}/en-de-base/last/scores/stamp.json"
+        aiayn("reproduce", "paper", "en-de-base", last, "table3-d1", "table3-twin", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def project(reported, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(reported, tmp_path / "copy"))
+    return Path()
+
+
+def graph(suite="paper", **overrides):
+    return Graph(with_supplies(load_suite(suite, overrides)))
+
+
+def rebuilt(**overrides):
+    build.write(graph(**overrides), attention.of_sentence)
+    return (REPORT / "README.md").read_text()
+
+
+def table(folder, name):
+    return pd.read_csv(folder / REPORT / f"{name}.csv", index_col="run")
+
+
+def test_a_browser_needs_nothing_else_and_shows_a_script_as_text(reported):
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on the path")
+    address, requests, messages = (reported / REPORT / "index.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: messages.append(message.text))
+        page.on("pageerror", lambda error: messages.append(error.message))
+        page.goto(address)
+        assert (requests, messages) == ([address], [])
+        assert page.locator("td.text").all_text_contents()[:2] == [HOSTILE] * 2
+        assert page.locator("script, td img, td a").count() == 0 and "paper suite" in page.title()
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) == 6 and min(widths) > 100
+        assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, "tables scroll, and the page does not"
+
+
+def test_a_git_host_which_allows_html_shows_it_as_text_too(reported):
+    tokens = (
+        MarkdownIt("commonmark", {"html": True}).enable("table").parse((reported / REPORT / "README.md").read_text())
+    )
+    parts = [child for token in tokens for child in token.children or [token]]
+    assert not [part for part in parts if part.type.startswith("html")]
+    assert [part.content for part in parts].count(HOSTILE) == 2
+    images = [part.attrs["src"] for part in parts if part.type == "image"]
+    assert len(images) == 6 and all((reported / REPORT / image).is_file() for image in images)
+
+
+def test_table_3_has_the_figures_of_sacrebleus_command(reported):
+    outputs = [RUNS / name / "translations/dev.de" for name in ("en-de-base/last", "table3-d1")]
+    command = ["results/paper/data/wmt14-en-de/clean/dev.de", "-i", *outputs, "-m", "bleu", "--paired-bs", "-f", "json"]
+    base, other = (
+        entry["BLEU"] for entry in json.loads(run(sys.executable, "-m", "sacrebleu", *command, cwd=reported).stdout)
+    )
+    row = table(reported, "table3").loc["table3-d1"]
+    expected = [other["score"], other["ci"], other["score"] - base["score"], other["p_value"]]
+    assert list(row[["sacrebleu", "sacrebleu_ci", "change", "p_value"]]) == pytest.approx(expected, abs=1e-4)
+    assert row.sacrebleu_ci > 0 != row.change
+    text = (reported / REPORT / "README.md").read_text()
+    assert f"{other['score']:.2f} ± {other['ci']:.2f}" in text and row.signature.replace("|", r"\|") in text
+
+
+def test_a_twin_of_base_is_not_called_different(reported):
+    row = table(reported, "table3").loc["table3-twin"]
+    assert list(row[["change", "change_low", "change_high", "p_value", "finding"]]) == [0, 0, 0, 1, "within noise"]
+
+
+def test_the_funnel_adds_up_to_the_lines_of_the_archives(reported):
+    german, french = pd.read_csv(reported / REPORT / "funnel.csv").iloc
+    assert german.read == 3 * (200 + len(wmt.DIRT)) == german.train + german.filter(like="dropped").sum()
+    assert (german.dropped_empty, german.dropped_too_long, french.state) == (6, 6, "missing: not prepared")
+
+
+def test_it_names_no_path_user_or_host(reported):
+    words = "|".join(map(re.escape, (getpass.getuser(), socket.gethostname(), "127.0.0.1")))
+    for path in filter(Path.is_file, (reported / REPORT).rglob("*")):
+        text = re.sub(r"base64,[^\"]+|:root|127\.0\.0\.1:9/", "", path.read_text())
+        assert not any(str(folder) in text for folder in (reported, ROOT, sys.prefix))
+        assert not re.search(rf"\b({words})\b", text)
+
+
+def test_a_run_with_other_settings_or_data_gets_no_verdict(reported):
+    row = table(reported, "table2").loc["en-de-base"]
+    assert not row.comparable and "verdict" not in row and row.published_bleu == 27.3
+    assert {"other data", "model.N=1", "search.beam=2"} < set(row.departures.split(", "))
+
+
+def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shipped = graph()
+    assert len(shipped.runs) == 22
+    assert not [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
+    assert paper.departures(graph("small"), "en-de-base") == ["not the paper suite"]
+    assert paper.departures(Graph(shipped.suite, None, True), "en-de-base") == ["not the paper suite"]
+    for overrides, expected in (
+        ({"train": {"seed": 2}, "machine": {"gpus": 8}}, []),
+        ({"train": {"steps": 99_000}}, ["train.steps=99000"]),
+        ({"train": {"average_last": 1}}, ["train.average_last=1"]),
+        ({"data": {"vocab_size": 8000}}, ["data.vocab_size=8000"]),
+        ({"downloads": {"wmt/dev.tgz": {"sha256": "0" * 64}}}, ["other data"]),
+    ):
+        assert paper.departures(graph(**overrides), "en-de-base") == expected
+
+
+def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
+    row = table(project, "table2").loc["en-de-base"]
+    monkeypatch.setattr(paper, "departures", lambda *_, **__: [])
+    for published, verdict in (
+        (row.paper_bleu_quotes_low - 0.01, "above the paper"),
+        (row.paper_bleu_quotes_high + 0.01, "below the paper"),
+        (row.paper_bleu_quotes_high - 0.01, "matches the paper"),
+    ):
+        monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
+        assert [row.get("verdict") for row in tables.table2(Results(graph()))] == [verdict, None, None, None]
+    assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
+
+
+def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):
+    score = f"{table(project, 'table2').sacrebleu['en-de-base']:.2f} ±"
+    assert score in (REPORT / "README.md").read_text()
+    path = RUNS / "table3-d1/scores/scores.json"
+    path.write_text(re.sub(r'("sacrebleu": )\d', r"\1-", path.read_text()))
+    (REPORT / "my notes.txt").write_text("Mine.")
+    text = rebuilt(suites={"paper": {"runs": {"en-de-base": {"search": {"alpha": 1}}}}})
+    rows = table(project, "table3")
+    assert list(rows.state[["en-de-base", "table3-d1", "table3-a1", "table3-twin"]]) == [
+        *("stale: settings changed", "stale: files damaged", "missing: not trained", "done")
+    ]
+    assert list(rows.sacrebleu.dropna().index) == ["table3-twin"] and "change" not in rows
+    assert "sacrebleu" not in table(project, "table2") and score not in text
+    assert "stale: settings changed" in (REPORT / "table2.tex").read_text()
+    assert not (REPORT / "figures/table3.svg").exists() and (REPORT / "my notes.txt").exists()
+
+
+def test_scores_of_earlier_releases_get_the_same_intervals(project):
+    before = (REPORT / "table3.csv").read_text()
+    for path in RUNS.rglob("scores/stamp.json"):
+        stamp = json.loads(path.read_text())
+        del stamp["files"]["sentences.json"], stamp["commit"]
+        path.write_text(json.dumps(stamp))
+        path.with_name("sentences.json").unlink()
+    rebuilt()
+    assert (REPORT / "table3.csv").read_text() == before
+    shutil.rmtree("results/paper/data")
+    assert "Some scores lack an interval" in rebuilt()
+    assert table(project, "table3").sacrebleu.count() == 3
+
+
+def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):
+    with locks.try_lock(tmp_path / ".snakemake/aiayn/results/demo/lock"):
+        assert jobs(aiayn("reproduce", "demo", "report", cwd=tmp_path)) == {"report"}
+    text = (tmp_path / "results/demo/report/README.md").read_text()
+    assert "**Synthetic data:**" in text.split("##")[0] and "Verdict" not in text
+    for row in (r"en-fr-big \| \*missing: not trained\* \| 41.8", r"table3-c5 .* 4.66 \| 26.0", r"parse-semi .* 92.7"):
+        assert re.search(row, text)
+    assert [path.name for path in (tmp_path / "results/demo").iterdir()] == ["report"]
+
+
+def test_latex_is_escaped():
+    lines = markup.latex(pd.DataFrame({"R&D": ["d_k=1 50% $"], "Change": ["-1.50 ± 0.25"]}), "Two\nlines").splitlines()
+    assert lines[:2] == ["% Two lines", r"\begin{tabular}{lr}"]
+    assert {r"R\&D & Change \\", r"d\_k=1 50\% \$ & $-$1.50 $\pm$ 0.25 \\"} < set(lines)
