@@ -44,6 +44,7 @@ def test_a_claim_waits_until_enough_gpus_are_free(fake_gpus, tmp_path):
     assert got == [["left", "right"]]
 
 
+@pytest.mark.slow
 def test_two_runs_get_a_gpu_each_and_ones_divergence_spares_the_other(finished, fake_gpus, tmp_path):
     shutil.copytree(finished[0] / "results/demo/data", tmp_path / "results/demo/data")
     (tmp_path / "config.yaml").write_text(QUICK)

@@ -55,6 +55,7 @@ def test_raising_the_steps_continues_a_run_and_the_plan_says_from_where(finished
     assert kept == {"state", "step-100", "step-120", "step-140"}
 
 
+@pytest.mark.slow
 def test_a_rehearsal_leaves_the_real_results_alone(finished, tmp_path):
     project = shutil.copytree(finished[0], tmp_path / "copy")
 

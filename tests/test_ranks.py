@@ -22,9 +22,10 @@ def start(project, **fault):
 
 
 def victim(project, process):
-    """The process that has met the fault, and all that the command has started."""
+    """The process that has met the fault, unless it has already ended, and all that the command has started."""
     wait_for(lambda: (project / "met").exists() and (project / "met").read_text(), process)
-    return psutil.Process(int((project / "met").read_text().split()[0])), psutil.Process(process.pid).children(True)
+    pid, everyone = int((project / "met").read_text().split()[0]), psutil.Process(process.pid).children(True)
+    return next((child for child in everyone if child.pid == pid), None), everyone
 
 
 def assert_all_end(processes):

@@ -28,11 +28,11 @@ HOSTILE = "<script>document.title = 1</script> <img src=//127.0.0.1:9/a> ![b](//
 VARIANT = {"corpus": "wmt14-en-de", "train": {"average_last": 1}}
 SMALL = {
     "model": yaml.safe_load(QUICK)["model"],
-    "train": dict(batch_tokens=512, steps=200, warmup_steps=50, lr_scale=0.8, checkpoint_every=20, average_last=3),
+    "train": dict(batch_tokens=512, steps=500, warmup_steps=100, lr_scale=0.5, checkpoint_every=20, average_last=3),
     "machine": {"device": "cpu", "threads": 1},
     "search": {"beam": 2, "max_extra_length": 5},
-    "data": {"vocab_size": 500, "max_pieces": 50},
-    "suites": {"paper": {"runs": {"table3-d1": VARIANT, "table3-twin": VARIANT}}},
+    "data": {"vocab_size": 1000, "max_pieces": 50},
+    "suites": {"paper": {"runs": {"table3-d1": VARIANT | {"model": {"dropout": 0}}, "table3-twin": VARIANT}}},
 }
 
 
@@ -41,7 +41,7 @@ def reported(tmp_path_factory):
     """The paper suite on small archives. Base has run, with one variant, and with a twin that differs in nothing."""
     folder = tmp_path_factory.mktemp("report")
     with serve() as site:
-        wmt.project(folder, site, first=(HOSTILE, HOSTILE), held_out=40, pairs=200, **SMALL)
+        wmt.project(folder, site, first=(HOSTILE, HOSTILE), held_out=40, pairs=300, **SMALL)
         last = f"{RUNS}/en-de-base/last/scores/stamp.json"
         aiayn("reproduce", "paper", "en-de-base", last, "table3-d1", "table3-twin", cwd=folder)
     return folder
@@ -120,8 +120,8 @@ def test_a_twin_of_base_is_not_called_different(reported):
 
 def test_the_funnel_adds_up_to_the_lines_of_the_archives(reported):
     german, french = pd.read_csv(reported / REPORT / "funnel.csv").iloc
-    assert german.read == 3 * (200 + len(wmt.DIRT)) == german.train + german.filter(like="dropped").sum()
-    assert (german.dropped_empty, german.dropped_too_long, french.state) == (6, 6, "missing: not prepared")
+    assert german.read == 3 * (300 + len(wmt.DIRT)) == german.train + german.filter(like="dropped").sum()
+    assert (german.dropped_empty, german.dropped_unreadable, french.state) == (6, 3, "missing: not prepared")
 
 
 def test_it_names_no_path_user_or_host(reported):

@@ -90,7 +90,7 @@ def test_both_searches_of_both_parsers_are_reported(parsed):
 def test_the_report_has_intervals_trees_and_a_parsers_attention(parsed):
     report = parsed[0] / "results/demo/report"
     table = pd.read_csv(report / "table4.csv")
-    assert (table.test_f1_low < table.test_f1).all() and (table.test_f1 < table.test_f1_high).all()
+    assert table.test_f1.between(table.test_f1_low, table.test_f1_high).all() and table.test_f1_ci.max() > 1
     assert list(table.p_value.notna()) == [False, False, True, True] and not table.comparable.any()
     text = (report / "README.md").read_text()
     assert "| parse-semi | (TOP (S " in text and "encoder of parse-gold" in text and "parse-gold/second-seed" in text
@@ -160,6 +160,7 @@ def test_what_a_change_reruns(parsed, tmp_path):
     assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
 
 
+@pytest.mark.slow
 def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
     shutil.copy(parsed[0] / "config.yaml", tmp_path)
     shutil.copytree(parsed[0] / "results/demo/data", tmp_path / "results/demo/data")

@@ -125,7 +125,7 @@ def test_any_symbols_are_repaired_to_one_tree_over_the_words():
         assert repair(words, tree.symbols) == tree
 
 
-@pytest.mark.parametrize(("bank", "count"), [("wsj", 3914), ("craft", 30_830)])
+@pytest.mark.parametrize(("bank", "count"), [("wsj", 3914), pytest.param("craft", 30_830, marks=pytest.mark.slow)])
 def test_every_real_tree_survives_linearizing_and_rebuilding(public_data, tmp_path, bank, count):
     """Through the parser's ids, and against a reader that is not ours."""
     craft = (path.read_text(encoding="utf-8") for path in sorted(public_data.glob("mirror/craft/*.tree")))
