@@ -51,7 +51,10 @@ def _change(row: Row) -> str:
 
 
 def _verdict(row: Row) -> str:
-    return Absent(f"none: {row['departures']}") if row.get("departures") else row.get("verdict", "")
+    if not row.get("departures"):
+        return str(row.get("verdict", ""))
+    first, *more = row["departures"].split(", ")
+    return Absent(f"none: {first}" + f", and {len(more)} more" * bool(more))
 
 
 _TESTED: Columns = {"Change": _change, "p": _cell("p_value", "{:.3f}"), "Finding": _cell("finding")}
@@ -92,7 +95,7 @@ def table3_paper(rows: list[Row], judged: bool) -> pd.DataFrame:
         "Paper's parameters": _millions("published_parameters", 0),
         "Paper's perplexity": _cell("published_perplexity", "{:.2f}"),
         "Paper's BLEU": _cell("published_bleu"),
-        "Paper's change": _cell("published_change", "{:+.1f}"),
+        "Paper's change": lambda row: _cell("published_change", "{:+.1f}")(row).replace("+0.0", "0.0"),
         BLEU_NAMES["paper_bleu_quotes"]: _or_state(_score("paper_bleu_quotes")),
     }
     return _frame([row for row in rows if "published_bleu" in row], columns | ({"Verdict": _verdict} if judged else {}))

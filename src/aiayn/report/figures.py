@@ -85,10 +85,11 @@ def table3(rows: list[Row]) -> Figure:
             ours.plot(row["change"], y, "o", color=colour, markerfacecolor=face, label=row["finding"])
         else:
             why = "not compared" if row["sacrebleu"] is not None else row["state"]
-            ours.text(0.01, y, why, transform=ours.get_yaxis_transform(), va="center", color=GREY, style="italic")
+            label = ours.text(0, y, why, transform=ours.get_yaxis_transform(), va="center", color=GREY, style="italic")
+            label.set_backgroundcolor("white")
         if row.get("published_change") is not None:
             theirs.plot(row["published_change"], y, "D", color=INK, markersize=5)
-    ours.set_yticks(range(len(rows)), [f"{_first(row['differs_in'])}   {row['run']}" for row in rows])
+    ours.set_yticks(range(len(rows)), [f"{row['run']}: {_first(row['differs_in'])}".rstrip(": ") for row in rows])
     theirs.set_yticks(range(len(rows)), [_first(row.get("published_differs_in")) for row in rows])
     ours.set(title="This suite", xlabel="Change in sacreBLEU, with its 95% interval")
     theirs.set(title="The paper, on newstest2013", xlabel="Change in BLEU")
