@@ -57,7 +57,7 @@ def _verdict(row: Row) -> str:
     return Absent(f"none: {first}" + f", and {len(more)} more" * bool(more))
 
 
-_TESTED: Columns = {"Change": _change, "p": _cell("p_value", "{:.3f}"), "Finding": _cell("finding")}
+_TESTED: Columns = {"Change": _change, "p": _cell("p_value", "{:.4f}"), "Finding": _cell("finding")}
 
 
 def _frame(rows: list[Row], columns: Columns) -> pd.DataFrame:

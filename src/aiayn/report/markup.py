@@ -93,7 +93,10 @@ def html(title: str, text: str, images: dict[str, bytes]) -> str:
 
 def latex(frame: pd.DataFrame, caveat: str) -> str:
     """A tabular that needs the booktabs package, under a comment."""
-    alignment = "".join("r" if _is_numeric(frame[heading]) else "l" for heading in frame)
+    alignment = "".join(
+        "r" if _is_numeric(cells) else "p{5cm}" if any(len(cell) > 40 for cell in cells) else "l"
+        for _, cells in frame.items()
+    )
     styled = frame.style.hide().format(escape="latex").format_index(escape="latex", axis="columns")
     body = styled.to_latex(hrules=True, column_format=alignment).replace("±", r"$\pm$").replace("†", r"$\dagger$")
     return f"% {' '.join(caveat.split())}\n" + re.sub(r"(?<=[ \[])-(?=\d)", "$-$", body)
