@@ -44,13 +44,14 @@ search: # 6.1
   beam: 4
   alpha: 0.6 # A score is log-probability / ((5 + length) / 6)^alpha.
   max_extra_length: 50 # An output has at most this many pieces more than its input.
-  precision: fp32
+  precision: fp32 # Or, faster and slightly inexact: bf16, auto as above, or int8 on a CPU.
 
 # ---- This machine. Nothing here makes a result stale. ----
 
 machine:
   device: auto # Or cpu, or cuda.
-  micro_batch_tokens: null # Tokens in one forward pass; null suits the device. Lower it to save memory.
+  micro_batch_tokens: null # Tokens in one forward pass; null fits the GPU. Lower it to save memory.
+  compile: null # Or true, or false. null compiles a large model's training on a GPU, if torch can.
   save_minutes: 10 # State is saved this often, and at every checkpoint.
   gpus: 1 # For one training, on each node. A local run takes as many of these as there are.
   nodes: 1 # For one training, on a Slurm cluster.

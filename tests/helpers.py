@@ -1,4 +1,5 @@
 import os
+import platform
 import random
 import re
 import shutil
@@ -9,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 import torch
 
 from aiayn.checkpoint import load_tensors
@@ -21,6 +23,7 @@ FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
 TREE_RULES = {"read_trees", "agree_on_trees", "add_trees", "build_trees"}
 TINY = dict(N=2, d_model=16, d_ff=24, h=2, d_k=8, d_v=8, dropout=0.0)
+x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs an x86 CPU")
 
 QUICK = """\
 model: {N: 1, d_model: 32, d_ff: 32, h: 2, d_k: 16, d_v: 16, dropout: 0.1}

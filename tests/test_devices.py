@@ -2,14 +2,16 @@
 
     PYTHONPATH=src python -m pytest -m gpu tests/test_devices.py
 
-Each test has a twin on the CPU, so that the tests themselves are tested where there is no GPU.
+Most tests have a twin on the CPU, so that the tests themselves are tested where there is no GPU.
 """
 
+import copy
 import json
 import os
 import sys
 from contextlib import chdir
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import plain
@@ -17,11 +19,12 @@ import pytest
 import torch
 from helpers import ROOT, RUN, TINY, assert_same_state, pairs_of, random_model, random_sentences, run, steady_project
 
-from aiayn import gpus, kernels
+from aiayn import gpus, kernels, memory
 from aiayn.config import load_suite
 from aiayn.constraint import WellFormed
 from aiayn.data import symbols
-from aiayn.data.batches import Packer
+from aiayn.data.batches import Packer, Updates
+from aiayn.frozen import freeze
 from aiayn.hardware import choose
 from aiayn.pipeline import orders
 from aiayn.pipeline.graph import Graph
@@ -76,6 +79,60 @@ def test_an_update_is_close_to_float64(device, shape, precision, tolerance):
     assert (moved - expected_move).abs().median() < 1e-6
 
 
+def updates_of(batch_tokens):
+    return Updates(pairs_of(*(random_sentences(300, VOCAB, 30, seed) for seed in (1, 2))), batch_tokens, seed=1)
+
+
+@pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("bf16", 0.06)])
+def test_a_compiled_update_equals_a_plain_one(device, precision, tolerance):
+    if device == "cuda":
+        need_gpus(1)
+    torch.compiler.reset()
+    where, shape = choose(device, precision), ModelSettings(**TINY | {"N": 1})
+    assert where.can_compile()
+    trainers = [Trainer(shape, VOCAB, TrainSettings(), where, 500, compiled=on) for on in (True, False)]
+    batch = next(updates_of(900))
+    assert len({len(part.source) for part in batch.split(500)}) > 1, "a micro-batch must need padding"
+    assert trainers[0].update(1, batch).item() == pytest.approx(trainers[1].update(1, batch).item(), rel=tolerance / 10)
+    found, expected = (torch.cat([p.grad.flatten() for p in trainer.model.parameters()]) for trainer in trainers)
+    assert (found - expected).norm() / expected.norm() < tolerance
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("compiled", [False, True])
+def test_an_update_never_waits_for_the_gpu_and_its_batch_is_pinned(compiled):
+    need_gpus(1)
+    torch.compiler.reset()
+    shape = ModelSettings(**TINY | {"dropout": 0.1})
+    trainer = Trainer(shape, VOCAB, TrainSettings(), choose("cuda", "auto"), 500, compiled=compiled)
+    first, second = (share for share, _ in islice(trainer.prefetched(updates_of(900)), 2))
+    assert all(tensor.is_pinned() for part in second.micro_batches for tensor in part)
+    trainer.update(1, first)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.update(2, second)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+@pytest.mark.gpu
+def test_the_micro_batch_fits_the_memory_that_it_is_given():
+    need_gpus(1)
+    where = choose("cuda", "auto")
+    trainer = Trainer(ModelSettings(), 37_000, TrainSettings(), where, compiled=False)
+    with where.autocast():
+        trainer.micro_batch_tokens = memory.tokens_that_fit(trainer.model, 6 * 2**30)
+    torch.cuda.reset_peak_memory_stats()
+    before, updates = torch.cuda.memory_allocated(), updates_of(25_000)
+    for step in (1, 2):
+        trainer.update(step, next(updates))
+    assert 1.5 * 2**30 < where.peak_bytes() - before < 6 * 2**30
+
+
 @pytest.mark.parametrize("width", [192, 256, 320])
 def test_masked_attention_has_finite_gradients_at_very_low_scores(device, width):
     """Here cuDNN's kernel gives NaN, at widths of 64 past a multiple of 128."""
@@ -101,7 +158,7 @@ def test_the_search_finds_what_it_finds_in_float64(device, monkeypatch):
     model, sources = random_model(12, seed=1, N=1), random_sentences(24, 12, 20, seed=3)
     model.decoder[0].norm_3.weight.data *= torch.randn(16).sign() * 1.5  # Or tied weights repeat one token.
     settings = SearchSettings(alpha=1.5, max_extra_length=5)
-    found = search(model.to(device), sources, settings)
+    found = search(freeze(copy.deepcopy(model), choose(device, "fp32")), sources, settings)
     monkeypatch.undo()
     assert found == search(model.cpu().double(), sources, settings)
     assert len(set(map(len, found))) > 5

@@ -55,7 +55,7 @@ def test_cached_decoding_equals_a_full_pass(settings):
     mask = torch.ones(1, 1, 1, 5, dtype=torch.bool)
     memory, caches = model.encode(torch.tensor([[*source, 2]]), torch.arange(5), mask), model.empty_caches()
     steps = [
-        model.decode(torch.tensor([[token]]), torch.tensor([position]), None, memory, mask, caches)
+        model.decode(torch.tensor([[token]]), torch.tensor([position]), mask[..., :1], memory, mask, caches)
         for position, token in enumerate([0, *target])
     ]
     expected = plain.logits(plain.weights_of(model), model.settings, source, target)

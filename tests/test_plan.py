@@ -9,7 +9,7 @@ import wmt
 from helpers import RUN, aiayn, jobs
 
 from aiayn.config import load_suite
-from aiayn.pipeline import cost, slurm
+from aiayn.pipeline import cost, slurm, speed
 from aiayn.pipeline.graph import Graph
 
 
@@ -24,7 +24,7 @@ def test_a_dry_run_of_the_paper_gives_download_disk_and_hours(tmp_path):
 
 def test_the_projection_agrees_with_nvidias_published_rate_for_big():
     graph = Graph(load_suite("paper"))
-    hours = cost.gpu_hours(graph, graph.stages["train", "en-de-big"], 300_000)
+    hours = cost.hours(graph, graph.stages["train", "en-de-big"], 300_000, speed.Speed())
     assert hours == pytest.approx(300_000 * 25_000 / 82_059 / 3600, rel=0.1)
 
 

@@ -20,9 +20,9 @@ WEIGHTS = "results/demo/runs/en-de-base/model/model.safetensors"
         ("model.py", " * math.sqrt(c.d_model)", ""),
         ("data/batches.py", "np.roll(target, 1, axis=1)", "target"),
         ("model.py", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
-        ("step.py", "(micro_batch) / batch.tokens", "(micro_batch) / micro_batch.tokens"),
+        ("step.py", "/ share.tokens", "/ on_device[5].count_nonzero()"),
         ("search.py", "_penalty(max_length, settings.alpha)", "_penalty(length, settings.alpha)"),
-        ("search.py", "* hypotheses + parent", "* hypotheses + 0 * parent"),
+        ("search.py", "own[rows[:, None], parent]", "own[rows[:, None], 0 * parent]"),
     ],
     ids=["causal mask", "attention scale", "embedding scale", "shift", "positions", "divisor", "stop", "cache order"],
 )

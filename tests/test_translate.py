@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import aiayn, run
+from helpers import aiayn, run, x86
 
 import aiayn as package
 from aiayn.data.lines import read_lines
@@ -53,9 +53,10 @@ def test_misuse_is_named(model_folder, sentences, options, kind, message):
         package.load(model_folder).translate(sentences, **options)
 
 
-def test_bf16_decodes_much_the_same(finished, model_folder):
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=x86)])
+def test_a_fast_precision_decodes_much_the_same(finished, model_folder, precision):
     sources = list(read_lines(finished[0] / "results/demo/data/demo-en-de/clean/test.en"))
-    exact, fast = (package.load(model_folder, precision=p).translate(sources) for p in ("fp32", "bf16"))
+    exact, fast = (package.load(model_folder, precision=p).translate(sources) for p in ("fp32", precision))
     assert sum(a == b for a, b in zip(exact, fast, strict=True)) > len(sources) / 2
 
 

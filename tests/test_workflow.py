@@ -204,9 +204,9 @@ def test_edited_code_is_flagged_but_edited_comments_are_not(project, tmp_path, m
     (package / "model.py").write_text(text.replace("section 3", "part 3").replace("# 3.1", "\n# One"))
     assert code_digest(package) == code_digest()
     monkeypatch.chdir(project)
-    graph, released = Graph(load_suite("demo")), "b918bfdfffb626e9"
-    assert "To retrain" not in summary.table(graph) and not provenance.is_other_code(released)
+    graph = Graph(load_suite("demo"))
+    assert "To retrain" not in summary.table(graph)
     (package / "model.py").write_text(text.replace("eps=1e-6", "eps=1e-5"))
     monkeypatch.setattr(provenance, "code_digest", lambda: code_digest.__wrapped__(package))
-    assert f"To retrain: rm -r {RUN}" in summary.table(graph) and provenance.is_other_code(released)
+    assert f"To retrain: rm -r {RUN}" in summary.table(graph)
     assert re.search("en-de-base +done, by other code", Plan(graph, []).text())

@@ -21,7 +21,7 @@ def load(
     model: str | os.PathLike[str],
     *,
     device: Literal["auto", "cpu", "cuda"] = "auto",
-    precision: Literal["auto", "fp32", "bf16"] = "fp32",
+    precision: Literal["auto", "fp32", "bf16", "int8"] = "fp32",
 ) -> Translator:
     """Open a model folder, such as `results/demo/runs/en-de-base/model`."""
     from aiayn.translate import Translator  # Importing torch takes seconds; `--help` must not.

@@ -34,6 +34,12 @@ _Beam = Annotated[int, typer.Option(min=1, help="Beam size; 1 is greedy.")]
 _Alpha = Annotated[float, typer.Option(min=0, help="Length penalty.")]
 _BatchTokens = Annotated[int, typer.Option(min=1, help="Source pieces in one batch.")]
 _Precision = Annotated[Literal["auto", "fp32", "bf16"], typer.Option(help="auto is bf16 where it is native.")]
+_SearchPrecision = Annotated[
+    Literal["auto", "fp32", "bf16", "int8"], typer.Option(help="auto is bf16 where it is native. int8 is for x86 CPUs.")
+]
+_Size = Literal["tiny", "base", "big"]
+_Vocab = Annotated[int, typer.Option(min=4, max=65_536, help="Pieces in the vocabulary.")]
+_Length = Annotated[int, typer.Option(min=2, max=2048, help="Tokens in every sentence.")]
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -108,13 +114,15 @@ def translate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/en-de-base/model.")],
     beam: _Beam = 4,
     alpha: _Alpha = 0.6,
-    precision: _Precision = "fp32",
+    precision: _SearchPrecision = "fp32",
     batch_tokens: _BatchTokens = 2048,
     device: _Device = "auto",
 ) -> None:
     """Translate standard input to standard output, one line for each line."""
+    from aiayn import hardware
     from aiayn.translate import Translator, search_settings
 
+    hardware.keep_freed_memory()
     settings, translator = search_settings(beam, alpha), Translator(model, device, precision)
     _filter(translator._read, lambda sources: translator._write(translator._search(sources, settings, batch_tokens)))
 
@@ -128,7 +136,7 @@ def parse(
     ] = "constrained",
     beam: _Beam = 4,
     alpha: _Alpha = 0.3,
-    precision: _Precision = "fp32",
+    precision: _SearchPrecision = "fp32",
     batch_tokens: _BatchTokens = 2048,
     device: _Device = "auto",
 ) -> None:
@@ -169,6 +177,19 @@ def attention(
 
     drawing.save(of_sentence(model, sentence), layer, heads, word, output)
     print(output)
+
+
+@app.command()
+def export(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/en-de-base/model.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    precision: Annotated[Literal["fp32", "int8"], typer.Option(help="Of the stored weights.")] = "fp32",
+) -> None:
+    """Write a translator as a CTranslate2 model, with its vocabulary and a recipe for using it."""
+    from aiayn.export import export
+
+    export(model, folder, precision)
+    print(f"Exported. {folder / 'README.md'} shows how to use it.")
 
 
 @app.command()
@@ -213,26 +234,74 @@ def score_trees(
 
 @_bench.command("train")
 def bench_train(
-    model: Literal["tiny", "base", "big"] = "base",
-    vocab: Annotated[int, typer.Option(min=4, max=65_536, help="Pieces in the vocabulary.")] = 8000,
+    model: _Size = "base",
+    vocab: _Vocab = 8000,
     batch_tokens: Annotated[int, typer.Option(min=1, help="Target tokens in one update.")] = 4096,
-    length: Annotated[int, typer.Option(min=2, max=2048, help="Tokens in every sentence.")] = 16,
-    steps: Annotated[int, typer.Option(min=1, help="Updates to time.")] = 3,
+    length: _Length = 16,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Use WMT14's shapes in place of --vocab, --batch-tokens and --length.")
+    ] = False,
+    steps: Annotated[int, typer.Option(min=1, help="Turns to time: one update each, or ten on a GPU.")] = 3,
     precision: _Precision = "auto",
     stock: Annotated[
         Literal["same", "fp32", "bf16", "none"],
         typer.Option(help="The precision of the stock nn.Transformer that is timed beside ours."),
     ] = "same",
+    compiled: Annotated[
+        bool | None, typer.Option("--compile/--no-compile", help="By default, as in training.", show_default=False)
+    ] = None,
     device: _Device = "auto",
     as_json: _Json = False,
 ) -> None:
-    """Time the update that training runs, optimizer included, on random sentences."""
+    """Time the update that training runs, on random sentences, and project the paper's runs from it."""
+    from aiayn import bench, hardware
+    from aiayn.config import load_suite
+    from aiayn.pipeline import cost, speed
+
+    hardware.keep_freed_memory()
+    ours, longest = hardware.choose(device, precision), None
+    theirs = None if stock == "none" else ours if stock == "same" else hardware.choose(device, stock)
+    if paper:
+        vocab, batch_tokens, length, longest = bench.WMT14
+    result = bench.bench_train(model, vocab, batch_tokens, length, steps, ours, theirs, longest, compiled)
+    hours = cost.whole_runs(load_suite("paper", as_shipped=True), speed.of(ours.name, {model: result}))
+    _show(result | {"projected_hours": {run: round(value, 2) for run, value in hours.items()}}, as_json)
+    try:
+        speed.record(result)
+    except OSError as error:
+        print(f"The plan will not use this: {speed.PATH} cannot be written. {error.strerror}.", file=sys.stderr)
+
+
+@_bench.command("decode")
+def bench_decode(
+    model: _Size = "base",
+    vocab: _Vocab = 37_000,
+    sentences: Annotated[int, typer.Option(min=1, help="Sentences in one turn.")] = 192,
+    length: _Length = 20,
+    beam: _Beam = 4,
+    batch_tokens: _BatchTokens = 2048,
+    steps: Annotated[int, typer.Option(min=1, help="Turns to time.")] = 3,
+    precision: _SearchPrecision = "auto",
+    device: _Device = "auto",
+    as_json: _Json = False,
+) -> None:
+    """Time the search that `translate` runs, with a random model whose outputs are as long as its inputs."""
     from aiayn import bench, hardware
 
-    ours = hardware.choose(device, precision)
-    theirs = None if stock == "none" else ours if stock == "same" else hardware.choose(device, stock)
-    result = bench.bench_train(model, vocab, batch_tokens, length, steps, ours, theirs)
-    print(json.dumps(result, indent=2) if as_json else "\n".join(f"{key:<32}{value}" for key, value in result.items()))
+    hardware.keep_freed_memory()
+    where = hardware.choose(device, precision)
+    _show(bench.bench_decode(model, vocab, sentences, length, beam, batch_tokens, steps, where), as_json)
+
+
+def _show(result: dict[str, object], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2))
+        return
+    for key, value in result.items():
+        if isinstance(value, dict):
+            print(key, *(f"  {name:<32}{inner}" for name, inner in value.items()), sep="\n")
+        else:
+            print(f"{key:<34}{value}")
 
 
 def main() -> None:

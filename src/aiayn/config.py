@@ -75,12 +75,12 @@ class _Source:
     lines: dict[Keys, int] = field(default_factory=dict)
 
 
-def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None) -> Suite:
-    """The suite called `name`, or else the one that the configuration names."""
+def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None, *, as_shipped: bool = False) -> Suite:
+    """The suite called `name`, or else the one that the configuration names. `as_shipped` ignores ./config.yaml."""
     sources = [_read(PACKAGED / "workflow" / name) for name in ("corpora.yaml", "treebanks.yaml")]
-    if Path.cwd().resolve() != PACKAGED.resolve():
+    if as_shipped or Path.cwd().resolve() != PACKAGED.resolve():
         sources.append(_read(PACKAGED / "config.yaml"))
-    if Path("config.yaml").exists():
+    if not as_shipped and Path("config.yaml").exists():
         sources.append(_read(Path("config.yaml")))
     sources.append(_Source("--config or --configfile", _with_nulls(overrides or {})))
     try:
@@ -106,10 +106,14 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None)
         if entry.needs_gpu and values["machine"].get("device", "auto") == "auto":
             values["machine"]["device"] = "cuda"
         runs[run] = Run(corpus=given.corpus, **values)
-        if runs[run].model.positions == "words" and given.corpus in file.corpora:
-            set_at = [(*scope, "model", "positions") for scope in scopes]
-            where = next(keys for keys in set_at for source in sources if _get(source.values, keys) == "words")
-            raise InputError(_locate(sources, where, f"words is for parsers, and {run} translates"))
+        for section, key, value, wrong, why in (
+            ("model", "positions", "words", given.corpus in file.corpora, f"for parsers, and {run} translates"),
+            ("search", "precision", "int8", runs[run].machine.device == "cuda", f"for CPUs, and {run} uses a GPU"),
+        ):
+            if wrong and values[section].get(key) == value:
+                set_at = [(*scope, section, key) for scope in scopes]
+                where = next(keys for keys in set_at for source in sources if _get(source.values, keys) == value)
+                raise InputError(_locate(sources, where, f"{value} is {why}"))
         places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", given.corpus))
         data[given.corpus] = DataSettings(**resolve(*places))
     in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]

@@ -1,6 +1,6 @@
-"""The three operations whose fastest form depends on the device: attention, dropout, the loss.
+"""The operations whose fastest form depends on the device: attention, dropout, the loss, and a search's choices.
 
-tests/test_training_step.py holds each to a plain float64 formula.
+The tests hold each to a plain formula.
 """
 
 import math
@@ -14,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 # Not cuDNN's, which gives NaN gradients under a mask at some lengths (pytorch/pytorch#196678).
 _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+LOSS_CHUNK_ON_A_GPU = 4096  # Tokens.
 
 
 def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: float) -> Tensor:
@@ -33,7 +34,7 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: f
 
 
 def dropout(x: Tensor, p: float) -> Tensor:
-    if p == 0 or x.is_cuda:
+    if p == 0 or x.is_cuda or torch.compiler.is_compiling():
         return F.dropout(x, p)
     # Torch's CPU dropout draws a whole random number for each element. Sixteen bits are enough:
     # they set p to within 1/65,536. The seed comes from torch, so torch.manual_seed rules here too.
@@ -58,24 +59,24 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         device, exact = x.device.type, W.dtype
         fast = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else exact
-        vocab_size = len(W)
-        chunk = 4096 if x.is_cuda else 512
-        nll, uniform = x.new_empty(len(x), dtype=exact), x.new_empty(len(x), dtype=exact)
-        grad_x, grad_W = torch.zeros_like(x), torch.zeros_like(W)
         x, W = (x * real[:, None]).to(fast), W.to(fast)  # With x zero, padding adds nothing to grad_W.
+        chunks = math.ceil(len(x) / (LOSS_CHUNK_ON_A_GPU if x.is_cuda else 512))
+        golds_p, grads_x, grad_W = [], [], torch.zeros_like(W, dtype=exact)
         with torch.autocast(device, enabled=False):
-            for start in range(0, len(x), chunk):
-                part = slice(start, start + chunk)
-                log_p = (x[part] @ W.T).log_softmax(-1, dtype=exact)
-                nll[part] = -log_p.gather(1, gold[part, None])[:, 0]
-                uniform[part] = -log_p.mean(-1)
-                if needs_grad:  # The gradient at the logits is p minus the smoothed target.
-                    grad = log_p.exp_().sub_(smoothing / vocab_size)
-                    grad.scatter_add_(1, gold[part, None], grad.new_full((len(grad), 1), smoothing - 1))
-                    grad = grad.to(fast)
-                    grad_x[part] = grad @ W
-                    grad_W += grad.T @ x[part]
-        ctx.save_for_backward(grad_x.mul_(real[:, None]), grad_W)
+            for part, right in zip(x.chunk(chunks), gold.chunk(chunks), strict=True):
+                p, at_gold = (part @ W.T).softmax(-1), (torch.arange(len(part), device=x.device), right)
+                golds_p.append(p[at_gold].to(exact))
+                if needs_grad:  # The gradient at the logits is p less the target: here, its 1 - smoothing.
+                    p[at_gold] = (golds_p[-1] - (1 - smoothing)).to(fast)
+                    grads_x.append(p @ W)
+                    grad_W += p.T @ part
+            nll = -torch.cat(golds_p).clamp(min=torch.finfo(exact).tiny).log()
+            # The rest of the target is uniform, so it needs only the mean logit, which W's mean row gives.
+            x, mean_W = x.to(exact), W.mean(0, dtype=exact)
+            uniform = nll + (x * (W[gold] - mean_W)).sum(-1)
+        if needs_grad:
+            grad_x = (torch.cat(grads_x) - smoothing * mean_W) * real[:, None]
+            ctx.save_for_backward(grad_x, grad_W.sub_(smoothing / len(W) * x.sum(0)))
         total_nll = (nll * real).sum()
         ctx.mark_non_differentiable(total_nll)
         return (1 - smoothing) * total_nll + smoothing * (uniform * real).sum(), total_nll
@@ -92,3 +93,21 @@ def cross_entropy(x: Tensor, W: Tensor, gold: Tensor, real: Tensor, smoothing: f
     x is [tokens, d_model] and W [vocabulary, d_model]. Smoothing is as in F.cross_entropy.
     """
     return _ChunkedCrossEntropy.apply(x, W, gold, real, smoothing, torch.is_grad_enabled())
+
+
+def log_softmax(logits: Tensor) -> Tensor:
+    """It may overwrite the logits: on a CPU, fresh memory of their size costs more than the arithmetic."""
+    return logits.log_softmax(-1) if logits.is_cuda else torch.log_softmax(logits, -1, out=logits)
+
+
+def top_k(x: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
+    """As x.topk(k), which is slow on a CPU. The k largest lie in the k blocks that have the largest maxima."""
+    size = x.size(-1)
+    if x.is_cuda or size < 4 * k * block:
+        return x.topk(k)
+    whole = size - size % block
+    blocks = x[..., :whole].unflatten(-1, (-1, block)).amax(-1).topk(k).indices
+    places = (blocks[..., None] * block + torch.arange(block)).flatten(-2)
+    places = torch.cat([places, torch.arange(whole, size).expand(*x.shape[:-1], -1)], -1)
+    values, index = x.gather(-1, places).topk(k)
+    return values, places.gather(-1, index)

@@ -61,7 +61,7 @@ class DecoderLayer(nn.Module):
         self.feed_forward, self.norm_3 = FeedForward(c), AddAndNorm(c)
 
     def forward(
-        self, x: Tensor, mask: Tensor | None, memory: Tensor, memory_mask: Tensor, past: Cache, source: Cache
+        self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, past: Cache, source: Cache
     ) -> Tensor:
         x = self.norm_1(x, self.self_attention(x, mask, past))
         x = self.norm_2(x, self.source_attention(x, memory, memory_mask, source))
@@ -84,7 +84,7 @@ class MultiHeadAttention(nn.Module):
         """[batch, length, h * d] to [batch, h, length, d]."""
         return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
 
-    def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor | None) -> Tensor:
+    def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor) -> Tensor:
         heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training)
         return self.W_O(heads.transpose(1, 2).flatten(2))
 
@@ -94,7 +94,7 @@ class SelfAttention(MultiHeadAttention):
         super().__init__(c)
         self.W_QKV = nn.Linear(c.d_model, sum(self.widths))
 
-    def forward(self, x: Tensor, mask: Tensor | None, past: Cache | None = None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, past: Cache | None = None) -> Tensor:
         Q, K, V = map(self.heads, self.W_QKV(x).split(self.widths, -1))
         if past is not None:
             if past.K is not None and past.V is not None:
@@ -114,9 +114,7 @@ class SourceAttention(MultiHeadAttention):
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor, cache: Cache) -> Tensor:
         if cache.K is None or cache.V is None:
             cache.K, cache.V = (self.heads(part).contiguous() for part in self.W_KV(memory).split(self.widths[1:], -1))
-        # A search has several rows of x for one source. They ask as one sequence, and share K and V.
-        Q = self.heads(self.W_Q(x.reshape(len(cache.K), -1, x.size(-1))))
-        return self.attend(Q, cache.K, cache.V, mask).view(x.shape)
+        return self.attend(self.heads(self.W_Q(x)), cache.K, cache.V, mask)
 
 
 # 3.3 Position-wise feed-forward networks
@@ -183,15 +181,15 @@ class Transformer(nn.Module):
         self,
         ids: Tensor,
         positions: Tensor,
-        mask: Tensor | None,
+        mask: Tensor,
         memory: Tensor,
         memory_mask: Tensor,
         caches: list[tuple[Cache, Cache]] | None = None,
     ) -> Tensor:
         """The decoder's output, before the projection to logits.
 
-        Training passes whole targets and a mask that hides later positions. A search passes only
-        the newest token, no mask, and the same `caches` at every step.
+        Training passes whole targets and a mask that hides later positions. A search passes only the
+        newest tokens, a mask over all those so far, and the same `caches` at every step.
         """
         x = self.embed(ids, positions)
         for layer, (past, source) in zip(self.decoder, caches or self.empty_caches(), strict=True):

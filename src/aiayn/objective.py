@@ -1,5 +1,7 @@
 """What training minimizes, and at what rate (sections 5.3 and 5.4)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -18,10 +20,10 @@ def _same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
     return ((queries[:, :, None] == keys[:, None, :]) | (queries[:, :, None] == 0))[:, None]
 
 
-def summed_loss(model: Transformer, batch: Batch, label_smoothing: float) -> tuple[Tensor, Tensor]:
+def summed_loss(model: Transformer, batch: Batch | Sequence[Tensor], label_smoothing: float) -> tuple[Tensor, Tensor]:
     """The label-smoothed loss and the plain negative log-likelihood, summed over the real target tokens."""
     source, source_positions, source_segments, target_input, target_positions, target_segments, target = (
-        torch.from_numpy(array).to(model.embedding.device, non_blocking=True) for array in batch
+        torch.as_tensor(array, device=model.embedding.device) for array in batch
     )
     memory = model.encode(source, source_positions, _same_sentence(source_segments, source_segments))
     causal = _same_sentence(target_segments, target_segments).tril()

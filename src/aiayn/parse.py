@@ -9,19 +9,21 @@ from aiayn.constraint import WellFormed
 from aiayn.data import bpe, moses, trees
 from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
+from aiayn.frozen import freeze
 from aiayn.search import BATCH_TOKENS, search
-from aiayn.settings import Device, Precision, SearchSettings
+from aiayn.settings import Device, SearchPrecision, SearchSettings
 
 MAX_EXTRA_LENGTH = 300
 
 
 class Parser:
-    def __init__(self, folder: Path, device: Device, precision: Precision) -> None:
+    def __init__(self, folder: Path, device: Device, precision: SearchPrecision) -> None:
+        hardware.keep_freed_memory()
         self._hardware = hardware.choose(device, precision)
         stored = load_model(folder)
         if not isinstance(stored.vocabulary, TreeVocabulary):
             raise InputError(f"{folder} is a translation model. Use it with `aiayn translate`.")
-        self._model, self._vocabulary = stored.model.to(self._hardware.device), stored.vocabulary
+        self._model, self._vocabulary = freeze(stored.model, self._hardware), stored.vocabulary
 
     def read(self, sentence: str, where: str) -> list[str]:
         """The words of a tokenized sentence that is within the limits."""

@@ -16,8 +16,6 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 _TRAINING_CODE = ("model.py", "kernels.py", "objective.py", "step.py", "train.py", "data/batches.py")
-# The digests of earlier releases, each with that of later code which trains to the same weights.
-_SAME_TRAINING = {"b918bfdfffb626e9": "f8b6ba4eaad1d0c1"}
 
 
 @cache
@@ -34,7 +32,7 @@ def code_digest(package: Path = _PACKAGE) -> str:
 
 
 def is_other_code(digest: str) -> bool:
-    return code_digest() not in (digest, _SAME_TRAINING.get(digest))
+    return digest != code_digest()
 
 
 def commit(folder: Path = Path()) -> str | None:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from aiayn import kernels
 from aiayn.constraint import WellFormed
 from aiayn.data.batches import Renumber
 from aiayn.data.bpe import EOS, PAD, UNK
@@ -53,9 +54,8 @@ def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
 
 
 def _positions(ids: Tensor, renumber: Renumber | None) -> Tensor:
-    if renumber:
-        return torch.from_numpy(renumber(ids.cpu().numpy(), np.arange(ids.size(1))[None])).to(ids.device)
-    return torch.arange(ids.size(1), device=ids.device)[None]
+    positions = torch.arange(ids.size(-1), device="cpu" if renumber else ids.device).view(*[1] * (ids.ndim - 1), -1)
+    return torch.from_numpy(renumber(ids.cpu().numpy(), positions.numpy())).to(ids.device) if renumber else positions
 
 
 @torch.no_grad()  # Not inference_mode, under which autocast converts the weights anew at every step.
@@ -82,21 +82,23 @@ def _beam_search(
     best_score = torch.full((len(sources),), -math.inf, dtype=model.embedding.dtype, device=device)
     live = torch.full((len(sources), 1, 1), PAD, device=device)  # [sentences, hypotheses, length]
     live_log_p = torch.zeros_like(best_score)[:, None]
+    # A sentence's hypotheses share one row of the caches, which is never reordered. Each sees its own tokens there.
+    own = torch.ones_like(live, dtype=torch.bool)  # [sentences, hypotheses, keys]
 
     while len(numbers):
         sentences, hypotheses, length = live.shape
-        position = _positions(live.flatten(0, 1), renumber)[:, -1:]
-        x = model.decode(live[:, :, -1].reshape(-1, 1), position, None, memory, memory_mask, caches)
-        log_p = model.logits(x).log_softmax(-1, dtype=best_score.dtype).view(sentences, hypotheses, vocab_size)
+        x = model.decode(live[..., -1], _positions(live, renumber)[..., -1], own[:, None], memory, memory_mask, caches)
+        log_p = kernels.log_softmax(model.logits(x))
         log_p[:, :, [PAD, UNK, EOS] if length == 1 else [PAD, UNK]] = -math.inf  # No output is empty.
-        log_p[max_length == length, :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        log_p[(max_length == length).nonzero()[:, 0], :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
         if state:
             log_p.masked_fill_(~state.allowed(), -math.inf)
 
         # At most `beam` of twice as many candidates end, so `beam` remain. A beam of one is greedy.
         count = min(2 * settings.beam if settings.beam > 1 else 1, hypotheses * vocab_size)
-        total, index = log_p.add_(live_log_p[:, :, None]).flatten(1).topk(count)
-        parent, token = index // vocab_size, index % vocab_size
+        log_p, tokens = kernels.top_k(log_p, min(count, vocab_size))
+        total, index = (live_log_p[:, :, None] + log_p).flatten(1).topk(count)
+        parent, token = index // tokens.size(2), tokens.flatten(1).gather(1, index)
 
         score, winner = (total.masked_fill(token != EOS, -math.inf) / _penalty(length, settings.alpha)).max(1)
         (improved,) = (score > best_score).nonzero(as_tuple=True)
@@ -111,12 +113,13 @@ def _beam_search(
         (rows,) = (live_log_p[:, 0] / _penalty(max_length, settings.alpha) > best_score).nonzero(as_tuple=True)
         parent, token = parent.gather(1, chosen)[rows], token.gather(1, chosen)[rows]
         live = torch.cat([live[rows[:, None], parent], token[:, :, None]], 2)
+        newest = torch.eye(parent.size(1), dtype=torch.bool, device=device).expand(len(rows), -1, -1)
+        own = torch.cat([own[rows[:, None], parent], newest], 2)
         if state:
             state.advance(rows, parent, token)
-        for past, source in caches:
-            past.select((rows[:, None] * hypotheses + parent).flatten())
-            if len(rows) < sentences:
-                source.select(rows)
+        if len(rows) < sentences:
+            for cache in chain.from_iterable(caches):
+                cache.select(rows)
         numbers, max_length, best_score, live_log_p, memory_mask = (
             tensor[rows] for tensor in (numbers, max_length, best_score, live_log_p, memory_mask)
         )

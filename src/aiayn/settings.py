@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegative
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16"]
+SearchPrecision = Literal["auto", "fp32", "bf16", "int8"]
 Device = Literal["auto", "cpu", "cuda"]
 
 LEARNED_POSITIONS = 1024  # Later positions share the last vector.
@@ -61,7 +62,7 @@ class SearchSettings(Section):
     beam: PositiveInt = 4
     alpha: NonNegativeFloat = 0.6
     max_extra_length: NonNegativeInt = 50
-    precision: Precision = "fp32"
+    precision: SearchPrecision = "fp32"
 
 
 class MachineSettings(Section):
@@ -69,6 +70,7 @@ class MachineSettings(Section):
 
     device: Device = "auto"
     micro_batch_tokens: PositiveInt | None = None
+    compile: bool | None = None
     save_minutes: PositiveFloat = 10.0
     gpus: PositiveInt = 1
     nodes: PositiveInt = 1

@@ -1,17 +1,19 @@
 """One update of the weights. Training and `aiayn bench train` both run exactly this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from aiayn import team
-from aiayn.data.batches import Batch, Packer
+from aiayn import memory, team
+from aiayn.data.batches import Batch, Packer, Updates
 from aiayn.data.encoded import Pairs
 from aiayn.data.symbols import TreeVocabulary
 from aiayn.hardware import Hardware
@@ -19,18 +21,24 @@ from aiayn.model import Transformer
 from aiayn.objective import learning_rate, summed_loss
 from aiayn.settings import ModelSettings, TrainSettings
 
-# Token slots a side in one forward pass. A CPU is fastest when a pass stays near its caches.
-_MICRO_BATCH_TOKENS = {"cpu": 2304, "cuda": 8192}
+_WORTH_COMPILING = 10_000_000  # Parameters. A smaller model's run is too short to win the minutes back.
+
+
+class Share(NamedTuple):
+    """This process's part of an update, ready to be sent to the device."""
+
+    micro_batches: list[list[Tensor]]
+    tokens: int  # Real target tokens of the whole update.
 
 
 class _Objective(nn.Module):
-    """The loss as a module's forward pass, which is what DistributedDataParallel wraps."""
+    """The loss as a module's forward pass, which is what gets compiled and what DistributedDataParallel wraps."""
 
     def __init__(self, model: Transformer, label_smoothing: float) -> None:
         super().__init__()
         self.model, self.label_smoothing = model, label_smoothing
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, *batch: Tensor) -> Tensor:
         return summed_loss(self.model, batch, self.label_smoothing)[0]
 
 
@@ -43,14 +51,20 @@ class Trainer:
         hardware: Hardware,
         micro_batch_tokens: int | None = None,
         trees: TreeVocabulary | None = None,
+        compiled: bool | None = None,
     ) -> None:
         self.settings, self.hardware = settings, hardware
-        self.micro_batch_tokens = micro_batch_tokens or _MICRO_BATCH_TOKENS[hardware.device.type]
         torch.manual_seed(settings.seed)
         self.model = Transformer(model, vocab_size, trees.outputs if trees else None).to(hardware.device)
         self._renumber = trees.word_positions if trees and model.positions == "words" else None
         self.parameters = sum(parameter.numel() for parameter in self.model.parameters())
+        self.micro_batch_tokens = micro_batch_tokens or memory.micro_batch_tokens(self.model, hardware)
         self._objective: nn.Module = _Objective(self.model, settings.label_smoothing)
+        if compiled is None:
+            compiled = hardware.is_gpu and self.parameters >= _WORTH_COMPILING and hardware.can_compile()
+        self.compiled = compiled
+        if compiled:
+            self._objective.compile(fullgraph=True, dynamic=False)
         self._without_exchange: Callable[[], AbstractContextManager[None]] = nullcontext
         if team.size() > 1:
             self._objective = DistributedDataParallel(self._objective, gradient_as_bucket_view=True)
@@ -65,21 +79,38 @@ class Trainer:
     def _placed(self, batch: Batch) -> Batch:
         return batch.renumbered(self._renumber) if self._renumber else batch
 
-    def update(self, step: int, batch: Batch) -> Tensor:
-        """Take step number `step`. Every process of a team gets the whole batch, and works on its share.
+    def share(self, batch: Batch) -> Share:
+        """Every process of a team gets the whole batch, and works on its share."""
+        parts = self._placed(batch.share(team.rank(), team.size())).split(self.micro_batch_tokens)
+        if self.compiled:  # With one shape, it compiles once.
+            parts = [part.padded(len(parts[0].source)) for part in parts]
+        return Share([[self.hardware.pinned(array) for array in part] for part in parts], batch.tokens)
 
-        Returns that share of the loss per token, left on the device so that nothing waits.
-        """
+    def prefetched(self, updates: Updates) -> Iterator[tuple[Share, tuple[int, int]]]:
+        """Each update's share, and the cursor after it. A thread makes the next one meanwhile."""
+
+        def fetch() -> tuple[Share, tuple[int, int]]:
+            return self.share(next(updates)), updates.cursor
+
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(fetch)
+            while True:
+                ready, coming = coming.result(), thread.submit(fetch)
+                yield ready
+
+    def update(self, step: int, batch: Batch | Share) -> Tensor:
+        """Take step number `step`. Returns this share of the loss per token, on the device so that nothing waits."""
+        share = batch if isinstance(batch, Share) else self.share(batch)
         # Dropout is a function of the seed, the step and the rank, so resuming needs no generator's state.
         torch.manual_seed(int(np.random.SeedSequence([self.settings.seed, step, team.rank()]).generate_state(1)[0]))
         self.model.train()
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self.hardware.device)
-        micro_batches = self._placed(batch.share(team.rank(), team.size())).split(self.micro_batch_tokens)
-        for micro_batch in micro_batches:
-            with nullcontext() if micro_batch is micro_batches[-1] else self._without_exchange():
+        for micro_batch in share.micro_batches:
+            on_device = [tensor.to(self.hardware.device, non_blocking=True) for tensor in micro_batch]
+            with nullcontext() if micro_batch is share.micro_batches[-1] else self._without_exchange():
                 with self.hardware.autocast():
-                    loss = self._objective(micro_batch) / batch.tokens  # The whole update's, however it was split.
+                    loss = self._objective(*on_device) / share.tokens  # The whole update's, however it was split.
                 (loss * team.size()).backward()  # The exchange takes the mean of the gradients, and we want the sum.
             total += loss.detach()
         self.optimizer.param_groups[0]["lr"] = self.learning_rate(step)

@@ -47,7 +47,8 @@ def train(
     """
     leads = team.rank() == 0
     where = hardware.choose(machine.device, settings.precision)
-    trainer = Trainer(model, vocab_size, settings, where, machine.micro_batch_tokens, trees)
+    hardware.keep_freed_memory()
+    trainer = Trainer(model, vocab_size, settings, where, machine.micro_batch_tokens, trees, machine.compile)
     with locks.wait_for_lock(run / "checkpoints" / ".lock", run) if leads else nullcontext():
         team.wait_for_all()
         folder, progress = find(run / "checkpoints", origin, model, settings)
@@ -60,8 +61,10 @@ def train(
             if progress.step:
                 resume.restore(folder, trainer)
             _begin_sitting(trainer, folder, progress, log)
-            advice = f"Set machine.micro_batch_tokens below {trainer.micro_batch_tokens}; the update keeps its size."
-            with _stop_on_signal() as stop, hardware.memory_advice(advice):
+            most = min(trainer.micro_batch_tokens, settings.batch_tokens // team.size())
+            advice = f"Set machine.micro_batch_tokens below {most}; the update keeps its size."
+            uncompiled = hardware.compiler_advice("Set machine.compile to false.")
+            with _stop_on_signal() as stop, hardware.memory_advice(advice), uncompiled:
                 _loop(trainer, data, folder, progress, log, 60 * machine.save_minutes, stop, pause_at)
         if leads and progress.step == settings.steps:
             checkpoints = [checkpoint_path(folder, step) for step in kept_steps(settings, settings.steps)]
@@ -80,6 +83,10 @@ def _begin_sitting(trainer: Trainer, folder: Path, progress: Progress, log: Log)
     start = f"resuming after step {progress.step}" if progress.step else "training from the start"
     many = f", in each of {team.size()} processes" if team.size() > 1 else ""
     log.say(f"{start}; {trainer.parameters:,} parameters, {where.precision} on {where.name}{many}")
+    if trainer.compiled:
+        log.say("compiling first, which can take minutes")
+    elif where.is_gpu:
+        log.say("not compiled; machine.compile: true insists, and says why if it cannot")
     if not progress.step and (others := len(list(folder.parent.glob(f"*/{STATE}")))):
         log.say(f"{others} saved run(s) in {folder.parent} have other settings or lack checkpoints to be averaged")
     if progress.sittings and provenance.is_other_code(progress.sittings[-1]["code"]):
@@ -106,10 +113,9 @@ def _loop(
     saved_at = reported_at = time.monotonic()
     loss_sum, tokens = torch.zeros((), device=trainer.hardware.device), 0
 
-    for step in range(first_step, settings.steps + 1):
-        batch = next(updates)
-        loss_sum += trainer.update(step, batch) * batch.tokens
-        tokens += batch.tokens
+    for step, (share, cursor) in zip(range(first_step, settings.steps + 1), trainer.prefetched(updates), strict=False):
+        loss_sum += trainer.update(step, share) * share.tokens
+        tokens += share.tokens
 
         now = time.monotonic()
         stopping, pausing, save_due, report_due = team.largest(
@@ -140,7 +146,7 @@ def _loop(
             dev_perplexity=round(trainer.perplexity(dev), 4) if checkpoint_due else None,
         )
         if save_due:
-            progress.step, progress.cursor = step, updates.cursor
+            progress.step, progress.cursor = step, cursor
             if team.rank() == 0:
                 resume.save(folder, trainer, progress)
             team.wait_for_all()  # One process that left now would end the others, and the save with them.

@@ -12,8 +12,9 @@ from aiayn.data import bpe, moses
 from aiayn.data.lines import normalize
 from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
+from aiayn.frozen import freeze
 from aiayn.search import BATCH_TOKENS, search
-from aiayn.settings import Device, Precision, SearchSettings
+from aiayn.settings import Device, SearchPrecision, SearchSettings
 
 _PAPER = SearchSettings()
 
@@ -29,12 +30,12 @@ def search_settings(beam: int, alpha: float, max_extra_length: int = _PAPER.max_
 class Translator:
     """What `aiayn.load` returns."""
 
-    def __init__(self, folder: str | os.PathLike[str], device: Device, precision: Precision) -> None:
+    def __init__(self, folder: str | os.PathLike[str], device: Device, precision: SearchPrecision) -> None:
         self._hardware = hardware.choose(device, precision)
         self._stored = load_model(Path(folder))
         if isinstance(self._stored.vocabulary, TreeVocabulary):
             raise InputError(f"{folder} is a parser. Use it with `aiayn parse`.")
-        self._stored.model.to(self._hardware.device)
+        freeze(self._stored.model, self._hardware)
 
     def translate(
         self,

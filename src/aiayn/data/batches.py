@@ -49,6 +49,9 @@ class Batch(NamedTuple):
         """One process's rows. With too few to go round it gets a row of padding, for it must still take part."""
         return Batch(*(array[rank::ranks] if rank < len(array) else np.zeros_like(array[:1]) for array in self))
 
+    def padded(self, rows: int) -> "Batch":
+        return Batch(*(np.pad(array, ((0, rows - len(array)), (0, 0))) for array in self))
+
     def split(self, max_tokens: int) -> list["Batch"]:
         """The fewest equal micro-batches of at most `max_tokens` slots a side, or one row each."""
         rows, width = len(self.source), max(self.source.shape[1], self.target.shape[1])

@@ -15,7 +15,7 @@ from aiayn.errors import InputError
 from aiayn.settings import DataSettings
 
 PAD, UNK, EOS = 0, 1, 2  # There is no start symbol: the decoder's first input is PAD.
-_MAX_PIECES = 2048  # Attention's memory grows with the square of a sentence's length.
+MAX_PIECES = 2048  # Attention's memory grows with the square of a sentence's length.
 
 
 class Vocabulary:
@@ -24,6 +24,9 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return int(self._pieces.get_piece_size())
+
+    def pieces(self) -> list[str]:
+        return list(self._pieces.id_to_piece(list(range(len(self)))))
 
     def encode(self, lines: list[str], threads: int = 1) -> list[list[int]]:
         return list(self._pieces.encode(lines, num_threads=threads))
@@ -36,9 +39,9 @@ class Vocabulary:
 
 
 def check_length(ids: list[int], where: str) -> None:
-    if len(ids) > _MAX_PIECES:
+    if len(ids) > MAX_PIECES:
         raise InputError(
-            f"{where}: {len(ids):,} pieces, and the limit is {_MAX_PIECES:,}. Put one sentence on each line."
+            f"{where}: {len(ids):,} pieces, and the limit is {MAX_PIECES:,}. Put one sentence on each line."
         )
 
 

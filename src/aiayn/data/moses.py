@@ -15,7 +15,7 @@ from aiayn.errors import InputError
 MAX_CHARACTERS = 10_000
 
 # Moses cuts a word at a typographic apostrophe and does not put it together again.
-_CUT_APOSTROPHE = re.compile(
+CUT_APOSTROPHE = re.compile(
     r"(?<=\w) ’ (?=(?:s|t|d|m|re|ve|ll)\b)|(?:(?<=\b[cdjlmnst])|(?<=qu)|(?<=aujourd)) ’ (?=\w)", re.IGNORECASE
 )
 
@@ -42,7 +42,7 @@ def tokenize(line: str, language: str) -> str:
 
 
 def detokenize(tokens: str, language: str) -> str:
-    return _CUT_APOSTROPHE.sub("’", _detokenizer(language).detokenize(tokens.split(), unescape=False))
+    return CUT_APOSTROPHE.sub("’", _detokenizer(language).detokenize(tokens.split(), unescape=False))
 
 
 def tokenize_all(lines: Iterable[str], language: str, processes: int) -> Iterator[str]:

@@ -3,13 +3,12 @@
 from typing import Any
 
 from aiayn import gpus
-from aiayn.config import Run
+from aiayn.config import Run, Suite
 from aiayn.pipeline.graph import Graph, Stage
+from aiayn.pipeline.speed import Speed
 from aiayn.progress import kept_steps
 from aiayn.settings import LEARNED_POSITIONS, MachineSettings, ModelSettings, TrainSettings
 
-# NVIDIA reports 82,000 tokens a second for the big model on one A100, which is about this rate.
-PROJECTED_TFLOPS = 100
 _TEXT_BYTES, _ID_BYTES = 350, 140  # For a pair of WMT's sentences: as text, and as ids.
 _TREE_BYTES = 450  # For a tree on one line.
 _UNPACKED = 4  # Text is at most about this many times the size of its archive.
@@ -58,9 +57,16 @@ def flops(parameters: int, target_tokens: int) -> float:
     return 6.0 * parameters * target_tokens
 
 
-def gpu_hours(graph: Graph, training: Stage, steps: int) -> float:
-    tokens = steps * TrainSettings(**training.settings["train"]).batch_tokens
-    return flops(_parameters(graph, training), tokens) / (PROJECTED_TFLOPS * 1e12) / 3600
+def hours(graph: Graph, training: Stage, steps: int, speed: Speed) -> float:
+    return speed.hours(_parameters(graph, training), steps * TrainSettings(**training.settings["train"]).batch_tokens)
+
+
+def whole_runs(suite: Suite, speed: Speed) -> dict[str, float]:
+    """The hours that each run trains for, on one device."""
+    sizes = {name: parameters(run.model, suite.data[run.corpus].vocab_size) for name, run in suite.runs.items()}
+    return {
+        name: speed.hours(sizes[name], run.train.steps * run.train.batch_tokens) for name, run in suite.runs.items()
+    }
 
 
 def disk_bytes(graph: Graph, stage: Stage) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiayn import gpus, progress
 from aiayn.errors import InputError
-from aiayn.pipeline import cost, orders, outcomes, stages, stamps, turns
+from aiayn.pipeline import cost, orders, outcomes, speed, stages, stamps, turns
 from aiayn.pipeline.graph import ON_GPU, Graph, Stage
 from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
 
@@ -49,7 +49,7 @@ def _bytes_in(*paths: Path) -> int:
 class Plan:
     def __init__(self, graph: Graph, pending: list[Stage]) -> None:
         """`pending` are the stages that are about to run."""
-        self._graph, self._pending = graph, pending
+        self._graph, self._pending, self._speed = graph, pending, speed.current()
         self._saved = {stage: _saved(graph, stage) for stage in pending if stage.rule == "train"}
         self.free = shutil.disk_usage(next(p for p in (graph.root, *graph.root.parents) if p.exists())).free
         # While a state is saved, the one before it is still there.
@@ -74,7 +74,7 @@ class Plan:
 
     def _hours(self, training: Stage) -> float:
         steps = TrainSettings(**training.settings["train"]).steps
-        return cost.gpu_hours(self._graph, training, steps - self._saved[training][1])
+        return cost.hours(self._graph, training, steps - self._saved[training][1], self._speed)
 
     def _state(self, training: Stage) -> tuple[str, str]:
         step, steps = self._saved[training][1], TrainSettings(**training.settings["train"]).steps
@@ -104,14 +104,14 @@ class Plan:
         rows += [(run, "waits for its treebank", "") for run in graph.waiting]
         lines = [f"\nPlan for {graph.results}\n"]
         if rows:
-            rows.insert(0, ("run", "state", "GPU-hours"))
+            rows.insert(0, ("run", "state", self._speed.unit))
             first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
             lines += [*(f"{run:<{first}}  {state:<{second}}  {hours:>9}".rstrip() for run, state, hours in rows), ""]
         lines.append(f"Download   {size(self.download)}")
         lines.append(f"Disk       about {size(self.disk)} more; {size(self.free)} free, quotas aside")
         if self._saved:
-            rate = f"{cost.PROJECTED_TFLOPS} TFLOP/s (about one A100)"
-            lines.append(f"GPU-hours  {sum(map(self._hours, self._saved)):,.1f}, a projection at {rate}")
+            total = sum(map(self._hours, self._saved))
+            lines.append(f"{self._speed.unit}  {total:,.1f}, a projection {self._speed.basis}")
         if other_code:
             lines += ["", *outcomes.other_code_notes(graph)]
         lines += [f"\nTable 4: {how}" for how in dict.fromkeys(graph.waiting.values())]

@@ -175,11 +175,13 @@ def average(job: Job) -> None:
 def decode(job: Job) -> None:
     import torch
 
+    from aiayn import hardware
     from aiayn.data.lines import read_lines, write_lines
     from aiayn.search import BATCH_TOKENS
     from aiayn.translate import Translator
 
     torch.set_num_threads(job.threads)
+    hardware.keep_freed_memory()
     settings = SearchSettings(**job.settings["search"])
     translator = Translator(job.inputs["model"], MachineSettings(**job.options).device, settings.precision)
     for split in SCORED:
