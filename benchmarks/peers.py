@@ -1,0 +1,182 @@
+"""Our speed beside our peers', on the same data, shapes and CPU cores.
+
+    python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny decode] [--rounds 5]
+
+FOLDER gets Multi30k, a virtual environment for the peers, their logs, and figures.json. Each peer is first tried
+alone at each of its SETTINGS. Then all contenders, each in its own process, take turns at their best ones, so that
+a machine which speeds up or slows down does so for all. Every contender counts its own real target tokens.
+"""
+
+import argparse
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import sysconfig
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from aiayn import hardware
+from aiayn.data.encoded import open_pairs
+
+HERE = Path(__file__).resolve().parent
+VOCAB = 8000
+UPDATES_IN_A_TURN = {"base": 2, "tiny": 10}
+CORES = os.process_cpu_count() if hasattr(os, "process_cpu_count") else len(os.sched_getaffinity(0))
+FLOATS = ["bf16", "fp32"] if hardware.choose("cpu", "auto").bf16 else ["fp32"]
+
+# By contender: the function in contenders.py, and the settings to try. `parts` splits an update into forward passes.
+TRAINING = {
+    "aiayn": ("aiayn", [{}]),
+    "eole": (
+        "eole",
+        [{"dtype": dtype, "amp": True, "parts": parts} for dtype in FLOATS for parts in (1, 2)]
+        + [{"dtype": "bf16", "amp": False, "parts": parts} for parts in (1, 2) if "bf16" in FLOATS],
+    ),
+    "Sockeye": ("sockeye", [{"parts": 1}, {"parts": 2}]),
+    "nn.Transformer": ("stock", [{"precision": precision} for precision in FLOATS]),
+}
+DECODING = {
+    **{f"aiayn {precision}": ("search", [{"precision": precision}]) for precision in [*FLOATS[::-1], "int8"]},
+    **{
+        f"CTranslate2 {precision}": (
+            "ctranslate2",
+            [{"precision": precision, "workers": n, "batch": batch} for n in {1, CORES} for batch in (32, 96)],
+        )
+        for precision in ("fp32", "int8")
+    },
+}
+
+
+def install_peers(folder: Path) -> Path:
+    """Their own environment, which sees our torch. Left to pip, their pins would fetch another."""
+    python = folder / "peers/bin/python"
+    if not (folder / "peers/installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder / "peers"], check=True)
+        [packages] = folder.glob("peers/lib/*/site-packages")
+        (packages / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
+        subprocess.run([python, "-m", "pip", "install", "-q", "--no-deps", "-r", HERE / "peers.txt"], check=True)
+        (folder / "peers/installed").touch()
+    return python
+
+
+def prepare_data(folder: Path, mirror: Path | None) -> None:
+    """Multi30k as the workflow encodes it. The peers read the same ids, spelled as words."""
+    (folder / "config.yaml").write_text(f"data: {{vocab_size: {VOCAB}}}\n")
+    command = [sys.executable, "-m", "aiayn", "reproduce", "small", "en-de-base", "--until", "encode", "--quiet", "all"]
+    subprocess.run(command + (["--mirror", str(mirror.resolve())] if mirror else []), cwd=folder, check=True)
+    pairs = open_pairs(folder / "results/small/data/multi30k-en-de/encoded", "train")
+    for name, side in zip(("source", "target"), pairs, strict=True):
+        lines = [" ".join(f"p{n}" for n in ids[:-1]) + "\n" for ids in np.split(side.ids, side.starts[1:])]
+        (folder / f"train.{name}").write_text("".join(lines))
+        (folder / f"dev.{name}").write_text("".join(lines[:10]))
+
+
+class Contender:
+    """A process that works only during its turns."""
+
+    def __init__(self, python: Path, folder: Path, function: str, arguments: dict) -> None:
+        self.log = folder / f"{function}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [python, HERE / "contenders.py", function, json.dumps(arguments)],
+                cwd=folder,
+                env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": str(CORES)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        self._report()
+        self.turn(1)  # Two pieces of work warm it up: Adam's moments take their memory at the end of the first.
+
+    def _report(self) -> dict:
+        if not (line := self.process.stdout.readline()):
+            sys.exit(f"A contender failed: see {self.log}")
+        return json.loads(line)
+
+    def turn(self, pieces: int) -> float:
+        self.process.send_signal(signal.SIGCONT)
+        reports = []
+        for _ in range(pieces):
+            print(file=self.process.stdin, flush=True)
+            reports.append(self._report())
+        self.process.send_signal(signal.SIGSTOP)  # Or its idle threads may spin through the others' turns.
+        self.peak_gib = reports[-1]["peak_gib"]
+        return sum(report["work"] for report in reports) / sum(report["seconds"] for report in reports)
+
+    def __enter__(self) -> "Contender":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+def race(python: Path, folder: Path, field: dict, shared: dict, pieces: int, rounds: int) -> dict:
+    figures = {}
+    for name, (function, tried) in field.items():
+        trials = []
+        for settings in tried if len(tried) > 1 else []:
+            with Contender(python, folder, function, shared | settings) as contender:
+                trials.append(settings | {"rate": contender.turn(pieces), "peak_gib": contender.peak_gib})
+            print(f"  trying {name}: {trials[-1]}", file=sys.stderr)
+        best = max(range(len(trials)), key=lambda n: trials[n]["rate"], default=0)
+        figures[name] = {"settings": tried[best], "trials": trials, "rates": []}
+    with ExitStack() as stack:
+        contenders = {
+            name: stack.enter_context(Contender(python, folder, field[name][0], shared | entry["settings"]))
+            for name, entry in figures.items()
+        }
+        for _ in range(rounds):
+            for name, contender in contenders.items():
+                figures[name]["rates"].append(contender.turn(pieces))
+                figures[name]["peak_gib"] = contender.peak_gib
+    return figures
+
+
+def spread(values: list[float], digits: int) -> str:
+    return "{:,.{d}f} ({:,.{d}f} to {:,.{d}f})".format(statistics.median(values), min(values), max(values), d=digits)
+
+
+def show(title: str, figures: dict, baseline: str, digits: int) -> None:
+    """A ratio is taken within each round."""
+    print(f"\n| {title} | Median (range) | Times {baseline} | Peak GiB | Settings |\n|---|--:|--:|--:|---|")
+    for name, entry in figures.items():
+        ratios = [ours / theirs for ours, theirs in zip(entry["rates"], figures[baseline]["rates"], strict=True)]
+        settings = ", ".join(f"{key} {value}" for key, value in entry["settings"].items())
+        cells = name, spread(entry["rates"], digits), spread(ratios, 2), f"{entry['peak_gib']:.2f}", settings
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--mirror", type=Path)
+    parser.add_argument("--only", nargs="+", choices=["base", "tiny", "decode"], default=["base", "tiny", "decode"])
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    folder = options.folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    python, results = install_peers(folder), {"machine": hardware.choose("cpu", "auto").record()}
+    print(results["machine"])
+    if set(options.only) != {"decode"}:
+        prepare_data(folder, options.mirror)
+    for task in options.only:
+        if task == "decode":
+            results[task] = race(python, folder, DECODING, {}, 1, options.rounds)
+            show("Sentences a second", results[task], "CTranslate2 fp32", 1)
+        else:
+            shared = {"model": task, "vocab": VOCAB, "tokens": 4096}
+            figures = results[task] = race(python, folder, TRAINING, shared, UPDATES_IN_A_TURN[task], options.rounds)
+            fastest = max(figures.keys() - {"aiayn"}, key=lambda name: statistics.median(figures[name]["rates"]))
+            show(f"Target tokens a second, {task}", figures, fastest, 0)
+        (folder / "figures.json").write_text(json.dumps(results, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
