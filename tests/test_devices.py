@@ -93,9 +93,9 @@ def test_a_compiled_update_equals_a_plain_one(device, precision, tolerance):
     torch.compiler.reset()
     where, shape = choose(device, precision), ModelSettings(**TINY | {"N": 1})
     assert where.can_compile()
-    trainers = [Trainer(shape, VOCAB, TrainSettings(), where, 500, compiled=on) for on in (True, False)]
+    trainers = [Trainer(shape, VOCAB, TrainSettings(), where, 400, compiled=on) for on in (True, False)]
     batch = next(updates_of(900))
-    assert len({len(part.source) for part in batch.split(500)}) > 1, "a micro-batch must need padding"
+    assert len({len(part.source) for part in batch.split(400)}) > 1, "a micro-batch must need padding"
     assert trainers[0].update(1, batch).item() == pytest.approx(trainers[1].update(1, batch).item(), rel=tolerance / 10)
     found, expected = (torch.cat([p.grad.flatten() for p in trainer.model.parameters()]) for trainer in trainers)
     assert (found - expected).norm() / expected.norm() < tolerance
