@@ -60,11 +60,13 @@ def test_a_saved_file_reads_like_a_clean_one(tmp_path, save):
     assert [str(tree) for _, tree in read(tmp_path, save(MRG))] == TREES
 
 
-def test_gzip_a_thin_space_and_any_depth(tmp_path):
+def test_gzip_a_thin_space_and_great_depth(tmp_path):
     assert [str(tree) for _, tree in read(tmp_path, gzip.compress(MRG.encode()), "bank.gz")] == TREES
     assert str(read(tmp_path, "(NP (CD 10\u2009000))")[0][1]) == "(TOP (NP (CD 10) (CD 000)))"
     deep = f"(TOP {'(NP ' * 5000}(NN a){')' * 5001}"
     assert str(read(tmp_path, deep)[0][1]) == deep
+    with pytest.raises(InputError, match=r"bank\.mrg, line 1: brackets are nested over 10,000 deep"):
+        read(tmp_path, "(NP " * 1_000_000)
 
 
 @pytest.mark.parametrize(

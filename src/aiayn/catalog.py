@@ -25,12 +25,12 @@ class Sides(Section):
 
 
 class Part(Sides):
-    """Two downloads or, with `archive`, two members of one."""
+    """Two downloads, or two files in the corpus's `folder`. With `archive`, two members of one."""
 
     archive: str | None = None
 
     @property
-    def downloads(self) -> list[str]:
+    def files(self) -> list[str]:
         return [self.archive] if self.archive else [self.source, self.target]
 
 
@@ -44,6 +44,7 @@ class Synthetic(Section):
 class Corpus(Section):
     languages: Sides
     synthetic: Synthetic | None = None
+    folder: _Text | None = None
     train: list[Part] = []
     dev: list[Part] = []
     test: list[Part] = []
@@ -82,7 +83,7 @@ class Treebank(Section):
 
 
 class Supplied(Section):
-    """What was found of a local treebank, for each split: the files, and a digest of their content."""
+    """What was found of a local corpus or treebank, for each split: the files, and a digest of their content."""
 
     files: dict[str, list[str]]
     sha256: dict[str, str]
@@ -95,6 +96,11 @@ class Catalog(Section):
     downloads: dict[Annotated[str, Field(pattern=f"^{_NAME}/{_NAME}$")], Download]
 
 
+def _unlisted(file: Catalog, names: list[str]) -> str | None:
+    missing = [name for name in names if name not in file.downloads]
+    return f"{missing[0]} is not listed under `downloads`, and there is no `folder`" if missing else None
+
+
 def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
     """The first entry that contradicts itself or names something which is not there, and what is wrong."""
     for name, corpus in file.corpora.items():
@@ -103,13 +109,14 @@ def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
             return ("corpora", name, "languages"), "the two languages must differ"
         if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
             return ("corpora", name, "languages"), "the grammar translates en to de or fr"
+        if corpus.synthetic and corpus.folder:
+            return ("corpora", name, "folder"), "a synthetic corpus has no `folder`"
         for split in ("train", "dev", "test"):
             parts = getattr(corpus, split)
             if bool(parts) == bool(corpus.synthetic):
                 return ("corpora", name, split), "a corpus has either `synthetic`, or files for train, dev and test"
-            for download in (download for part in parts for download in part.downloads):
-                if download not in file.downloads:
-                    return ("corpora", name, split), f"{download} is not listed under `downloads`"
+            if not corpus.folder and (problem := _unlisted(file, [name for part in parts for name in part.files])):
+                return ("corpora", name, split), problem
     return None
 
 
@@ -133,7 +140,6 @@ def check_treebanks(file: Catalog) -> tuple[Keys, str] | None:
         for split in ("train", "dev", "test"):
             if bool(getattr(bank, split)) == bool(bank.synthetic):
                 return (*here, split), "a treebank has either `synthetic`, or files for train, dev and test"
-            for download in getattr(bank, split):
-                if not bank.is_local and download not in file.downloads:
-                    return (*here, split), f"{download} is not listed under `downloads`, and there is no `folder`"
+            if not bank.is_local and (problem := _unlisted(file, getattr(bank, split))):
+                return (*here, split), problem
     return None

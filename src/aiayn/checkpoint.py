@@ -45,7 +45,8 @@ def load_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
             header = json.loads(file.metadata()["aiayn"])
             check_format(path, header["format"], TENSORS_FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _checksum(tensors, header["info"]) == header["sha256"]:
+        is_fp32 = all(tensor.dtype == torch.float32 for tensor in tensors.values())  # The checksum is of bytes alone.
+        if is_fp32 and _checksum(tensors, header["info"]) == header["sha256"]:
             return tensors, header["info"]
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError):
         pass
@@ -71,7 +72,8 @@ class StoredModel:
 def save_model(
     folder: Path, weights: Tensors, vocabulary: Path, settings: ModelSettings, languages: tuple[str, str], corpus: str
 ) -> None:
-    save_tensors(folder / "model.safetensors", weights)
+    # Some damage to config.json leaves it fitting the weights' shapes. These go under their checksum.
+    save_tensors(folder / "model.safetensors", weights, {"model": settings.changed(), "languages": list(languages)})
     write_atomically(folder / "vocabulary.model", vocabulary.read_bytes())
     config = {
         "format": _PARSER_FORMAT if languages == TREE_SIDES else _TRANSLATOR_FORMAT,
@@ -103,11 +105,14 @@ def load_model(folder: Path) -> StoredModel:
         raise InputError(f"{vocabulary_path} is damaged: it does not match the checksum in config.json.")
     trees = TreeVocabulary(vocabulary_path) if version == _PARSER_FORMAT else None
     vocabulary = trees or Vocabulary(vocabulary_path)
-    weights, _ = load_tensors(folder / "model.safetensors")
+    weights, described = load_tensors(folder / "model.safetensors")
     try:
+        settings, languages = ModelSettings(**config["model"]), [config["source_language"], config["target_language"]]
+        if described and described != {"model": settings.changed(), "languages": languages}:  # Older models have none.
+            raise ValueError
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
-            model = Transformer(ModelSettings(**config["model"]), len(vocabulary), trees.outputs if trees else None)
+            model = Transformer(settings, len(vocabulary), trees.outputs if trees else None)
         model.load_state_dict(weights)
-        return StoredModel(model.eval(), vocabulary, config["source_language"], config["target_language"])
+        return StoredModel(model.eval(), vocabulary, *languages)
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

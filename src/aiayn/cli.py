@@ -44,7 +44,10 @@ _Length = Annotated[int, typer.Option(min=2, max=2048, help="Tokens in every sen
 
 @app.command(context_settings={"ignore_unknown_options": True})
 def reproduce(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", help="demo, small or paper.")],
+    suite: Annotated[
+        str | None,
+        typer.Argument(metavar="[SUITE]", help="demo, small or paper. Without one, the suite that config.yaml names."),
+    ] = None,
     rest: Annotated[
         list[str] | None,
         typer.Argument(
@@ -66,11 +69,15 @@ def reproduce(
     """Run a suite in this folder, under results/SUITE. Only what is missing or stale runs."""
     from aiayn.config import PACKAGED, REHEARSAL, VERIFY
 
-    if suite.startswith("-"):
-        raise InputError(f"Name the suite first, as in: aiayn reproduce demo {suite}")
+    if suite and suite.startswith("-"):
+        rest, suite = [suite, *(rest or [])], None
+    if not suite and not Path("config.yaml").exists():
+        raise InputError("There is no config.yaml here. Go to your project, or name a suite: aiayn reproduce demo")
     snakefile = Path("Snakefile") if Path("Snakefile").exists() else PACKAGED / "Snakefile"
     # Through the environment, because a --config of the user's would replace one of ours.
-    environment = os.environ | {"_AIAYN_SUITE": suite} | ({"AIAYN_MIRROR": str(mirror.absolute())} if mirror else {})
+    environment = (
+        os.environ | {"_AIAYN_SUITE": suite or ""} | ({"AIAYN_MIRROR": str(mirror.absolute())} if mirror else {})
+    )
     if rehearse:
         environment[REHEARSAL] = "1"
     if verify:
@@ -92,6 +99,41 @@ def _nest_config(arguments: list[str]) -> Iterator[str]:
             keys = match[2].split(".")
             argument = f"{match[1]}=" + "".join(f"{{{key}: " for key in keys) + json.dumps(match[3]) + "}" * len(keys)
         yield argument
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder. It is made if need be.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TEXT [--dev TEXT] [--test TEXT]",
+            help="Each TEXT is two files, source then target, or one with a tab between the two on each line. "
+            "They may end in .gz. A dev or test set that is not given is held out.",
+        ),
+    ],
+    source_lang: Annotated[
+        str | None, typer.Option(help="As in de. By default, how the first file's name ends.")
+    ] = None,
+    target_lang: Annotated[str | None, typer.Option(help="As in en. By default, how the second's does.")] = None,
+    preset: Annotated[
+        Literal["toy", "small", "medium", "base"] | None, typer.Option(help="By default, by the corpus's size.")
+    ] = None,
+) -> None:
+    """Start a project on your own parallel text, as in: aiayn init my-project corpus.de corpus.en"""
+    from aiayn import project
+
+    split, files = "train", {"train": list[Path]()}
+    for word in words:  # The library's options cannot take one value or two.
+        flag, _, value = word.partition("=") if word.startswith("--") else ("", "", word)
+        if flag not in ("", "--dev", "--test"):
+            raise InputError(f"There is no option {flag}. See: aiayn init --help")
+        split = flag[2:] or split
+        files[split] = files.get(split, []) + [Path(value)] * bool(value)
+    for split, paths in files.items():
+        if len(paths) not in (1, 2):
+            raise InputError(f"The {split} text is two files, or one with tabs, and {len(paths)} were given.")
+    project.init(folder, files, source_lang, target_lang, preset)
 
 
 @app.command(hidden=True)
@@ -124,7 +166,11 @@ def translate(
 
     hardware.keep_freed_memory()
     settings, translator = search_settings(beam, alpha), Translator(model, device, precision)
-    _filter(translator._read, lambda sources: translator._write(translator._search(sources, settings, batch_tokens)))
+
+    def warn(message: str) -> None:
+        print(f"Warning: {message}", file=sys.stderr)
+
+    _filter(translator._read, lambda read: translator._answer(read, settings, batch_tokens, warn))
 
 
 @app.command()

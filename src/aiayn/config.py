@@ -9,7 +9,7 @@ import difflib
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
@@ -24,29 +24,39 @@ _HERE = Path(__file__).parent
 PACKAGED = _HERE / "_packaged" if (_HERE / "_packaged").is_dir() else _HERE.parents[1]
 REHEARSAL = "_AIAYN_REHEARSAL"  # In the environment, which Slurm hands on: set by --rehearse.
 VERIFY = "_AIAYN_VERIFY"  # In the environment: set by --verify.
+# Text pasted from a page has no-break spaces, and YAML would start a line at a Unicode separator.
+_AS_TYPED = str.maketrans(dict.fromkeys("\xa0\u202f\x85\u2028\u2029", " ") | {"\ufeff": ""})
 
 
-class Run(Section):
+class _Settings(Section):
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    search: SearchSettings = SearchSettings()
+    machine: MachineSettings = MachineSettings()
+
+
+class Run(_Settings):
     corpus: str
-    model: ModelSettings = ModelSettings()
-    train: TrainSettings = TrainSettings()
-    search: SearchSettings = SearchSettings()
-    machine: MachineSettings = MachineSettings()
+
+    def reseeded(self, by: int) -> "Run":
+        return self.model_copy(update={"train": self.train.model_copy(update={"seed": (self.train.seed + by) % 2**32})})
 
 
-class _Recipe(Section):
+class _RunEntry(_Settings):
+    corpus: str | None = None
+    like: str | None = None  # The run that this one varies: what is not set here is as there.
+    seeds: Annotated[int, Field(ge=1, le=100)] | None = None
+
+
+class _Recipe(_Settings):
     data: DataSettings = DataSettings()
-    model: ModelSettings = ModelSettings()
-    train: TrainSettings = TrainSettings()
-    search: SearchSettings = SearchSettings()
-    machine: MachineSettings = MachineSettings()
 
 
 class _SuiteEntry(_Recipe):
     about: str = ""
     needs_gpu: bool = False
     data_by_corpus: dict[Name, DataSettings] = {}
-    runs: dict[Name, Run] = Field(min_length=1)
+    runs: dict[Name, _RunEntry] = Field(min_length=1)
 
 
 class _File(Catalog, _Recipe):
@@ -61,11 +71,13 @@ class Suite(Section):
     about: str
     data: dict[str, DataSettings]  # By corpus or treebank.
     runs: dict[str, Run]
+    baselines: dict[str, str] = {}  # Each variant, and the run that it is `like`.
+    seeds: dict[str, list[str]] = {}  # For a run with several, its names under each. Its own is the first.
     corpora: dict[str, Corpus]
     treebanks: dict[str, Treebank] = {}
     downloads: dict[str, Download]
     notes: list[str]  # About edits that this suite overrides.
-    supplied: dict[str, Supplied] = {}  # By treebank. pipeline/supplies.py fills it.
+    supplied: dict[str, Supplied] = {}  # By corpus or treebank. pipeline/supplies.py fills it.
 
 
 @dataclass
@@ -93,29 +105,38 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None,
 
     name = name or file.suite
     if name not in file.suites:
-        raise InputError(f"There is no suite {name!r}. The suites are: {', '.join(file.suites)}.")
+        hint = f"A target comes after its suite, as in: aiayn reproduce {file.suite} report"
+        raise InputError(f"There is no suite {name!r}. The suites are: {', '.join(file.suites)}. {hint}")
 
     def resolve(*places: Keys) -> Any:
         return reduce(_merge, (_get(source.values, place) for source in sources for place in places), {})
 
     entry, in_suite = file.suites[name], ("suites", name)
-    runs, data = {}, {}
-    for run, given in entry.runs.items():
-        scopes = ((), in_suite, (*in_suite, "runs", run))
-        values = {key: resolve(*((*scope, key) for scope in scopes)) for key in ("model", "train", "search", "machine")}
+    runs, data, seeds = {}, {}, dict[str, list[str]]()
+    for run in entry.runs:
+        lineage = _lineage(entry, run)
+        scopes = ((), in_suite, *((*in_suite, "runs", each) for each in reversed(lineage)))
+        values = {key: resolve(*((*scope, key) for scope in scopes)) for key in _Settings.model_fields}
+        corpus = next(filter(None, (entry.runs[each].corpus for each in lineage)))
         if entry.needs_gpu and values["machine"].get("device", "auto") == "auto":
             values["machine"]["device"] = "cuda"
-        runs[run] = Run(corpus=given.corpus, **values)
+        runs[run] = Run(corpus=corpus, **values)
         for section, key, value, wrong, why in (
-            ("model", "positions", "words", given.corpus in file.corpora, f"for parsers, and {run} translates"),
+            ("model", "positions", "words", corpus in file.corpora, f"for parsers, and {run} translates"),
             ("search", "precision", "int8", runs[run].machine.device == "cuda", f"for CPUs, and {run} uses a GPU"),
         ):
             if wrong and values[section].get(key) == value:
                 set_at = [(*scope, section, key) for scope in scopes]
                 where = next(keys for keys in set_at for source in sources if _get(source.values, keys) == value)
                 raise InputError(_locate(sources, where, f"{value} is {why}"))
-        places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", given.corpus))
-        data[given.corpus] = DataSettings(**resolve(*places))
+        places = (("data",), (*in_suite, "data"), (*in_suite, "data_by_corpus", corpus))
+        data[corpus] = DataSettings(**resolve(*places))
+        count = next(filter(None, (entry.runs[each].seeds for each in lineage)), 1)
+        repeats = {f"{run}-seed{other.train.seed}": other for other in map(runs[run].reseeded, range(1, count))}
+        for taken in sorted(repeats.keys() & entry.runs.keys()):
+            raise InputError(_locate(sources, (*in_suite, "runs", taken), f"a seed of {run} has this name"))
+        runs |= repeats
+        seeds |= {run: [run, *repeats]} if repeats else {}
     in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]
     notes = [
         _locate(sources, (section, key), f"has no effect here, because suites.{name} sets its own")
@@ -133,7 +154,18 @@ def load_suite(name: str | None = None, overrides: dict[str, Any] | None = None,
                 why = f"suites.{name} has no run {bank.agreement.run} whose corpus is {bank.adds_to}"
                 raise InputError(_locate(sources, ("treebanks", used, "agreement", "run"), why))
     catalog = {key: getattr(file, key) for key in Catalog.model_fields}
-    return Suite(name=name, about=entry.about, data=data, runs=runs, notes=notes, **catalog)
+    baselines = {run: given.like for run, given in entry.runs.items() if given.like}
+    return Suite(
+        name=name, about=entry.about, data=data, runs=runs, baselines=baselines, seeds=seeds, notes=notes, **catalog
+    )
+
+
+def _lineage(suite: _SuiteEntry, run: str) -> list[str]:
+    """The run, the one that it is `like`, and so on. It ends before a name that is unknown or comes again."""
+    runs = [run]
+    while (like := suite.runs[runs[-1]].like) and like in suite.runs and like not in runs:
+        runs.append(like)
+    return runs
 
 
 def _overridden_unawares(packaged: _Source, own: _Source, in_suite: Keys) -> list[str]:
@@ -175,13 +207,15 @@ def _read(path: Path) -> _Source:
 
     content = path.read_bytes()
     try:
-        root = yaml.compose(content.decode("utf-8-sig"), yaml.SafeLoader)
+        root = yaml.compose(content.decode("utf-8").translate(_AS_TYPED), yaml.SafeLoader)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply.") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters, as UTF-16 does. Save the file as UTF-8.") from None
     values = build(root, ()) if root else None
@@ -218,7 +252,16 @@ def _cross_check(file: _File) -> tuple[Keys, str] | None:
     for name, entry in file.suites.items():
         if name == "published":
             return ("suites", name), "results/published is kept for the project's own figures"
-        named: dict[Keys, str] = {("runs", run, "corpus"): given.corpus for run, given in entry.runs.items()}
+        named: dict[Keys, str] = {}
+        for run, given in entry.runs.items():
+            here, first = ("suites", name, "runs", run), _lineage(entry, run)[-1]
+            if given.like and given.like not in entry.runs:
+                return (*here, "like"), f"there is no run {given.like!r}; the runs are {', '.join(entry.runs)}"
+            if entry.runs[first].like == run:
+                return (*here, "like"), "this leads back to the run itself"
+            if not (given.like or given.corpus):
+                return here, "give its `corpus`, or the run that it is `like`"
+            named |= {("runs", run, "corpus"): given.corpus} if given.corpus else {}
         for keys, used in (named | {("data_by_corpus", used): used for used in entry.data_by_corpus}).items():
             if used not in (known := [*file.corpora, *file.treebanks]):
                 problem = f"there is no corpus {used!r}; the corpora are {', '.join(known)}"
@@ -231,6 +274,8 @@ def _explain(detail: ErrorDetails) -> str:
         return "this key is required"
     if detail["type"] in ("model_type", "dict_type"):
         return f"expected indented `key: value` lines, not {detail['input']!r}"
+    if detail["loc"][-1] == "seeds" and isinstance(detail["input"], list):
+        return "should be how many, such as 3; they count up from train.seed"
     if detail["type"] != "extra_forbidden":
         return f"{detail['msg'].replace('Input should', 'should')}, not {detail['input']!r}"
     kind: Any = _File

@@ -17,6 +17,7 @@ from aiayn.errors import InputError
 from aiayn.model import Transformer
 
 _POSITIONS = 2 * bpe.MAX_PIECES  # CTranslate2 reads them from a table.
+_EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
 _RECIPE = Template("""\
 # $source to $target, for CTranslate2
 
@@ -36,6 +37,7 @@ pieces = sentencepiece.SentencePieceProcessor(model_file="vocabulary.model")
 tokenizer, detokenizer = sacremoses.MosesTokenizer("$source"), sacremoses.MosesDetokenizer("$target")
 # Moses cuts a word at a typographic apostrophe and does not put it together again.
 CUT = r"(?i)$cut_apostrophe"
+STRAY_SPACE = r"$stray_space"
 
 
 def translate(sentence, beam=4):
@@ -47,7 +49,7 @@ def translate(sentence, beam=4):
         [source], beam_size=beam, length_penalty=0.6, max_input_length=0, max_decoding_length=len(source) + 50
     )
     output = pieces.decode(result.hypotheses[0]).split()
-    return re.sub(CUT, "’", detokenizer.detokenize(output, unescape=False))
+    return re.sub(STRAY_SPACE, "", re.sub(CUT, "’", detokenizer.detokenize(output, unescape=False)))
 ```
 
 For speed, give `translate_batch` many sentences at once. A sentence may have up to $max_pieces pieces.
@@ -69,6 +71,7 @@ def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> Non
         target=stored.target_language,
         precision=precision,
         cut_apostrophe=moses.CUT_APOSTROPHE.pattern,
+        stray_space=moses.STRAY_SPACE.pattern,
         max_pieces=f"{bpe.MAX_PIECES:,}",
     )
     folder.mkdir(parents=True, exist_ok=True)
@@ -82,6 +85,8 @@ def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> Non
 
 def _beyond_ctranslate2(stored: StoredModel) -> str | None:
     c = stored.model.settings
+    if unknown := c.changed().keys() - _EXPORTED:  # A setting that a researcher has added.
+        return f"the export does not know model.{min(unknown)}"
     if isinstance(stored.vocabulary, TreeVocabulary):
         return "it is a parser, whose search is held to well-formed trees"
     if not c.d_k == c.d_v == c.d_model / c.h:

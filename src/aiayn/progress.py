@@ -15,6 +15,7 @@ from aiayn.settings import ModelSettings, TrainSettings
 
 STATE = "state.safetensors"
 DIVERGED = "Training diverged"
+_LASTING = 1000  # Updates. A spike in the loss that heals does so sooner.
 
 
 @dataclass
@@ -35,6 +36,16 @@ def kept_steps(settings: TrainSettings, reached: int) -> list[int]:
     """The latest checkpoints once step `reached` is done. At the last step, those that are averaged."""
     steps = [*range(settings.checkpoint_every, settings.steps, settings.checkpoint_every), settings.steps]
     return [step for step in steps if step <= reached][-settings.average_last :]
+
+
+def risen_since(log: list[dict[str, Any]], first_step: int) -> int | None:
+    """The step since which the training loss has stayed far above its lowest, if that has lasted.
+
+    Only updates from `first_step` on count towards that, so a user who runs again gets as many more.
+    """
+    lowest = min(row["loss"] for row in log)
+    healthy = next(row["step"] for row in reversed(log) if row["loss"] <= max(1.5 * lowest, lowest + 1))
+    return int(healthy) if log[-1]["step"] - max(healthy, first_step) >= _LASTING else None
 
 
 def damaged(folder: Path) -> InputError:

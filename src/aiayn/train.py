@@ -21,7 +21,7 @@ from aiayn.data.symbols import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.files import write_json
 from aiayn.log import Log
-from aiayn.progress import DIVERGED, STATE, Progress, checkpoint_path, find, kept_steps
+from aiayn.progress import DIVERGED, STATE, Progress, checkpoint_path, find, kept_steps, risen_since
 from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
 from aiayn.step import Trainer
 
@@ -145,6 +145,11 @@ def _loop(
             seconds_left=round(seconds / (step - last["step"]) * (settings.steps - step)),
             dev_perplexity=round(trainer.perplexity(dev), 4) if checkpoint_due else None,
         )
+        if step < settings.steps and (since := risen_since(progress.log, first_step)):
+            raise InputError(
+                f"{DIVERGED} after step {since}: the loss rose, and is still {loss:.2f}. Lower train.lr_scale or raise "
+                "train.warmup_steps. If it may yet recover, the same command goes on."
+            )
         if save_due:
             progress.step, progress.cursor = step, cursor
             if team.rank() == 0:

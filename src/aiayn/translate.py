@@ -1,7 +1,8 @@
 """Raw text to raw text with a stored model."""
 
 import os
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,6 +18,8 @@ from aiayn.search import BATCH_TOKENS, search
 from aiayn.settings import Device, SearchPrecision, SearchSettings
 
 _PAPER = SearchSettings()
+# Given a paragraph, a model trained on sentences stops after about one. A whole translation is longer than this.
+_SUSPECT_RATIO, _SUSPECT_MARGIN = 2, 20
 
 
 def search_settings(beam: int, alpha: float, max_extra_length: int = _PAPER.max_extra_length) -> SearchSettings:
@@ -50,25 +53,40 @@ class Translator:
             raise TypeError("translate takes a list of sentences, not one string")
         settings = search_settings(beam, alpha)
         sources = [self._read(sentence, f"sentence {number}") for number, sentence in enumerate(sentences, 1)]
-        return self._write(self._search(sources, settings, batch_tokens))
+        return self._answer(sources, settings, batch_tokens, warnings.warn)
 
-    def _read(self, sentence: str, where: str) -> list[int]:
+    def _read(self, sentence: str, where: str) -> tuple[list[int], str]:
         if not isinstance(sentence, str):
             raise TypeError(f"{where} is {sentence!r}, not a string")
         sentence = normalize(sentence)
         moses.check_length(sentence, where)
-        return self._encode(moses.tokenize(sentence, self._stored.source_language), where)
+        return self._encode(moses.tokenize(sentence, self._stored.source_language), where), where
 
     def _encode(self, tokens: str, where: str) -> list[int]:
         [ids] = self._stored.vocabulary.encode([tokens])
         bpe.check_length(ids, where)
         return ids
 
-    def _search(self, sources: list[list[int]], settings: SearchSettings, batch_tokens: int) -> list[str]:
-        """The outputs, as Moses tokens."""
+    def _search(self, sources: list[list[int]], settings: SearchSettings, batch_tokens: int) -> list[list[int]]:
         with hardware.memory_advice("Lower the beam or, in `translate`, the batch tokens."), self._hardware.autocast():
-            outputs = search(self._stored.model, sources, settings, batch_tokens)
-        return [self._stored.vocabulary.decode(output) for output in outputs]
+            return search(self._stored.model, sources, settings, batch_tokens)
 
-    def _write(self, outputs: list[str]) -> list[str]:
-        return [moses.detokenize(output, self._stored.target_language) for output in outputs]
+    def _tokens(self, output: list[int]) -> str:
+        return self._stored.vocabulary.decode(output)
+
+    def _answer(
+        self,
+        read: list[tuple[list[int], str]],
+        settings: SearchSettings,
+        batch_tokens: int,
+        warn: Callable[[str], None],
+    ) -> list[str]:
+        """The text for each result of `_read`."""
+        outputs = self._search([source for source, _ in read], settings, batch_tokens)
+        texts = [moses.detokenize(self._tokens(output), self._stored.target_language) for output in outputs]
+        for (source, where), output, text in zip(read, outputs, texts, strict=True):
+            if source and len(output) >= len(source) + settings.max_extra_length:
+                warn(f"{where}: the translation was cut at its limit of {len(output):,} pieces.")
+            elif (source and not text) or len(source) > _SUSPECT_RATIO * len(output) + _SUSPECT_MARGIN:
+                warn(f"{where}: {len(source):,} pieces became {len(output):,}, so the model may have left some out.")
+        return texts

@@ -16,6 +16,7 @@ from aiayn.errors import InputError
 
 T = TypeVar("T")
 UNREADABLE = "\0"  # Stands for a line that is not text, where the caller has asked to go on past those.
+_MAX_BYTES = 10_000_000  # Of a line, so that a file with no line feeds is not read whole. Sentences have lower limits.
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ def normalize(text: str) -> str:
 
 
 def _decode(line: bytes, name: object, number: int, tidy: Callable[[str], str] = normalize) -> str:
+    if number == 1 and not line.endswith(b"\n") and b"\r" in line.strip() and b"\0" not in line:
+        raise InputError(f"{name}, line 1: its lines end in CR alone. Save the text with LF or CRLF line endings.")
+    if len(line) > _MAX_BYTES:
+        raise InputError(f"{name}, line {number}: over {_MAX_BYTES:,} bytes. Put one sentence or tree on each line.")
     try:
         text = line.decode("utf-8")
     except UnicodeDecodeError:
         raise InputError(f"{name}, line {number}: not UTF-8. Save the text as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{name}, line {number}: a NUL byte, as in UTF-16. Save the text as UTF-8.")
-    if number == 1 and not text.endswith("\n") and "\r" in text.strip():
-        raise InputError(f"{name}, line 1: its lines end in CR alone. Save the text with LF or CRLF line endings.")
     return tidy(text)
 
 
@@ -65,8 +68,12 @@ def _byte_lines(text: Text) -> Iterator[bytes]:
                     raise InputError(f"{text.archive} holds no file {text.name}.")
             else:
                 file = stack.enter_context(text.open("rb"))
-            yield from stack.enter_context(gzip.open(file)) if text.name.endswith(".gz") else file
-    except tarfile.TarError:
+            stream = stack.enter_context(gzip.open(file)) if text.name.lower().endswith(".gz") else file
+            while line := stream.readline(_MAX_BYTES + 1):
+                yield line
+                while line and not line.endswith(b"\n"):  # The rest of an over-long line is no new line.
+                    line = stream.readline(_MAX_BYTES)
+    except (tarfile.TarError, KeyError):  # KeyError is a link to nothing in the archive.
         raise InputError(f"{text}: not a whole tar archive.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{text}: not a whole gzip file ({error}).") from None
@@ -107,6 +114,8 @@ def read_arrivals(stream: BufferedIOBase, name: str) -> Iterator[Iterable[str]]:
         *lines, rest = (rest + block).split(b"\n")
         yield (_decode(line + b"\n", name, number) for number, line in enumerate(lines, count + 1))
         count += len(lines)
+        if len(rest) > _MAX_BYTES:
+            break
     if rest:
         yield [_decode(rest, name, count + 1)]
 

@@ -18,14 +18,21 @@ MAX_CHARACTERS = 10_000
 CUT_APOSTROPHE = re.compile(
     r"(?<=\w) ’ (?=(?:s|t|d|m|re|ve|ll)\b)|(?:(?<=\b[cdjlmnst])|(?<=qu)|(?<=aujourd)) ’ (?=\w)", re.IGNORECASE
 )
+# It also leaves spaces before an Indic full stop, and around Chinese punctuation.
+STRAY_SPACE = re.compile(r" (?=[।॥，。！？；：、（）])|(?<=[，。！？；：、（）]) ")
 
 _tokenizer = cache(MosesTokenizer)
 _detokenizer = cache(MosesDetokenizer)
 
 
+def languages() -> dict[str, str]:
+    """The code of each language that Moses has rules for, by its English name and by that code."""
+    return dict(NonbreakingPrefixes().available_langs)
+
+
 def check_language(language: str) -> None:
     """sacremoses treats a code that it does not know as English, in silence."""
-    known = sorted(set(NonbreakingPrefixes().available_langs.values()))
+    known = sorted(set(languages().values()))
     if language not in known:
         raise InputError(f"Moses has no rules for the language {language!r}. It knows: {', '.join(known)}.")
 
@@ -42,7 +49,10 @@ def tokenize(line: str, language: str) -> str:
 
 
 def detokenize(tokens: str, language: str) -> str:
-    return CUT_APOSTROPHE.sub("’", _detokenizer(language).detokenize(tokens.split(), unescape=False))
+    if language == "cs":  # sacremoses raises a TypeError on these, where Moses would join them.
+        tokens = re.sub(r"(?i)(?<=') ([-–]) (?=li\b|mail)", r"\1", tokens)
+    text = _detokenizer(language).detokenize(tokens.split(), unescape=False)
+    return STRAY_SPACE.sub("", CUT_APOSTROPHE.sub("’", text))
 
 
 def tokenize_all(lines: Iterable[str], language: str, processes: int) -> Iterator[str]:

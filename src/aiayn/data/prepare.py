@@ -4,16 +4,15 @@ Each stage counts the lines that it wrote, and leaves counts.json.
 """
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from aiayn.data import bpe, moses
+from aiayn.data import bpe, moses, parallel
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
-from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_lines, read_pairs, write_lines
+from aiayn.data.held_out import HeldOut
+from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_pairs, write_lines
 from aiayn.errors import InputError
 from aiayn.files import write_json
 from aiayn.settings import DataSettings
@@ -23,7 +22,6 @@ Languages = tuple[str, str]
 Counts = dict[str, Counter[str]]  # For each split, the pairs kept, and those dropped by reason.
 
 _STRIDE = 10_000  # Pairs between the entries of offsets.json, by which a shard finds its start.
-_SEGMENT = re.compile(r"<seg\b[^>]*>(.*)</seg>", re.IGNORECASE)
 
 
 def side_files(folder: Path, split: str, languages: Languages) -> tuple[Path, Path]:
@@ -47,26 +45,24 @@ def _record(folder: Path, counts: Counts) -> None:
     write_json(folder / "counts.json", counts)
 
 
-def _read_raw(text: Text, strict: bool) -> Iterator[str]:
-    lines = read_lines(text, strict=strict)
-    if not text.name.removesuffix(".gz").endswith(".sgm"):
-        return lines
-    # WMT's SGML has a segment on each line. As in sacreBLEU, nothing in it is unescaped.
-    return (match[1].strip() for line in lines if (match := _SEGMENT.search(line)))
-
-
 def clean(
-    raw: dict[str, list[tuple[Text, Text]]], languages: Languages, folder: Path, drop_unreadable: bool = False
+    raw: dict[str, list[tuple[Text, Text]]],
+    languages: Languages,
+    folder: Path,
+    drop_unreadable: bool = False,
+    drop_held_out: bool = False,
 ) -> Counts:
     """Join each split's files into normalized text, and drop unusable training pairs as pairs."""
+    scored = [*raw["dev"], *raw["test"]] if drop_held_out else []
+    held_out = HeldOut(pair for texts in scored for pair in parallel.two_files(*texts))
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
     offsets = []
     for split in SPLITS:
         written, count = side_files(folder, split, languages), counts[split]
-        read = partial(_read_raw, strict=split != "train" or not drop_unreadable)
+        strict = split != "train" or not drop_unreadable
         with written[0].open("wb") as source_file, written[1].open("wb") as target_file:
             for texts in raw[split]:
-                for number, (source, target) in enumerate(read_pairs(*texts, read), 1):
+                for number, (source, target) in enumerate(parallel.two_files(*texts, strict=strict), 1):
                     verdict = "kept"
                     if split != "train":
                         moses.check_length(source, f"{texts[0]}, line {number}")
@@ -77,6 +73,8 @@ def clean(
                         verdict = "unreadable"
                     elif max(len(source), len(target)) > moses.MAX_CHARACTERS:
                         verdict = "too_long"
+                    elif drop_held_out and (source, target) in held_out:
+                        verdict = "held_out"
                     elif count["kept"] % _STRIDE == 0:
                         offsets.append([source_file.tell(), target_file.tell()])
                     count[verdict] += 1

@@ -3,7 +3,6 @@
 A split is stored like a parallel corpus: SPLIT.words and SPLIT.symbols, one sentence on each line.
 """
 
-import html
 import re
 import zlib
 from collections import Counter
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from aiayn.catalog import TREE_SIDES
 from aiayn.data import moses
+from aiayn.data.held_out import key_of
 from aiayn.data.lines import read_lines
 from aiayn.data.prepare import read_tokens, side_files
 from aiayn.data.trees import Tree, read_trees
@@ -30,7 +30,6 @@ _PENN_SPELLING = [
         ('[”"]', "''"),
     )
 ]
-_NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|[\W_]")
 
 
 def read_files(paths: Iterable[Path]) -> Iterator[Tree]:
@@ -58,20 +57,15 @@ def read_split(folder: Path, split: str) -> Iterator[Tree]:
     return (Tree(words.split(), symbols.split()) for words, symbols in read_tokens([folder], split, TREE_SIDES))
 
 
-def _key(sentence: str) -> str:
-    """The same for two sentences that differ only in case, punctuation or tokenization."""
-    return _NOT_A_LETTER.sub("", html.unescape(sentence).casefold())
-
-
 def _held_out(gold: Path) -> set[str]:
-    return set(map(_key, chain(read_lines(gold / "dev.words"), read_lines(gold / "test.words"))))
+    return set(map(key_of, chain(read_lines(gold / "dev.words"), read_lines(gold / "test.words"))))
 
 
 def without_held_out(trees: Iterable[Tree], gold: Path, counts: Counter[str]) -> Iterator[Tree]:
     """Leave out, and count, the dev and test sentences of the treebank in `gold`."""
     held_out = _held_out(gold)
     for tree in trees:
-        if _key(" ".join(tree.words)) in held_out:
+        if key_of(" ".join(tree.words)) in held_out:
             counts["held_out"] += 1
         else:
             yield tree
@@ -83,7 +77,7 @@ def candidates(
     """The kth of n shares of these Moses-tokenized lines, spelt as in the Penn Treebank. Those left out are counted."""
     held_out, seen = _held_out(gold), set()
     for line in lines:
-        key = _key(line)
+        key = key_of(line)
         if zlib.crc32(key.encode()) % share[1] != share[0] - 1:  # So all copies of a sentence are in one share.
             continue
         for pattern, replacement in _PENN_SPELLING:

@@ -1,7 +1,7 @@
 """Constituency trees, held as the sequences that the parser reads and writes (Vinyals et al., 2015).
 
 `(TOP (S (NP (PRP It)) (VP (VBZ works))))` is the words `It works` and the symbols
-`(S (NP PRP )NP (VP VBZ )VP )S`. Nothing here recurses, so no tree is too deep.
+`(S (NP PRP )NP (VP VBZ )VP )S`. Nothing here recurses.
 """
 
 import re
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from aiayn.data.lines import compose, read_lines
 from aiayn.errors import InputError
 
+_MAX_DEPTH = 10_000  # The deepest trees of real treebanks have a few dozen levels.
 _ROOTS = ("", "TOP", "ROOT", "S1")
 _TOKEN = re.compile(r"(\s*)([()]|[^\s()]+)")
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
@@ -76,6 +77,8 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                     tree, start = Tree([], []), number
                 elif node.holds_words:
                     raise broken(f"({node.label} holds both a word and a bracket")
+                elif len(stack) >= _MAX_DEPTH:
+                    raise broken(f"brackets are nested over {_MAX_DEPTH:,} deep, or are never closed")
                 elif len(stack) > 1 and node.label in _ROOTS:
                     raise broken("a new tree begins, or a label is missing, before every bracket is closed")
                 else:

@@ -32,9 +32,11 @@ def score_files(output: Path, reference: Path, language: str) -> dict[str, Any]:
     return score([line for line, _ in pairs], [line for _, line in pairs], language)
 
 
-def _metric(name: str) -> BLEU:
-    # The authors' is multi-bleu.perl. `force` only silences a warning about tokenized input.
-    return BLEU() if name == "sacrebleu" else BLEU(tokenize="none", smooth_method="none", force=True)
+def _metric(name: str, language: str = "") -> BLEU:
+    """The authors' is multi-bleu.perl. `force` only silences a warning about tokenized input."""
+    if name != "sacrebleu":
+        return BLEU(tokenize="none", smooth_method="none", force=True)
+    return BLEU(tokenize="zh" if language in ("zh", "yue") else "13a")  # 13a would take a Chinese clause for a word.
 
 
 def _texts(outputs: list[str], references: list[str], language: str) -> dict[str, tuple[list[str], list[str]]]:
@@ -55,7 +57,7 @@ def score(outputs: list[str], references: list[str], language: str) -> dict[str,
     result: dict[str, Any] = {}
     details: dict[str, Any] = {"lines": len(outputs), "empty_outputs": outputs.count("")}
     for name, (hypotheses, gold) in _texts(outputs, references, language).items():
-        metric = _metric(name) if name in BLEUS else CHRF()
+        metric = _metric(name, language) if name in BLEUS else CHRF()
         found: Any = metric.corpus_score(hypotheses, [gold])
         result[name] = round(found.score, 4)
         details[name] = {} if name.startswith("paper_") else {"signature": str(metric.get_signature())}
@@ -73,7 +75,7 @@ def sentence_counts(outputs: list[str], references: list[str], language: str) ->
     """For each of BLEUS and each line: both lengths, the matches of 1- to 4-grams, and the output's n-grams."""
     texts, counts = _texts(outputs, references, language), {}
     for name in BLEUS:
-        metric = _metric(name)
+        metric = _metric(name, language)
         lines = (metric.corpus_score([output], [[gold]]) for output, gold in zip(*texts[name], strict=True))
         counts[name] = [[line.sys_len, line.ref_len, *line.counts, *line.totals] for line in lines]
     return counts

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,11 @@ def estimate(counts: list[list[int]], score: Callable[[list[int]], float]) -> Es
     rows = np.array(counts)
     totals = (_times_drawn(len(rows)) @ rows).astype(int)
     return Estimate(score(rows.sum(0).tolist()), np.array([score(total) for total in totals.tolist()]))
+
+
+def mean(estimates: list[Estimate]) -> Estimate:
+    """Of several systems on the same sentences."""
+    return Estimate(fmean(each.value for each in estimates), np.mean([each.resampled for each in estimates], axis=0))
 
 
 def compare(system: Estimate, baseline: Estimate) -> tuple[Estimate, float]:

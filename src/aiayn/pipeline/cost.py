@@ -47,7 +47,10 @@ def _pairs(graph: Graph, corpus_name: str) -> int:
     corpus = graph.suite.corpora[corpus_name]
     if corpus.synthetic:
         return corpus.synthetic.train
-    packed = sum(graph.suite.downloads[name].bytes for part in corpus.train for name in part.downloads)
+    if supplied := graph.suite.supplied.get(corpus_name):
+        is_packed = any(part.archive or part.source.endswith(".gz") for part in corpus.train)
+        return (_UNPACKED if is_packed else 1) * supplied.bytes // _TEXT_BYTES
+    packed = sum(graph.suite.downloads[name].bytes for part in corpus.train for name in part.files)
     most = _UNPACKED * packed // _TEXT_BYTES
     return min(most, corpus.lines.get("train", most))
 

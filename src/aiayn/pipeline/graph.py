@@ -67,7 +67,8 @@ class Graph:
         self.runs = {name: run for name, run in suite.runs.items() if name not in self.waiting}
         for corpus in filter(suite.corpora.__contains__, suite.data):
             self._add_ids(corpus, self._add_text(corpus), languages=self._languages(corpus))
-        variants = [run for run in self.runs if run.startswith("table3-") and run not in self.parsers]
+        self.repeats = {repeat for runs in suite.seeds.values() for repeat in runs[1:]}  # Runs under further seeds.
+        variants = [run for run in self.runs if run.startswith("table3-") and run not in {*self.parsers, *self.repeats}]
         rows = [run for run in ("en-de-base", *variants, "en-de-big") if variants and run in self.runs]
         for run in self.runs:
             self._add_run(run)
@@ -101,13 +102,17 @@ class Graph:
     def _add_text(self, name: str) -> dict[str, Stage]:
         """The stages up to a corpus's tokens."""
         corpus, languages = self.suite.corpora[name], self._languages(name)
+        reading = corpus.model_dump(include={"train", "dev", "test", "drop_unreadable"}, exclude_defaults=True)
+        raw, options = dict[str, Stage](), dict[str, Any](lines=corpus.lines)
         if corpus.synthetic:
             raw = self._add_synthetic(name, corpus.synthetic, languages)
+        elif corpus.folder:
+            reading["sha256"] = self.suite.supplied[name].sha256
+            options |= {"folder": corpus.folder, "files": self.suite.supplied[name].files}
         else:
             parts = (*corpus.train, *corpus.dev, *corpus.test)
-            raw = {download: self._add_download(download) for part in parts for download in part.downloads}
-        reading = corpus.model_dump(include={"train", "dev", "test", "drop_unreadable"}, exclude_defaults=True)
-        clean = {"clean": self._add("clean", name, raw, {"lines": corpus.lines}, languages=languages, **reading)}
+            raw = {download: self._add_download(download) for part in parts for download in part.files}
+        clean = {"clean": self._add("clean", name, raw, options, languages=languages, **reading)}
 
         # The stage that bears the corpus's name has dev and test, and the training text if that is one shard.
         shares = {name: dict.fromkeys(("dev", "test") if corpus.shards > 1 else ("train", "dev", "test"), (1, 1))}
@@ -132,6 +137,8 @@ class Graph:
         return data
 
     def how_to_supply(self, name: str) -> str:
+        if name in self.suite.corpora:
+            return f"Put {self.suite.corpora[name].folder} back, or set corpora.{name}.folder to where the text is."
         what = self.suite.treebanks[name].supply or f"the treebank {name}"
         return (
             f"Supply {what}: set treebanks.{name}.folder in config.yaml, or pass --config treebanks.{name}.folder=DIR."
@@ -163,7 +170,7 @@ class Graph:
         agreement = self.suite.treebanks[name].agreement
         assert agreement
         run = self.runs[agreement.run]
-        second = run.model_copy(update={"train": run.train.model_copy(update={"seed": (run.train.seed + 1) % 2**32})})
+        second = run.reseeded(1)
         inputs = {"gold": gold, **self._add_text(agreement.corpus)}
         for role, of_run, seeded in (("model", agreement.run, run), ("second", f"{agreement.run}/second-seed", second)):
             inputs[role] = self._add_average(of_run, self._add_training(of_run, seeded), seeded)
@@ -237,13 +244,17 @@ class Graph:
         runs = {run: self.outputs(run) for run in self.runs}
         for run, name in self.table3.items():  # Set the last checkpoint aside while the checkpoints are sure to exist.
             runs[run].append(self.stages["average", name])
+        own = [run for run in runs if run not in self.parsers and not run.startswith("table3-")]
         tables = {
-            "table2": [stage for run in _TABLE_2 for stage in runs.get(run, [])],
+            "table2": [stage for run in [run for run in _TABLE_2 if run in runs] or own for stage in runs[run]],
             "table3": [stage for run, name in self.table3.items() for stage in (*runs[run], *self.outputs(name))],
             "table4": [stage for run in self.parsers for stage in runs.get(run, [])],
         }
         rules = ("clean", "tokenize", "read_trees", "learn_bpe", "encode")
         data = [stage for stage in self.stages.values() if stage.rule in rules]
         everything = [stage for stages in (*runs.values(), tables["table3"]) for stage in stages]
-        targets = {"all": everything, "data": data, **tables, **runs}
+        seeded = {
+            run: [stage for each in seeds for stage in runs.get(each, [])] for run, seeds in self.suite.seeds.items()
+        }
+        targets = {"all": everything, "data": data, **tables, **runs, **seeded}
         return {target: list(dict.fromkeys(stages)) for target, stages in targets.items() if stages}

@@ -20,6 +20,7 @@ def fingerprint(graph: Graph) -> str:
     shown = (stage for stage in graph.stages.values() if stage.rule not in ("download", "train"))
     states = [(str(s.folder), s.recipe, stamps.why_stale(s), stamps.digest(s.folder)) for s in shown]
     facts = [_VERSION, graph.suite.about, graph.waiting, outcomes.by_other_code(graph), states]
+    facts += [graph.suite.baselines, graph.suite.seeds]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 

@@ -86,9 +86,12 @@ def clean(job: Job) -> None:
     from aiayn.data import prepare
     from aiayn.data.lines import Member, Text
 
+    own = job.options.get("folder")  # A public corpus is trained on as it was published, overlaps and all.
+
     def text(part: dict[str, str], side: str) -> Text:
-        folder = job.inputs[part.get("archive", part[side])]
-        return Member(folder / folder.name, part[side]) if "archive" in part else folder / folder.name
+        name = part.get("archive", part[side])
+        path = Path(own).expanduser() / name if own else job.inputs[name] / job.inputs[name].name
+        return Member(path, part[side]) if "archive" in part else path
 
     raw: dict[str, list[tuple[Text, Text]]] = {
         split: [(text(part, "source"), text(part, "target")) for part in job.settings[split]]
@@ -96,7 +99,7 @@ def clean(job: Job) -> None:
         else [prepare.side_files(job.inputs["raw"], split, job.languages)]
         for split in prepare.SPLITS
     }
-    counts = prepare.clean(raw, job.languages, job.folder, job.settings.get("drop_unreadable", False))
+    counts = prepare.clean(raw, job.languages, job.folder, job.settings.get("drop_unreadable", False), bool(own))
     job.say_counts(counts, job.options["lines"])
 
 
@@ -188,7 +191,8 @@ def decode(job: Job) -> None:
         path = job.inputs["tokens"] / f"{split}.{job.languages[0]}"
         lines = islice(read_lines(path), job.settings.get("lines"))
         sources = [translator._encode(line, f"{path}, line {n}") for n, line in enumerate(lines, 1)]
-        write_lines(job.folder / f"{split}.{job.languages[1]}", translator._search(sources, settings, BATCH_TOKENS))
+        outputs = translator._search(sources, settings, BATCH_TOKENS)
+        write_lines(job.folder / f"{split}.{job.languages[1]}", map(translator._tokens, outputs))
 
 
 def detokenize(job: Job) -> None:

@@ -14,6 +14,10 @@ _FORMAT = 1
 _QUICK_BYTES = 4_000_000  # Files up to this size are always read and checked. Larger ones go by their size.
 
 
+def _digest(files: object) -> str:
+    return hashlib.sha256(json.dumps(files).encode()).hexdigest()
+
+
 def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs: dict[str, Path]) -> None:
     # People open the log in a spreadsheet and save it, which must not cost them a run.
     paths = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.name not in (STAMP, "log.csv")]
@@ -26,7 +30,7 @@ def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs
         "settings": settings,
         "made_from": {name: digest(upstream) for name, upstream in inputs.items()},
         "files": files,
-        "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
+        "digest": _digest(files),
     }
     write_json(folder / STAMP, stamp | ({"commit": provenance.commit()} if rule == "score" else {}))
 
@@ -52,6 +56,8 @@ def why_stale(stage: Stage, verify: bool = False) -> str | None:
     stamp = read(stage.folder)
     if not stamp:
         return "unfinished"
+    if not {"recipe", "made_from", "files", "digest"} <= stamp.keys() or stamp["digest"] != _digest(stamp["files"]):
+        return "files-damaged"
     if stamp["recipe"] != stage.recipe:
         return "settings-changed"
     for name, facts in stamp["files"].items():
@@ -63,6 +69,6 @@ def why_stale(stage: Stage, verify: bool = False) -> str | None:
     for name, upstream in stage.inputs.items():
         # An input may be absent, as when downloads are deleted. It may not be another than was used.
         found = read(upstream.folder)
-        if found.get("recipe") == upstream.recipe and found["digest"] != stamp["made_from"][name]:
+        if found.get("recipe") == upstream.recipe and found.get("digest") != stamp["made_from"].get(name):
             return "input-changed"
     return None

@@ -11,7 +11,7 @@ from aiayn import locks
 from aiayn.metrics import bootstrap
 from aiayn.pipeline import orders, report_folder, summary
 from aiayn.pipeline.graph import Graph
-from aiayn.report import display, figures, heads, markup, origins, samples, tables
+from aiayn.report import display, experiments, figures, heads, markup, origins, samples, tables
 from aiayn.report.results import Results
 
 Attend = Callable[[Path, str], heads.Attention]
@@ -73,6 +73,7 @@ def _files(results: Results, attend: Attend) -> dict[str, bytes]:
         "table2": tables.table2(results),
         "table3": tables.table3(results),
         "table4": tables.table4(results),
+        "experiments": experiments.rows(results),
         "averaging": tables.averaging(results),
         "cost": tables.training_cost(results),
         "funnel": tables.funnel(results),
@@ -82,6 +83,7 @@ def _files(results: Results, attend: Attend) -> dict[str, bytes]:
         "table3": display.table3(rows["table3"]),
         "table3-paper": display.table3_paper(rows["table3"], judged),
         "table4": display.table4(rows["table4"], judged),
+        "experiments": display.experiments(rows["experiments"]),
         "averaging": display.averaging(rows["averaging"]),
         "cost": display.training_cost(rows["cost"]),
         "funnel": display.funnel(rows["funnel"]),

@@ -107,6 +107,16 @@ def table4(rows: list[Row], judged: bool) -> pd.DataFrame:
     return _frame(rows, columns | {"Paper's F1": _cell("published_f1")} | ({"Verdict": _verdict} if judged else {}))
 
 
+def experiments(rows: list[Row]) -> pd.DataFrame:
+    def spread(row: Row) -> str:
+        return f"{row['lowest']:.2f} to {row['highest']:.2f}" if "lowest" in row else ""
+
+    columns: Columns = {"Run": _run, "Set": _cell("set"), "Metric": _cell("metric"), "Seeds": _cell("seeds")}
+    columns |= {"Mean": _or_state(_cell("mean", "{:.2f}")), "SD": _cell("sd", "{:.2f}"), "Range": spread}
+    columns |= {"Baseline": _cell("baseline"), "Change": _change, "p, sentences": _TESTED["p"]}
+    return _frame(rows, columns | {"p, seeds": _cell("p_seeds", "{:.4f}"), "Finding": _TESTED["Finding"]})
+
+
 def averaging(rows: list[Row]) -> pd.DataFrame:
     columns: Columns = {"Run": _run, "Set": _cell("set"), "Checkpoints": _cell("checkpoints")}
     columns |= {"sacreBLEU, last": _or_state(_score("last")), "sacreBLEU, averaged": _score("averaged")}

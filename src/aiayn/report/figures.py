@@ -125,7 +125,7 @@ def curves(results: Results) -> Figure | None:
     """A column for each dev set."""
     graph, groups = results.graph, defaultdict[str, dict[str, pd.DataFrame]](dict)
     for run, log in results.logs.items():
-        if not (run.startswith("table3-") and run in graph.table3):
+        if not (run.startswith("table3-") and run in graph.table3) and run not in graph.repeats:
             text = graph.stages["decode", run].inputs["trees" if run in graph.parsers else "tokens"]
             groups[text.name][run] = log
     if not groups:

@@ -16,7 +16,7 @@ from aiayn.report.display import Absent
 # An underscore between two letters or digits is no markup, and the README's source reads better with it bare.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_NUMBER = re.compile(r"[-+]?\d[-+\d.,:%eM ±\[\]]*")
+_NUMBER = re.compile(r"[-+]?\d([-+\d.,:%eM ±\[\]]|to )*")
 _CHECKSUM = re.compile(r"[0-9a-f]{64}|[0-9a-f]{12}(-dirty)?")
 
 

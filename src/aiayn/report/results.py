@@ -1,6 +1,7 @@
 """A suite's result files, each read once."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from aiayn.files import check_format
 from aiayn.metrics import bleu, bootstrap, brackets
 from aiayn.pipeline import outcomes, stages, stamps, tree_stages
 from aiayn.pipeline.graph import Graph, Stage
+from aiayn.report import paper
 
 
 def read_json(stage: Stage, name: str) -> dict[str, Any]:
@@ -24,6 +26,7 @@ class Results:
         names = dict.fromkeys([*graph.suite.runs, *graph.table3.values()])
         self.outcomes = {name: outcomes.outcome(graph, name) for name in names}
         self.finished = [run for run in graph.runs if self.outcomes[run]]
+        self.beside_paper = bool(graph.suite.runs.keys() & {*paper.TABLE_2, *paper.TABLE_3, *paper.TABLE_4})
         self.by_other_code = outcomes.by_other_code(graph)
         self.counts = {name: self._read_counts(name) for name in names if self.outcomes[name]}
 
@@ -44,6 +47,22 @@ class Results:
             return None
         score = bleu.from_counts(kind) if kind in bleu.BLEUS else brackets.from_counts
         return bootstrap.estimate(counts[split][kind], score)
+
+    def same_sentences(self, name: str, other: str, split: str) -> bool:
+        """A paired test needs them. Two corpora may differ in their training text alone."""
+
+        def checksums(run: str) -> tuple[str, dict[str, Any]]:
+            inputs = self.graph.stages["decode", run].inputs
+            text = inputs.get("trees") or self.graph.stages["score", run].inputs["clean"]
+            files = stamps.read(text.folder).get("files", {}) if not stamps.why_stale(text) else {}
+            return text.recipe, {file: facts for file, facts in files.items() if file.startswith(f"{split}.")}
+
+        (recipe, files), (other_recipe, other_files) = checksums(name), checksums(other)
+        return recipe == other_recipe or (bool(files) and files == other_files)
+
+    def of_the_paper(self, table: Iterable[str]) -> list[str]:
+        """The paper's rows of a table. They would say nothing to a user whose runs are all their own."""
+        return list(table) if self.beside_paper else []
 
     def state(self, name: str) -> str:
         if name not in self.outcomes:

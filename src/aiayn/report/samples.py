@@ -31,7 +31,7 @@ def outputs(results: Results) -> dict[str, pd.DataFrame]:
     """For each test set whose text is here, evenly spaced lines of it."""
     files: dict[str, dict[str, Path]] = {}
     for run in results.finished:
-        if not run.startswith("table3-"):
+        if not run.startswith("table3-") and run not in results.graph.repeats:
             corpus, paths = _texts(results, run)
             files[corpus] = files.get(corpus, {}) | paths
     tables = {}

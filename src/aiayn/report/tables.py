@@ -23,7 +23,7 @@ def _interval(key: str, estimate: Estimate | None) -> Row:
     return {f"{key}_low": round(low, 4), f"{key}_high": round(high, 4), f"{key}_ci": round((high - low) / 2, 4)}
 
 
-def _difference(system: Estimate | None, baseline: Estimate | None) -> Row:
+def difference(system: Estimate | None, baseline: Estimate | None) -> Row:
     if not (system and baseline):
         return {}
     change, p = bootstrap.compare(system, baseline)
@@ -50,7 +50,7 @@ def _judged(row: Row, key: str, published: float | None, departures: list[str]) 
 def table2(results: Results) -> list[Row]:
     graph, rows = results.graph, []
     own = [run for run in graph.runs if run not in graph.parsers and run not in graph.table3]
-    for run in dict.fromkeys([*paper.TABLE_2, *own]):
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_2), *own]):
         published, published_flops = paper.TABLE_2.get(run, (None, None))
         row: Row = {"run": run, "state": results.state(run)}
         if run in results.finished and run not in graph.parsers:
@@ -62,24 +62,18 @@ def table2(results: Results) -> list[Row]:
     return rows
 
 
-def _same_text(results: Results, name: str, other: str, role: str) -> bool:
-    """A paired test needs the same sentences."""
-    first, second = (results.graph.stages["decode", each].inputs[role] for each in (name, other))
-    return first is second
-
-
 def table3(results: Results) -> list[Row]:
     graph, rows = results.graph, []
     base = graph.table3.get("en-de-base", "")
     baseline = results.estimate(base, "dev", "sacrebleu")
-    for run in dict.fromkeys([*paper.TABLE_3, *graph.table3]):
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_3), *graph.table3]):
         name, variant = graph.table3.get(run, ""), paper.TABLE_3.get(run)
         row: Row = dict.fromkeys(("run", "differs_in", "perplexity", "sacrebleu", "paper_bleu", "parameters"))
         row |= {"run": run, "state": results.state(name)}
         if last := results.outcomes.get(name):
             row |= summary.table3_row(graph, run, last) | _bleus(results, name, "dev")
-            if baseline and name != base and _same_text(results, name, base, "tokens"):
-                row |= _difference(results.estimate(name, "dev", "sacrebleu"), baseline)
+            if baseline and name != base and results.same_sentences(name, base, "dev"):
+                row |= difference(results.estimate(name, "dev", "sacrebleu"), baseline)
             departures = paper.departures(graph, run, averaged=False)
             row |= _judged(row, _AS_IN_THE_PAPER, variant.bleu if variant else None, departures)
         if variant:
@@ -100,14 +94,14 @@ def table4(results: Results) -> list[Row]:
     graph, rows = results.graph, []
     scores = {run: results.outcomes[run].scores for run in results.finished}
     known = parsers.rows(graph, scores)
-    for run in dict.fromkeys([*paper.TABLE_4, *graph.parsers]):
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_4), *graph.parsers]):
         for row in [row for row in known if row["run"] == run] or [{"run": run}]:
             row = dict.fromkeys(parsers.COLUMNS) | row | {"state": results.state(run)}
             if search := row["search"]:
                 estimate = results.estimate(run, "test", search)
                 row |= _interval("test_f1", estimate) | _interval("dev_f1", results.estimate(run, "dev", search))
                 if baseline := parsers.baseline(graph, run, scores):
-                    row |= _difference(estimate, results.estimate(baseline, "test", search))
+                    row |= difference(estimate, results.estimate(baseline, "test", search))
                 departures = paper.departures(graph, run) or ["the paper's search is free"] * (search != "free")
                 row |= _judged(row, "test_f1", paper.TABLE_4.get(run), departures)
             rows.append(row | {"published_f1": paper.TABLE_4.get(run)})
@@ -133,7 +127,7 @@ def averaging(results: Results) -> list[Row]:
                 **_interval("last", estimates[1]),
                 "averaged": results.outcomes[run].scores[split]["sacrebleu"],
                 **_interval("averaged", estimates[0]),
-                **_difference(*estimates),
+                **difference(*estimates),
             }
             for split in ("dev", "test")
             for estimates in [(results.estimate(run, split, "sacrebleu"), results.estimate(last, split, "sacrebleu"))]

@@ -1,0 +1,197 @@
+"""`aiayn init`: a folder with the user's text in three splits, a config and a dvc.yaml."""
+
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from aiayn.config import PACKAGED
+from aiayn.data import held_out, moses, parallel
+from aiayn.data.parallel import Pair
+from aiayn.data.prepare import SPLITS, Languages, side_files
+from aiayn.errors import InputError
+
+_TEMPLATES = PACKAGED / "workflow/project"
+_IGNORED = {
+    ".gitignore": ["/results/", ".snakemake/", "/dvc_plots/"],
+    ".dvcignore": ["/results/*/runs/**/checkpoints/", ".*.partial"],
+}
+_FEWEST = 20  # Pairs, for holding any out.
+_REPEATS = "sharing a sentence with dev or test"
+_HEADINGS = (("source", "src", "original"), ("target", "tgt", "trg", "translation"))
+
+
+@dataclass(frozen=True)
+class _Text:
+    """One split as the user gave it. It is read anew each time, and never held."""
+
+    paths: list[Path]
+    languages: Languages
+    quoted: bool
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.paths))
+
+    def numbered(self) -> Iterator[tuple[int, Pair]]:
+        """Each pair that is not blank, with its line. A table's heading is left out, and says which column is which."""
+        if len(self.paths) == 2:
+            yield from (row for row in enumerate(parallel.two_files(*self.paths), 1) if any(row[1]))
+            return
+        rows = (row for row in enumerate(parallel.tab_separated(self.paths[0], self.quoted), 1) if any(row[1]))
+        first = next(rows, None)
+        sides = tuple(map(self._side, first[1])) if first else ()
+        if first and sides not in ((0, 1), (1, 0)):
+            yield first
+        yield from ((number, (right, left)) for number, (left, right) in rows) if sides == (1, 0) else rows
+
+    def _side(self, heading: str) -> int | None:
+        for side, language in enumerate(self.languages):
+            if moses.languages().get(heading.lower()) == language or heading.lower() in _HEADINGS[side]:
+                return side
+        return None
+
+    def __iter__(self) -> Iterator[Pair]:
+        return (pair for _, pair in self.numbered())
+
+
+def _language_of(path: Path) -> str | None:
+    code = Path(path.name.lower().removesuffix(".gz").removesuffix(".sgm").removesuffix(".txt")).suffix[1:]
+    return code if code in moses.languages().values() else None
+
+
+def _languages(paths: list[Path], source: str | None, target: str | None) -> Languages:
+    if len(paths) == 2:
+        source, target = source or _language_of(paths[0]), target or _language_of(paths[1])
+    if not (source and target):
+        raise InputError("The file names do not say the languages. Give them, as in: --source-lang de --target-lang en")
+    moses.check_language(source)
+    moses.check_language(target)
+    if source == target:
+        raise InputError(f"Both languages are {source}, and they must differ.")
+    return source, target
+
+
+def _open(paths: list[Path], languages: Languages) -> _Text:
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
+    if len(paths) == 2 and tuple(map(_language_of, paths)) == languages[::-1]:
+        raise InputError(
+            f"{paths[0]} and {paths[1]} seem to be the wrong way round. Give the {languages[0]} one first."
+        )
+    if quoted := len(paths) == 1 and parallel.is_from_a_spreadsheet(paths[0]):
+        print(f"{paths[0]}: its cells are quoted as by a spreadsheet, so those quotation marks are taken off.")
+    return _Text(paths, languages, quoted)
+
+
+def _given(text: _Text) -> list[Pair]:
+    """A dev or test set, which loses no sentence."""
+    pairs = []
+    for number, pair in text.numbered():
+        for path, sentence in zip((text.paths[0], text.paths[-1]), pair, strict=True):
+            moses.check_length(sentence, f"{path}, line {number}")
+        pairs.append(pair)
+    if not any(map(all, pairs)):
+        raise InputError(f"There is no sentence pair in {text}.")
+    return pairs
+
+
+def _hold_out(train: _Text, splits: list[str], taken: held_out.HeldOut) -> dict[str, list[Pair]]:
+    """A fortieth of the corpus for each, within limits."""
+    if not splits:
+        return {}
+    count = sum(map(all, train))
+    size = min(2000, max(count // 40, min(100, count // 10)))
+    chosen = held_out.choose(train, size * len(splits), taken) if count >= _FEWEST else []
+    if len(chosen) < 2 * len(splits):
+        raise InputError(
+            f"There are {count:,} pairs in {train}. To hold out {' and '.join(splits)} sets takes {_FEWEST} or more, "
+            "that differ from one another and have a sentence on one side and its translation on the other."
+        )
+    return {split: chosen[k :: len(splits)] for k, split in enumerate(splits)}
+
+
+def _training_pairs(
+    train: _Text, taken: held_out.HeldOut, counts: Counter[str], characters: set[str]
+) -> Iterator[Pair]:
+    for pair in train:
+        verdict = "with a blank side" if not all(pair) else _REPEATS if pair in taken else "kept"
+        counts[verdict] += 1
+        if verdict == "kept":
+            characters.update(*pair)
+            yield pair
+
+
+def _write(folder: Path, split: str, languages: Languages, pairs: Iterable[Pair]) -> None:
+    paths = side_files(folder, split, languages)
+    with paths[0].open("wb") as sources, paths[1].open("wb") as targets:
+        for source, target in pairs:
+            sources.write(source.encode() + b"\n")
+            targets.write(target.encode() + b"\n")
+
+
+def _preset(name: str | None, pairs: int, characters: int) -> tuple[str, dict[str, Any]]:
+    presets = yaml.safe_load((_TEMPLATES / "presets.yaml").read_bytes())
+    name = name or [name for name, preset in presets.items() if preset["pairs"] <= pairs][-1]
+    data = presets[name]["data"]
+    # Every character and every byte is a piece. A script of thousands would leave no room for merges.
+    data["vocab_size"] = max(data["vocab_size"], round(characters + 1300, -2))
+    return name, presets[name]
+
+
+def init(
+    folder: Path, files: dict[str, list[Path]], source: str | None, target: str | None, preset: str | None
+) -> None:
+    """`files` has one or two for "train", and perhaps for "dev" and "test". Nothing of the user's is overwritten."""
+    languages = _languages(files["train"], source, target)
+    made = [Path("config.yaml"), Path("dvc.yaml")]
+    made += [path for split in SPLITS for path in side_files(Path("data"), split, languages)]
+    for path in map(folder.joinpath, made):
+        if path.exists():
+            raise InputError(f"{path} exists already. Name another folder, or delete that file.")
+    texts = {split: _open(paths, languages) for split, paths in files.items()}
+    train = texts.pop("train")
+    sets = {split: _given(text) for split, text in texts.items()}
+    taken = held_out.HeldOut(pair for pairs in sets.values() for pair in pairs)
+    sets |= _hold_out(train, [split for split in ("dev", "test") if split not in sets], taken)
+
+    counts, characters = Counter(kept=0), set[str]()
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".init-") as name:  # A failure leaves no half of a project.
+        scratch = Path(name)
+        (scratch / "data").mkdir()
+        _write(scratch / "data", "train", languages, _training_pairs(train, taken, counts, characters))
+        kept = counts.pop("kept")
+        counts[_REPEATS] -= sum(len(pairs) for split, pairs in sets.items() if split not in texts)
+        dropped = ", ".join(f"{number:,} {reason}" for reason, number in counts.items() if number) or "none"
+        if not kept:
+            raise InputError(f"No training pairs are left of {train}. Left out: {dropped}.")
+        for split, pairs in sets.items():
+            _write(scratch / "data", split, languages, pairs)
+        preset, values = _preset(preset, kept, len(characters))
+        template = jinja2.Template((_TEMPLATES / "config.yaml.j2").read_text("utf-8"), trim_blocks=True)
+        config = template.render(source=languages[0], target=languages[1], name=preset, preset=values)
+        (scratch / "config.yaml").write_text(config + "\n", "utf-8")
+        (scratch / "dvc.yaml").write_bytes((_TEMPLATES / "dvc.yaml").read_bytes())
+        (folder / "data").mkdir(exist_ok=True)
+        for path in reversed(made):
+            (scratch / path).replace(folder / path)
+    for name, patterns in _IGNORED.items():
+        with (folder / name).open("ab") as file:
+            file.write(b"\n" * bool(file.tell()) + "".join(f"{pattern}\n" for pattern in patterns).encode())
+
+    print(f"train   {kept:,} pairs; left out: {dropped}")
+    for split in ("dev", "test"):
+        print(f"{split:<8}{len(sets[split]):,} pairs, {'as given' if split in texts else 'held out'}")
+    print(f"preset  {preset}\n\nThe first pair, to check the direction:")
+    for language, sentence in zip(languages, next(filter(all, train)), strict=True):
+        print(f"  {language}: {sentence[:100]}")
+    print(
+        f"\nThe settings are in {folder / 'config.yaml'}. To train:\n  cd {shlex.quote(str(folder))} && aiayn reproduce"
+    )

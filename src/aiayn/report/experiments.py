@@ -1,0 +1,68 @@
+"""Each variant against the run that it is `like`, with the mean and the spread over seeds."""
+
+import statistics
+
+from aiayn.metrics import bootstrap, seeds
+from aiayn.report import paper, tables
+from aiayn.report.results import Results
+from aiayn.report.tables import Row
+
+
+def _names(results: Results, run: str) -> list[str]:
+    return results.graph.suite.seeds.get(run, [run])
+
+
+def _scores(results: Results, run: str, split: str) -> list[float] | None:
+    """One for each seed. The seeds that happen to finish first, or not to diverge, are no fair sample."""
+    outcomes = [results.outcomes[name] for name in _names(results, run)]
+    if not all(outcomes):
+        return None
+    scores = [outcome.scores[split] for outcome in outcomes]
+    return [score["constrained"]["f1"] if run in results.graph.parsers else score["sacrebleu"] for score in scores]
+
+
+def _mean(results: Results, run: str, split: str) -> bootstrap.Estimate | None:
+    kind = "constrained" if run in results.graph.parsers else "sacrebleu"
+    estimates = [found for name in _names(results, run) if (found := results.estimate(name, split, kind))]
+    return bootstrap.mean(estimates) if len(estimates) == len(_names(results, run)) else None
+
+
+def _differences(results: Results, run: str, baseline: str) -> str:
+    runs = results.graph.suite.runs
+    ours, theirs = (paper.settings_of(results.graph, name) | {"corpus": runs[name].corpus} for name in (run, baseline))
+    return " ".join(f"{key}={value}" for key, value in ours.items() if value != theirs[key])
+
+
+def _comparison(results: Results, run: str, baseline: str, split: str) -> Row:
+    ours, theirs = _scores(results, run, split), _scores(results, baseline, split)
+    if not (ours and theirs):
+        return {}
+    if not results.same_sentences(run, baseline, split):
+        return {"finding": "other sentences"}
+    row = tables.difference(_mean(results, run, split), _mean(results, baseline, split))
+    if row and min(len(ours), len(theirs)) > 1:
+        row["p_seeds"] = round(seeds.welch(ours, theirs), 4)
+        return row | ({"finding": "within noise"} if row["p_seeds"] >= 0.05 else {})
+    return row | ({"finding": f"{row['finding']}, on one seed"} if row else {})
+
+
+def rows(results: Results) -> list[Row]:
+    suite, found = results.graph.suite, []
+    shown = {*suite.seeds, *suite.baselines, *suite.baselines.values()}
+    for split in ("dev", "test"):
+        for run in filter(shown.__contains__, suite.runs):
+            names, baseline = _names(results, run), suite.baselines.get(run)
+            behind = [name for name in names if not results.outcomes[name]]
+            row: Row = {"run": run, "set": split, "seeds": len(names), "baseline": baseline}
+            row["differs_in"] = baseline and _differences(results, run, baseline)
+            if scores := _scores(results, run, split):
+                row["state"] = max(map(results.state, names), key=len)  # One seed by other code marks them all.
+                row["metric"] = "F1" if run in results.graph.parsers else "sacreBLEU"
+                row["mean"] = round(statistics.fmean(scores), 4)
+                if len(scores) > 1:
+                    row |= {"sd": round(statistics.stdev(scores), 4), "lowest": min(scores), "highest": max(scores)}
+                row |= _comparison(results, run, baseline, split) if baseline else {}
+            else:
+                row["state"] = results.state(behind[0]) + f", {len(behind)} of {len(names)}" * (len(names) > 1)
+            found.append(row)
+    return found

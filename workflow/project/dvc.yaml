@@ -1,0 +1,38 @@
+# Snakemake decides what to run; DVC versions what it made. To begin: git init && dvc init && dvc add data
+# Every output persists, or DVC would delete it first and a new beam size would retrain the model.
+vars:
+  - config.yaml:suite
+
+stages:
+  data:
+    cmd: aiayn reproduce ${suite} data --verify
+    params:
+      - config.yaml:
+    deps:
+      - data
+    outs:
+      - results/${suite}/data:
+          persist: true
+
+  runs:
+    cmd: aiayn reproduce ${suite} --verify
+    params:
+      - config.yaml:
+    deps:
+      - results/${suite}/data
+    outs:
+      - results/${suite}/runs:
+          persist: true
+      - results/${suite}/report:
+          persist: true
+    metrics:
+      - results/${suite}/metrics.json:
+          persist: true
+
+plots:
+  - results/${suite}/report/curves/loss:
+      x: step
+      y: loss
+  - results/${suite}/report/curves/dev_perplexity:
+      x: step
+      y: dev_perplexity
