@@ -61,3 +61,18 @@ def test_updates_have_one_shape_the_tokens_asked_for_and_little_padding():
     assert all(24_500 < batch.tokens < 25_500 for batch in batches)
     assert np.mean([batch.source != 0 for batch in batches]) > 0.96
     assert np.mean([batch.target != 0 for batch in batches]) > 0.96
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(st.tuples(SENTENCE, SENTENCE), min_size=1, max_size=60), st.integers(1, 600), st.integers(0, 2**32 - 1))
+def test_every_pair_of_any_corpus_comes_once_an_epoch(pairs, batch_tokens, seed):
+    sources = [[3 + number, *source] for number, (source, _) in enumerate(pairs)]
+    updates, seen, count = (
+        Updates(pairs_of(sources, [target for _, target in pairs]), batch_tokens, seed),
+        [],
+        len(pairs),
+    )
+    while len(seen) < 3 * count:
+        seen += unpack(next(updates))
+    epoch = sorted((tuple(source), tuple(target)) for source, (_, target) in zip(sources, pairs, strict=True))
+    assert [sorted(seen[start : start + count]) for start in range(0, 3 * count, count)] == [epoch] * 3

@@ -1,12 +1,14 @@
 import json
+import random
 import shutil
+from contextlib import suppress
 
 import pytest
 import safetensors.torch
 import torch
 
 import aiayn
-from aiayn.checkpoint import load_model
+from aiayn.checkpoint import load_model, load_tensors, save_tensors
 from aiayn.errors import InputError
 
 
@@ -48,3 +50,46 @@ def test_damage_is_named(model_folder, tmp_path, name, damage, message):
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
     with pytest.raises(InputError, match=message):
         aiayn.load(path.parent)
+
+
+def test_no_changed_byte_of_a_header_or_the_config_gives_another_model_in_silence(model_folder, tmp_path):
+    def described(folder):
+        stored = load_model(folder)
+        weights = {name: tensor.numpy().tobytes() for name, tensor in stored.model.state_dict().items()}
+        return stored.model.settings, stored.source_language, stored.target_language, weights
+
+    copy, right, generator = (
+        shutil.copytree(model_folder, tmp_path / "model"),
+        described(model_folder),
+        random.Random(1),
+    )
+    for path in (copy / "config.json", copy / "model.safetensors"):
+        content = path.read_bytes()
+        header = len(content) if path.suffix == ".json" else 8 + int.from_bytes(content[:8], "little")
+        changed = [content.replace(b'"F32"', b'"I32"', 1)]
+        for at in generator.sample(range(header), 300):
+            changed.append(content[:at] + bytes([content[at] ^ 1 << generator.randrange(8)]) + content[at + 1 :])
+        for damaged in changed:
+            path.write_bytes(damaged)
+            with suppress(InputError):
+                assert described(copy) == right
+        path.write_bytes(content)
+
+
+def test_a_model_whose_weights_do_not_repeat_its_config_still_opens(model_folder, tmp_path):
+    """Earlier releases wrote those."""
+    path = shutil.copytree(model_folder, tmp_path / "model") / "model.safetensors"
+    save_tensors(path, load_tensors(path)[0])
+    assert aiayn.load(path.parent).translate(["A dog."]) == aiayn.load(model_folder).translate(["A dog."])
+
+
+def test_a_pickle_is_never_run(model_folder, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    path = shutil.copytree(model_folder, tmp_path / "model") / "model.safetensors"
+    torch.save(Touch(), path)
+    with pytest.raises(InputError, match="damaged"):
+        aiayn.load(path.parent)
+    assert not (tmp_path / "ran").exists()

@@ -55,6 +55,7 @@ def test_an_edit_that_the_suite_overrides_is_pointed_out(load):
     [
         "train: {epsilon: 1e-8, seed: 010, steps: 2_000}",
         "\ufefftrain:\r\n  epsilon: '0.00000001'\r\n  seed: 10  \r\n  steps: 2000.0\r\n",
+        "# Pasted\u2028from a page\ntrain:\n\xa0\xa0epsilon:\xa01e-8\n\ufeff  seed: 10\n \n  steps: 2000",
         "model:\n  # N: 3\nmachine:\ntrain: {epsilon: 1.0e-8, seed: 10, steps: 2000}\nsuites:\n  demo:\n    search:\n",
     ],
 )

@@ -72,3 +72,10 @@ def test_the_command_names_every_figure_and_a_missing_file(tmp_path):
     assert re.findall(r"^(\w+) +100.00", printed, re.M) == ["sacrebleu", "paper_bleu", "paper_bleu_quotes", "chrf"]
     assert "1 of the 2 outputs are empty" in printed
     assert aiayn("score", "a", "b", "--lang", "de", cwd=tmp_path, ok=False).stderr.startswith("Error: b: No such file")
+
+
+def test_chinese_is_scored_by_character_as_sacrebleus_command_does(tmp_path):
+    (tmp_path / "out").write_text("我今天看见了一只老狗。\n", "utf-8")
+    (tmp_path / "ref").write_text("我今天看见了一只小狗。\n", "utf-8")
+    theirs = run(sys.executable, "-m", "sacrebleu", "ref", "-i", "out", "-l", "en-zh", "-b", "-w", "4", cwd=tmp_path)
+    assert score_files(tmp_path / "out", tmp_path / "ref", "zh")["sacrebleu"] == float(theirs.stdout) > 50

@@ -3,7 +3,9 @@
 import gzip
 import io
 import sys
+import tarfile
 from itertools import islice
+from pathlib import Path
 
 import pytest
 from helpers import run
@@ -13,7 +15,7 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from aiayn.data import bpe, moses
 from aiayn.data.grammar import sentence_pairs
-from aiayn.data.lines import normalize, read_arrivals, read_lines, read_pairs, write_lines
+from aiayn.data.lines import UNREADABLE, Member, normalize, read_arrivals, read_lines, read_pairs, write_lines
 from aiayn.errors import InputError
 from aiayn.settings import DataSettings
 
@@ -106,6 +108,8 @@ def test_tokens_equal_the_perl_tools(public_data, language):
         ("en", 'Dr. Li said: "R & D isn\'t well-paid."', 'Dr. Li said : " R & D isn \'t well-paid . "'),
         ("en", "We don’t write.", "We don ’ t write ."),
         ("de", "Am 3. Mai sagte sie „Gut“.", "Am 3. Mai sagte sie „ Gut “ ."),
+        ("hi", "मैं पढ़ता हूँ।", "मैं पढ़ता हूँ ।"),
+        ("zh", "你好，世界！", "你好 ， 世界 ！"),
         ("fr", "L’été d'un chat qu’on aime.", "L ’ été d' un chat qu ’ on aime ."),
     ],
 )
@@ -158,3 +162,39 @@ def test_vocabulary_size_shrinks_to_the_corpus_and_has_a_stated_minimum(corpus, 
     assert len(bpe.Vocabulary(corpus / "model")) == 500 < len(bpe.Vocabulary(tmp_path / "model")) < 5000
     with pytest.raises(InputError, match=r"vocab_size is 300, but .* take 3\d\d pieces"):
         bpe.learn(PAIRS, 300, DataSettings(vocab_size=300))
+
+
+def test_an_endless_line_is_refused_without_reading_it_all(tmp_path):
+    class Endless(io.BytesIO):
+        def read1(self, size):
+            return b"a" * size
+
+    with pytest.raises(InputError, match="input, line 1: over 10,000,000 bytes"):
+        list(read_arrivals(Endless(), "input"))
+    (tmp_path / "a").write_bytes(b"ja\n" + b"a" * 25_000_000 + b"\nnein\n")
+    with pytest.raises(InputError, match="a, line 2: over 10,000,000 bytes"):
+        list(read_lines(tmp_path / "a"))
+    assert list(read_lines(tmp_path / "a", strict=False)) == ["ja", UNREADABLE, "nein"]
+
+
+def test_an_archive_writes_nothing_and_its_links_stay_inside_it(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    (tmp_path / "private").write_text("private")
+    with tarfile.open("a.tar", "w") as tar:
+        for name in ("../up", str(tmp_path / "absolute"), "text"):
+            info = tarfile.TarInfo(name)
+            info.size = 3
+            tar.addfile(info, io.BytesIO(b"ja\n"))
+        link = tarfile.TarInfo("link")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "private")
+        tar.addfile(link)
+    for name in ("text", "../up"):
+        assert list(read_lines(Member(Path("a.tar"), name))) == ["ja"]
+    with pytest.raises(InputError, match="member link"):
+        list(read_lines(Member(Path("a.tar"), "link")))
+    assert {path.name for path in tmp_path.rglob("*")} == {"work", "a.tar", "private"}
+
+
+def test_czech_that_sacremoses_fails_on():
+    assert moses.detokenize("l' - li", "cs") == "l'-li"

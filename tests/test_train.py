@@ -10,7 +10,7 @@ import pytest
 import torch
 from helpers import TINY, pairs_of, random_sentences
 
-from aiayn import resume
+from aiayn import progress, resume
 from aiayn.checkpoint import load_tensors
 from aiayn.data.encoded import write_pairs
 from aiayn.errors import InputError
@@ -160,3 +160,29 @@ def test_the_model_learns_and_the_screen_and_the_log_say_so(go, tmp_path, capsys
     assert last.tokens == pytest.approx(400 * 200, rel=0.15)
     line = f"step 400/400  loss {last.loss:.3f}  {int(last.tokens_per_second):,} tokens/s  0:00:00 left"
     assert f"{line}  dev perplexity {last.dev_perplexity:.2f}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("losses", "first_step", "since"),
+    [
+        ([9, 4, 3, 7, 7, 7], 1, 1200),
+        ([9, 4, 3, 7, 7, 3], 1, None),  # It healed.
+        ([9, 4, 3, 3, 7, 7], 1, None),  # It may yet.
+        ([9, 4, 3, 7, 7, 7], 2001, None),  # The user has asked to go on.
+        ([9, 1, 0.01, 0.5, 0.5, 0.5], 1, None),
+    ],
+)
+def test_what_counts_as_a_lasting_rise(losses, first_step, since):
+    log = [{"step": 400 * n, "loss": loss} for n, loss in enumerate(losses, 1)]
+    assert progress.risen_since(log, first_step) == since
+
+
+def test_a_lasting_rise_of_a_finite_loss_stops_the_run(go, monkeypatch):
+    monkeypatch.setattr(progress, "_LASTING", 8)
+    with pytest.raises(InputError, match=r"diverged after step 8: the loss rose"):
+        go("run", lambda step, trainer: step == 9 and trainer.model.embedding.data.mul_(100))
+
+
+def test_a_warm_up_that_fills_the_run_gets_a_warning(go, capsys):
+    go("run", warmup_steps=4000)
+    assert "ends before its 4000 warm-up steps do" in capsys.readouterr().err

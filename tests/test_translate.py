@@ -7,7 +7,8 @@ import pytest
 from helpers import aiayn, run, x86
 
 import aiayn as package
-from aiayn.data.lines import read_lines
+from aiayn.data.grammar import sentence_pairs
+from aiayn.data.lines import read_lines, write_lines
 
 
 def test_the_command_the_api_and_the_workflow_agree(finished, model_folder):
@@ -64,3 +65,32 @@ def test_help_imports_no_torch():
     imports = run(sys.executable, "-X", "importtime", "-m", "aiayn", "--help").stderr
     assert "typer" in imports
     assert "torch" not in imports
+
+
+def test_an_output_that_is_cut_or_far_too_short_gets_a_warning(model_folder, monkeypatch):
+    translator, lengths = package.load(model_folder), [3, 51, 0, 9]
+    monkeypatch.setattr(translator, "_search", lambda *_: [[300] * length for length in lengths])
+    with pytest.warns(UserWarning) as caught:
+        outputs = translator.translate(["a", "a", "", "a " * 100])
+    assert [bool(output) for output in outputs] == [True, True, False, True]
+    assert [str(warning.message) for warning in caught] == [
+        "sentence 2: the translation was cut at its limit of 51 pieces.",
+        "sentence 4: 100 pieces became 9, so the model may have left some out.",
+    ]
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_input(model_folder, tmp_path):
+    def peak(count):
+        source, output = tmp_path / "source", tmp_path / "output"
+        write_lines(source, (f"{en} {n}" for n, (en, _) in zip(range(count), sentence_pairs(1), strict=False)))
+        with source.open("rb") as stdin, output.open("wb") as stdout:
+            command = [sys.executable, "-m", "aiayn", "translate", model_folder, "--beam", "1"]
+            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+        assert (status, output.read_bytes().count(b"\n")) == (0, count)
+        return usage.ru_maxrss
+
+    few, many = peak(15_000), peak(150_000)
+    print(f"Peak memory: {few:,} and {many:,}")
+    assert many < 1.05 * few

@@ -4,9 +4,12 @@ import gzip
 import random
 import re
 import unicodedata
+from itertools import chain
 
 import penn
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from aiayn.config import load_suite
 from aiayn.data import symbols
@@ -151,3 +154,34 @@ def test_crafts_split_is_the_official_one(public_data):
     for split in ("train", "dev", "test"):
         official = (public_data / f"mirror/craft/craft-ids-{split}.txt").read_text().split()
         assert getattr(craft, split) == [f"craft/{number}.tree" for number in official]
+
+
+WORD = st.text("abé0.'-=", min_size=1, max_size=4)
+BRACKETED = st.recursive(
+    st.tuples(st.sampled_from(["NN", "-LRB-", ".", "PRP$"]), WORD).map(lambda leaf: ["(", *leaf, ")"]),
+    lambda inner: st.tuples(st.sampled_from(["S", "NP", "VP"]), st.lists(inner, min_size=1, max_size=3)).map(
+        lambda node: ["(", node[0], *chain(*node[1]), ")"]
+    ),
+)
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+@seeded
+@given(st.lists(BRACKETED, max_size=4), st.randoms(use_true_random=False))
+def test_any_trees_in_any_layout_are_read_as_written(tmp_path_factory, trees, generator):
+    tokens = [token for tree in trees for token in ("(", *generator.choice([[], ["TOP"], ["ROOT"]]), *tree, ")")]
+    text = "".join(token + generator.choice([" ", "\t", "\n", "\r\n", "\n\n  ", "\xa0"]) for token in tokens)
+    expected = [" ".join(["(TOP", *tree, ")"]).replace("( ", "(").replace(" )", ")") for tree in trees]
+    assert [str(tree) for _, tree in read(tmp_path_factory.getbasetemp(), text + "\n")] == expected
+
+
+@seeded
+@given(st.lists(st.sampled_from(["(", "(S", "(NN a)", ")", ")", " a", "\n", "(-NONE- *)", "(TOP"]), max_size=12))
+def test_any_brackets_give_well_formed_trees_or_an_error_with_a_line(tmp_path_factory, parts):
+    try:
+        found = read(tmp_path_factory.getbasetemp(), "".join(parts))
+    except InputError as error:
+        assert re.search(r"bank\.mrg, line \d+: ", str(error))
+    else:
+        assert all(repair(*tree) == tree and tree.words for _, tree in found)
+        assert sum(len(tree.words) for _, tree in found) >= parts.count("(NN a)")

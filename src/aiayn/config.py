@@ -48,8 +48,12 @@ class _RunEntry(_Settings):
     seeds: Annotated[int, Field(ge=1, le=100)] | None = None
 
 
-class _Recipe(_Settings):
+class _Data(Section):
     data: DataSettings = DataSettings()
+
+
+class _Recipe(_Settings, _Data):
+    """What a suite, or the whole file, may set."""
 
 
 class _SuiteEntry(_Recipe):

@@ -1,0 +1,193 @@
+"""`aiayn init`: the user's files in, three splits and a config out."""
+
+import csv
+import gzip
+import io
+import random
+import unicodedata
+from itertools import islice
+
+import pytest
+from typer.testing import CliRunner
+
+from aiayn import project
+from aiayn.cli import app
+from aiayn.config import load_suite
+from aiayn.data import bpe, moses
+from aiayn.data.grammar import sentence_pairs
+from aiayn.errors import InputError
+
+PAIRS = [
+    ('"Yes, sir', '"Ja, Herr'),  # One open quotation mark makes a CSV reader swallow the lines after it.
+    ("null", "NA"),
+    ('"All of it."', '"Alles."'),
+    *islice(sentence_pairs(1), 200),
+]
+TABLE = "".join(f"{en}\t{de}\n" for en, de in PAIRS)
+LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch):
+    """Saves the files, runs the command, and gives each split's pairs."""
+    monkeypatch.chdir(tmp_path)
+
+    def init(files, *arguments, folder="my project"):
+        for name, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        done = CliRunner().invoke(app, ["init", folder, *(arguments or files)], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        init.said = done.output
+        return {
+            split: list(zip(*(path.read_text("utf-8").split("\n")[:-1] for path in paths), strict=True))
+            for split in ("train", "dev", "test")
+            for paths in [sorted((tmp_path / folder / "data").glob(f"{split}.*"), key=lambda p: p.suffix != ".en")]
+        }
+
+    return init
+
+
+def sides(pairs, stem="my text", save=lambda text: text, suffix=""):
+    texts = ("".join(f"{line}\n" for line in lines) for lines in zip(*pairs, strict=True))
+    return {f"{stem}.{language}{suffix}": save(text) for language, text in zip(("en", "de"), texts, strict=True)}
+
+
+def as_a_spreadsheet(pairs, **options):
+    csv.writer(text := io.StringIO(), "excel-tab", **options).writerows(pairs)
+    return text.getvalue()
+
+
+def test_every_pair_is_in_just_one_split_whatever_the_order(init):
+    found = init(sides(PAIRS))
+    assert [len(found[split]) for split in ("train", "dev", "test")] == [163, 20, 20]
+    assert sorted(pair for pairs in found.values() for pair in pairs) == sorted(PAIRS)
+    shuffled = init(sides(random.Random(1).sample(PAIRS, len(PAIRS))), folder="other")
+    assert (shuffled["dev"], shuffled["test"]) == (found["dev"], found["test"])
+
+
+def test_no_respelling_of_a_held_out_sentence_is_trained_on(init):
+    plain = PAIRS[3:]
+    respelt = [(en.upper().replace(".", " !"), f"anders {n}") for n, (en, _) in enumerate(plain)]
+    found = init(sides([*plain, *plain, *respelt, *((f"other {n}", de) for n, (_, de) in enumerate(plain))]))
+    for side in (0, 1):
+        train, dev, test = (["".join(filter(str.isalnum, p[side].lower())) for p in found[s]] for s in found)
+        assert len({*dev, *test}) == len(dev) + len(test) > 100
+        assert train and not {*dev, *test} & {*train}
+
+
+def test_a_given_set_is_kept_whole_and_out_of_training(init):
+    dev = [*PAIRS[:30], ("Nothing beside it", "")]
+    files = sides(PAIRS) | sides([*dev, ("", "")], "dev")
+    found = init(files, "my text.en", "my text.de", "--dev", "dev.en", "dev.de")
+    assert found["dev"] == dev
+    assert sorted(found["train"] + found["test"]) == sorted(PAIRS[30:])
+    assert "left out: 30 sharing a sentence with dev or test" in init.said
+
+
+SAVED = {
+    "bom, crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "joined files": lambda text: text.replace("\n", "\n\ufeff"),
+    "inner breaks": lambda text: text.replace(" d", "\rd").replace(" e", "\u2028e").replace(" a", "\x85a"),
+    "decomposed": lambda text: unicodedata.normalize("NFD", text),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "no final newline": str.rstrip,
+    "blank lines": lambda text: "\n" + text.replace("\n", " \n\n \t\n"),
+}
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_text_as_people_save_it_gives_the_same_project(init, save):
+    clean = init(sides(PAIRS), folder="clean")
+    assert init(sides(PAIRS, save=save, suffix=".gz"), folder="two") == clean
+    assert init({"all.tsv": save(TABLE)}, "all.tsv", *LANGUAGES) == clean
+
+
+TABLES = {
+    "heading": "en\tde\n" + TABLE,
+    "named columns the other way round": "German\tEnglish\n" + "".join(f"{de}\t{en}\n" for en, de in PAIRS),
+    "empty columns and rows": "Source\tTarget\t\n\t\t\n" + TABLE.replace("\n", "\t\t\n"),
+    "quoted where needed": as_a_spreadsheet(PAIRS),
+    "all quoted": as_a_spreadsheet([("en", "de"), *PAIRS], quoting=csv.QUOTE_ALL),
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_so_does_a_table_from_a_spreadsheet(init, table):
+    assert init({"all.tsv.gz": table}, "all.tsv.gz", *LANGUAGES) == init(sides(PAIRS), folder="clean")
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ('"Yes, sir."\t"Ja, Herr."', ("Yes, sir.", "Ja, Herr.")),  # Excel wraps a cell with a comma.
+        ('"Yes."\t"Ja."', ('"Yes."', '"Ja."')),  # No spreadsheet wraps just these.
+    ],
+)
+def test_whose_the_outer_quotation_marks_are(init, first, expected):
+    found = init({"all.tsv": first + "\n" + as_a_spreadsheet(PAIRS[3:]).replace(",", "")}, "all.tsv", *LANGUAGES)
+    assert expected in [pair for pairs in found.values() for pair in pairs]
+
+
+@pytest.mark.parametrize(
+    ("files", "more", "message"),
+    [
+        (sides(PAIRS) | {"my text.de": "ja\n" * 7}, [], "my text.en has 203 lines but my text.de has 7"),
+        (sides(PAIRS) | {"my text.de": "ja\nfür\n".encode("cp1252")}, [], "my text.de, line 2: not UTF-8.*as UTF-8"),
+        ({"a.tsv": TABLE.encode("utf-16")}, LANGUAGES, "a.tsv, line 1: not UTF-8"),
+        ({"a.csv": TABLE.replace("\t", ";")}, LANGUAGES, "a.csv, line 1: no tab.*semicolons"),
+        ({"a.tsv": as_a_spreadsheet([*PAIRS, ("a", "b\nc")])}, LANGUAGES, "line 205: no tab.*line break inside"),
+        ({"a.tsv": TABLE + "a\tb\tCC-BY\n"}, LANGUAGES, "a.tsv, line 204: 3 columns"),
+        ({"a.tsv": TABLE}, [], "--source-lang"),
+        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "deu"], "no rules for the language 'deu'"),
+        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "en"], "must differ"),
+        ({"a.tsv": ""}, LANGUAGES, "There are 0 pairs in a.tsv"),
+        ({"a.tsv": "a\tb\n" * 99}, LANGUAGES, "There are 99 pairs.*differ from one another"),
+        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "No training pairs are left"),
+        ({"a.tsv": TABLE + "x" * 10_001 + "\ty"}, [*LANGUAGES, "--dev", "a.tsv"], "line 204: 10,001 characters"),
+        (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "wrong way round"),
+        (sides(PAIRS), ["--dev", "nowhere.tsv"], "There is no file nowhere.tsv"),
+        (sides(PAIRS), ["--dev"], "dev text is two files, or one with tabs, and 0"),
+        (sides(PAIRS), ["--valid", "x"], "no option --valid"),
+        (sides([(en, en) for en, _ in PAIRS]), [], "hold the same text"),
+        (sides(PAIRS, save='<refset setid="a">\n'.__add__), [], "my text.en, line 1: this is markup"),
+    ],
+)
+def test_what_cannot_be_used_is_refused_with_its_cause_and_leaves_nothing(init, tmp_path, files, more, message):
+    with pytest.raises(InputError, match=message):
+        init(files, *files, *more)
+    assert not list(tmp_path.glob("my project/*"))
+
+
+def test_nothing_of_the_users_is_overwritten(init, tmp_path):
+    (tmp_path / ".gitignore").write_text("notes.txt")
+    init(sides(PAIRS), folder=".")
+    assert (tmp_path / ".gitignore").read_text().startswith("notes.txt\n/results/\n")
+    (tmp_path / "config.yaml").write_text("# Mine")
+    with pytest.raises(InputError, match=r"config\.yaml exists already"):
+        init(sides(PAIRS), folder=".")
+    assert (tmp_path / "config.yaml").read_text() == "# Mine"
+
+
+def test_a_preset_goes_by_size_and_the_last_is_the_papers_base_model(init, monkeypatch):
+    sizes = (4999, 5000, 99_999, 100_000, 1_000_000)
+    assert [project._preset(None, pairs, 90)[0] for pairs in sizes] == ["toy", "small", "small", "medium", "base"]
+    init(sides(PAIRS), *sides(PAIRS), "--preset", "base")
+    monkeypatch.chdir("my project")
+    ours, papers = load_suite().runs["base"], load_suite("paper", as_shipped=True).runs["en-de-base"]
+    assert (ours.model, ours.train, ours.search) == (papers.model, papers.train, papers.search)
+
+
+def test_the_vocabulary_has_room_for_a_large_script(init, monkeypatch):
+    pairs = [(en, "".join(chr(0x4E00 + 15 * n + k) for k in range(15))) for n, (en, _) in enumerate(PAIRS)]
+    found = init(dict(zip(("a.en", "a.zh"), sides(pairs).values(), strict=True)))
+    monkeypatch.chdir("my project")
+    assert bpe.learn(found["train"], len(found["train"]), load_suite().data["en-zh"])
+
+
+def test_every_language_of_moses_gives_a_valid_config(init, tmp_path, monkeypatch):
+    for code in set(moses.languages().values()) - {"en"}:
+        monkeypatch.chdir(tmp_path)
+        init({"a.tsv": TABLE}, "a.tsv", "--source-lang", "en", "--target-lang", code, folder=code)
+        monkeypatch.chdir(code)
+        assert load_suite().corpora[f"en-{code}"].languages.target == code
