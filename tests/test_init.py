@@ -15,6 +15,7 @@ from aiayn.cli import app
 from aiayn.config import load_suite
 from aiayn.data import bpe, moses
 from aiayn.data.grammar import sentence_pairs
+from aiayn.data.held_out import HeldOut
 from aiayn.errors import InputError
 
 PAIRS = [
@@ -76,6 +77,11 @@ def test_no_respelling_of_a_held_out_sentence_is_trained_on(init):
         assert train and not {*dev, *test} & {*train}
 
 
+def test_sentences_that_differ_in_a_vowel_sign_are_not_the_same():
+    assert ("लड़की खाती है", "a") not in HeldOut([("लड़का खाता है", "b")])
+    assert ("लड़का खाता है।", "a") in HeldOut([("लड़का खाता है", "b")])
+
+
 def test_a_given_set_is_kept_whole_and_out_of_training(init):
     dev = [*PAIRS[:30], ("Nothing beside it", "")]
     files = sides(PAIRS) | sides([*dev, ("", "")], "dev")
@@ -107,6 +113,8 @@ TABLES = {
     "heading": "en\tde\n" + TABLE,
     "named columns the other way round": "German\tEnglish\n" + "".join(f"{de}\t{en}\n" for en, de in PAIRS),
     "empty columns and rows": "Source\tTarget\t\n\t\t\n" + TABLE.replace("\n", "\t\t\n"),
+    "one column named": "English\tDeutsch\n" + TABLE,
+    "from R": as_a_spreadsheet([("en", "de"), *PAIRS], quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
     "quoted where needed": as_a_spreadsheet(PAIRS),
     "all quoted": as_a_spreadsheet([("en", "de"), *PAIRS], quoting=csv.QUOTE_ALL),
 }
@@ -143,9 +151,15 @@ def test_whose_the_outer_quotation_marks_are(init, first, expected):
         ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "en"], "must differ"),
         ({"a.tsv": ""}, LANGUAGES, "There are 0 pairs in a.tsv"),
         ({"a.tsv": "a\tb\n" * 99}, LANGUAGES, "There are 99 pairs.*differ from one another"),
-        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "No training pairs are left"),
+        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv"], "There are 203 pairs.*given"),
         ({"a.tsv": TABLE + "x" * 10_001 + "\ty"}, [*LANGUAGES, "--dev", "a.tsv"], "line 204: 10,001 characters"),
-        (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "wrong way round"),
+        (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "my text.en is named as en, but .* de belongs"),
+        ({"a.tsv": "Deutsch\tEnglish\n" + TABLE}, LANGUAGES, "a.tsv, line 1: 'Deutsch' and 'English' seem to head"),
+        ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "both have columns"),
+        ({"a.tsv": "a\ta\nb\tb\n"}, LANGUAGES, "two columns of a.tsv hold the same text"),
+        ({"a.xlsx": TABLE}, LANGUAGES, "a .xlsx file is not read"),
+        (sides(PAIRS, save=lambda text: text.replace("\n", "\r") + "\n"), [], "just one line.*CR alone"),
+        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "dev and test sets are the same"),
         (sides(PAIRS), ["--dev", "nowhere.tsv"], "There is no file nowhere.tsv"),
         (sides(PAIRS), ["--dev"], "dev text is two files, or one with tabs, and 0"),
         (sides(PAIRS), ["--valid", "x"], "no option --valid"),

@@ -79,3 +79,8 @@ def test_chinese_is_scored_by_character_as_sacrebleus_command_does(tmp_path):
     (tmp_path / "ref").write_text("我今天看见了一只小狗。\n", "utf-8")
     theirs = run(sys.executable, "-m", "sacrebleu", "ref", "-i", "out", "-l", "en-zh", "-b", "-w", "4", cwd=tmp_path)
     assert score_files(tmp_path / "out", tmp_path / "ref", "zh")["sacrebleu"] == float(theirs.stdout) > 50
+
+
+def test_french_is_split_at_its_own_apostrophes_and_once_at_each_hyphen():
+    details = score(["Peut-être qu'il l'a vu."], ["Peut-être qu'il l'a vu."], "fr")["details"]
+    assert details["paper_bleu"]["reference_tokens"] == len(["Peut", "-", "être", "qu'", "il", "l'", "a", "vu", "."])

@@ -79,6 +79,13 @@ def test_an_output_that_is_cut_or_far_too_short_gets_a_warning(model_folder, mon
     ]
 
 
+def test_a_lost_sentence_gets_a_warning_and_an_invisible_line_stays_blank(model_folder):
+    lines = ["The dog sees a cat.", "\u200b \xad", "The dog sees a cat. The cat sees a dog. The man sees a bird."]
+    done = aiayn("translate", model_folder, stdin="\n".join(lines).encode())
+    assert [line.count(".") for line in done.stdout.splitlines()] == [1, 0, 1]
+    assert done.stderr.startswith("Warning: standard input, line 3: ") and done.stderr.count("\n") == 1
+
+
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_input(model_folder, tmp_path):
     def peak(count):

@@ -71,6 +71,8 @@ def reproduce(
 
     if suite and suite.startswith("-"):
         rest, suite = [suite, *(rest or [])], None
+        for late in {"demo", "small", "paper", "own"}.intersection(rest):
+            raise InputError(f"Name the suite first, as in: aiayn reproduce {late} -n")
     if not suite and not Path("config.yaml").exists():
         raise InputError("There is no config.yaml here. Go to your project, or name a suite: aiayn reproduce demo")
     snakefile = Path("Snakefile") if Path("Snakefile").exists() else PACKAGED / "Snakefile"

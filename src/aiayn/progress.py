@@ -38,14 +38,19 @@ def kept_steps(settings: TrainSettings, reached: int) -> list[int]:
     return [step for step in steps if step <= reached][-settings.average_last :]
 
 
+def last_healthy(log: list[dict[str, Any]]) -> int:
+    """The last step at which the training loss was not far above its lowest."""
+    lowest = min(row["loss"] for row in log)
+    return int(next(row["step"] for row in reversed(log) if row["loss"] <= max(1.5 * lowest, lowest + 1)))
+
+
 def risen_since(log: list[dict[str, Any]], first_step: int) -> int | None:
     """The step since which the training loss has stayed far above its lowest, if that has lasted.
 
     Only updates from `first_step` on count towards that, so a user who runs again gets as many more.
     """
-    lowest = min(row["loss"] for row in log)
-    healthy = next(row["step"] for row in reversed(log) if row["loss"] <= max(1.5 * lowest, lowest + 1))
-    return int(healthy) if log[-1]["step"] - max(healthy, first_step) >= _LASTING else None
+    healthy = last_healthy(log)
+    return healthy if log[-1]["step"] - max(healthy, first_step) >= _LASTING else None
 
 
 def damaged(folder: Path) -> InputError:

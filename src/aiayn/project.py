@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ _IGNORED = {
     ".gitignore": ["/results/", ".snakemake/", "/dvc_plots/"],
     ".dvcignore": ["/results/*/runs/**/checkpoints/", ".*.partial"],
 }
+_NOT_TEXT = (".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".xlsx", ".xls", ".ods", ".docx")
 _FEWEST = 20  # Pairs, for holding any out.
 _REPEATS = "sharing a sentence with dev or test"
 _HEADINGS = (("source", "src", "original"), ("target", "tgt", "trg", "translation"))
@@ -44,17 +46,21 @@ class _Text:
             yield from (row for row in enumerate(parallel.two_files(*self.paths), 1) if any(row[1]))
             return
         rows = (row for row in enumerate(parallel.tab_separated(self.paths[0], self.quoted), 1) if any(row[1]))
-        first = next(rows, None)
-        sides = tuple(map(self._side, first[1])) if first else ()
-        if first and sides not in ((0, 1), (1, 0)):
-            yield first
-        yield from ((number, (right, left)) for number, (left, right) in rows) if sides == (1, 0) else rows
-
-    def _side(self, heading: str) -> int | None:
-        for side, language in enumerate(self.languages):
-            if moses.languages().get(heading.lower()) == language or heading.lower() in _HEADINGS[side]:
-                return side
-        return None
+        for number, first in islice(rows, 1):
+            names = moses.languages() | {
+                word: code for code, words in zip(self.languages, _HEADINGS, strict=True) for word in words
+            }
+            named = tuple(names.get(cell.lower()) for cell in first)
+            if named == self.languages[::-1]:
+                rows = ((line, (right, left)) for line, (left, right) in rows)
+            elif not any(named):
+                yield number, first
+            elif any(found not in (None, code) for found, code in zip(named, self.languages, strict=True)):
+                raise InputError(
+                    f"{self}, line {number}: {first[0]!r} and {first[1]!r} seem to head the columns, but not as "
+                    f"{' and then '.join(self.languages)}. Head each column with its language's code."
+                )
+        yield from rows
 
     def __iter__(self) -> Iterator[Pair]:
         return (pair for _, pair in self.numbered())
@@ -81,10 +87,16 @@ def _open(paths: list[Path], languages: Languages) -> _Text:
     for path in paths:
         if not path.is_file():
             raise InputError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
-    if len(paths) == 2 and tuple(map(_language_of, paths)) == languages[::-1]:
-        raise InputError(
-            f"{paths[0]} and {paths[1]} seem to be the wrong way round. Give the {languages[0]} one first."
-        )
+        if path.suffix.lower() in _NOT_TEXT:
+            raise InputError(f"{path}: a {path.suffix} file is not read. Unpack it, or save it as UTF-8 text.")
+    if len(paths) == 2:
+        for path, language in zip(paths, languages, strict=True):
+            if (named := _language_of(path)) not in (None, language):
+                raise InputError(f"{path} is named as {named}, but is given where {language} belongs.")
+        if all(map(parallel.is_a_table, paths)):
+            raise InputError(
+                f"{paths[0]} and {paths[1]} both have columns. Give one table, or a file for each language."
+            )
     if quoted := len(paths) == 1 and parallel.is_from_a_spreadsheet(paths[0]):
         print(f"{paths[0]}: its cells are quoted as by a spreadsheet, so those quotation marks are taken off.")
     return _Text(paths, languages, quoted)
@@ -109,10 +121,12 @@ def _hold_out(train: _Text, splits: list[str], taken: held_out.HeldOut) -> dict[
     count = sum(map(all, train))
     size = min(2000, max(count // 40, min(100, count // 10)))
     chosen = held_out.choose(train, size * len(splits), taken) if count >= _FEWEST else []
+    if count == 1:
+        raise InputError(f"There is just one line of text in {train}. Lines must end in LF or CRLF, not in CR alone.")
     if len(chosen) < 2 * len(splits):
         raise InputError(
             f"There are {count:,} pairs in {train}. To hold out {' and '.join(splits)} sets takes {_FEWEST} or more, "
-            "that differ from one another and have a sentence on one side and its translation on the other."
+            "that differ from one another and from any given set. Each must be a sentence and its translation."
         )
     return {split: chosen[k :: len(splits)] for k, split in enumerate(splits)}
 
@@ -149,15 +163,21 @@ def init(
     folder: Path, files: dict[str, list[Path]], source: str | None, target: str | None, preset: str | None
 ) -> None:
     """`files` has one or two for "train", and perhaps for "dev" and "test". Nothing of the user's is overwritten."""
+    if folder.is_file():
+        raise InputError(
+            f"{folder} is a file. Name the project's folder first, as in: aiayn init my-project {folder} ..."
+        )
     languages = _languages(files["train"], source, target)
     made = [Path("config.yaml"), Path("dvc.yaml")]
     made += [path for split in SPLITS for path in side_files(Path("data"), split, languages)]
     for path in map(folder.joinpath, made):
         if path.exists():
-            raise InputError(f"{path} exists already. Name another folder, or delete that file.")
+            raise InputError(f"{path} exists already, and the project has a file of that name. Name another folder.")
     texts = {split: _open(paths, languages) for split, paths in files.items()}
     train = texts.pop("train")
     sets = {split: _given(text) for split, text in texts.items()}
+    if len(sets) == 2 and sets["dev"] == sets["test"]:
+        raise InputError("The dev and test sets are the same. Give one of them, and the other is held out.")
     taken = held_out.HeldOut(pair for pairs in sets.values() for pair in pairs)
     sets |= _hold_out(train, [split for split in ("dev", "test") if split not in sets], taken)
 

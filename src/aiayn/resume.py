@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aiayn.checkpoint import load_tensors, save_tensors
 from aiayn.errors import InputError
-from aiayn.progress import STATE, Progress, checkpoint_path, damaged, kept_steps
+from aiayn.progress import STATE, Progress, checkpoint_path, damaged, kept_steps, last_healthy
 from aiayn.step import Trainer
 
 
@@ -32,5 +32,6 @@ def save(folder: Path, trainer: Trainer, progress: Progress) -> None:
     for name, parameter in trainer.model.named_parameters():
         tensors |= {f"adam.{part}.{name}": value for part, value in trainer.optimizer.state[parameter].items()}
     save_tensors(folder / STATE, tensors, asdict(progress))
+    kept += kept_steps(trainer.settings, last_healthy(progress.log))[-1:]  # While the loss is high, the last good one.
     for path in {*folder.glob("step-*"), *folder.glob(".*.partial")} - {checkpoint_path(folder, step) for step in kept}:
         path.unlink()

@@ -1,6 +1,8 @@
 """Raw text to raw text with a stored model."""
 
 import os
+import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -18,8 +20,7 @@ from aiayn.search import BATCH_TOKENS, search
 from aiayn.settings import Device, SearchPrecision, SearchSettings
 
 _PAPER = SearchSettings()
-# Given a paragraph, a model trained on sentences stops after about one. A whole translation is longer than this.
-_SUSPECT_RATIO, _SUSPECT_MARGIN = 2, 20
+_BETWEEN_SENTENCES = re.compile(r"(?: [.!?।]|[。！？])(?= ?[^\W\d])")  # In Moses tokens.
 
 
 def search_settings(beam: int, alpha: float, max_extra_length: int = _PAPER.max_extra_length) -> SearchSettings:
@@ -60,6 +61,8 @@ class Translator:
             raise TypeError(f"{where} is {sentence!r}, not a string")
         sentence = normalize(sentence)
         moses.check_length(sentence, where)
+        if all(unicodedata.category(character) in ("Cf", "Zs") for character in sentence):  # It looks blank.
+            return [], where
         return self._encode(moses.tokenize(sentence, self._stored.source_language), where), where
 
     def _encode(self, tokens: str, where: str) -> list[int]:
@@ -74,6 +77,11 @@ class Translator:
     def _tokens(self, output: list[int]) -> str:
         return self._stored.vocabulary.decode(output)
 
+    def _seems_partial(self, source: list[int], output: list[int]) -> bool:
+        """Given several sentences, a model trained on single ones tends to stop after the first."""
+        before, after = (len(_BETWEEN_SENTENCES.findall(self._tokens(ids))) for ids in (source, output))
+        return len(output) < (0.75 * len(source) if after < before else 0.5 * len(source) - 10)
+
     def _answer(
         self,
         read: list[tuple[list[int], str]],
@@ -87,6 +95,6 @@ class Translator:
         for (source, where), output, text in zip(read, outputs, texts, strict=True):
             if source and len(output) >= len(source) + settings.max_extra_length:
                 warn(f"{where}: the translation was cut at its limit of {len(output):,} pieces.")
-            elif (source and not text) or len(source) > _SUSPECT_RATIO * len(output) + _SUSPECT_MARGIN:
+            elif (source and not text) or self._seems_partial(source, output):
                 warn(f"{where}: {len(source):,} pieces became {len(output):,}, so the model may have left some out.")
         return texts

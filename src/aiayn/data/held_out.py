@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from aiayn.data.parallel import Pair
 
-_NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|[\W_]")
+_NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|_|[^\w\u0900-\u0963\u0966-\u0dff]")  # \w leaves out Indic vowel signs.
 _MAX_BYTES = 1000  # So a sentence is within the limit on pieces under any vocabulary.
 
 
@@ -37,7 +37,8 @@ def choose(pairs: Iterable[Pair], count: int, held_out: HeldOut) -> list[Pair]:
     best: dict[bytes, Pair] = {}
     for pair in pairs:
         source, target = map(key_of, pair)
-        if source and target and source != target and max(len(side.encode()) for side in pair) <= _MAX_BYTES:
+        fits = max(len(side.encode()) for side in pair) <= _MAX_BYTES
+        if source and target and source != target and fits and pair not in held_out:
             rank = hashlib.sha256(source.encode()).digest()
             best[rank] = min(pair, best.get(rank, pair))
         if len(best) > 8 * count:  # Twice what is needed stay, since some will share a target.

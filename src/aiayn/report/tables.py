@@ -49,7 +49,7 @@ def _judged(row: Row, key: str, published: float | None, departures: list[str]) 
 
 def table2(results: Results) -> list[Row]:
     graph, rows = results.graph, []
-    own = [run for run in graph.runs if run not in graph.parsers and run not in graph.table3]
+    own = [run for run in graph.runs if run not in {*graph.parsers, *graph.table3, *graph.repeats}]
     for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_2), *own]):
         published, published_flops = paper.TABLE_2.get(run, (None, None))
         row: Row = {"run": run, "state": results.state(run)}
