@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# Tests run side by side, and an idle thread must not spin. torch reads this once, when it is imported.
+os.environ["OMP_WAIT_POLICY"] = "passive"
+
 import pytest
 from helpers import QUICK, aiayn, steady_project
 from server import serve
@@ -12,7 +15,6 @@ def _no_settings_from_the_environment(request):
         patch.delenv("AIAYN_MIRROR", raising=False)
         if not any(item.get_closest_marker("gpu") for item in request.session.items):
             patch.setenv("CUDA_VISIBLE_DEVICES", "")  # Results are compared bit for bit, which a GPU does not promise.
-        patch.setenv("OMP_WAIT_POLICY", "passive")  # Tests run side by side, and an idle thread must not spin.
         patch.setenv("no_proxy", "127.0.0.1")
         for name in ("http_proxy", "https_proxy"):  # A test that forgets to replace a real address must not reach it.
             patch.setenv(name, "http://127.0.0.1:9")

@@ -5,6 +5,7 @@ import sys
 
 import plain
 import pytest
+import sacrebleu
 import torch
 from helpers import aiayn, random_model
 
@@ -26,8 +27,8 @@ def stored(folder, vocabulary, languages=("en", "de"), **settings):
     return model
 
 
-@pytest.mark.parametrize(("precision", "share"), [("fp32", 1.0), ("int8", 0.5)])
-def test_the_recipe_gives_our_greedy_output(finished, model_folder, tmp_path, monkeypatch, precision, share):
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_the_recipe_gives_our_greedy_output(finished, model_folder, tmp_path, monkeypatch, precision):
     folder = tmp_path / "my export/de"
     aiayn("export", model_folder, folder, "--precision", precision)
     monkeypatch.chdir(folder)
@@ -37,7 +38,13 @@ def test_the_recipe_gives_our_greedy_output(finished, model_folder, tmp_path, mo
     sentences = [*read_lines(finished[0] / "results/demo/data/demo-en-de/clean/test.en"), " ", "The do\u0308g’s 😀."]
     ours = package.load(model_folder).translate(sentences, beam=1)
     assert len(set(ours)) > 5
-    assert sum(recipe["translate"](s, 1) == o for s, o in zip(sentences, ours, strict=True)) >= share * len(ours)
+    theirs = [recipe["translate"](sentence, 1) for sentence in sentences]
+    if precision == "fp32":
+        assert theirs == ours
+    else:  # How many lines int8 changes depends on the CPU. They must stay far nearer their own than the next.
+        own, next_one = (sacrebleu.corpus_chrf(theirs, [lines]).score for lines in (ours, [*ours[1:], ours[0]]))
+        print(own, next_one)
+        assert own > 2 * next_one
 
 
 @pytest.mark.parametrize("settings", [{}, {"positions": "learned"}, {"h": 1, "d_k": 16, "d_v": 16}])

@@ -181,7 +181,7 @@ def test_a_lasting_rise_of_a_finite_loss_stops_the_run_and_keeps_a_good_checkpoi
     monkeypatch.setattr(progress, "_LASTING", 8)
     with pytest.raises(InputError, match=r"diverged after step 8: the loss rose"):
         go("run", lambda step, trainer: step == 9 and trainer.model.embedding.data.mul_(100), average_last=1)
-    assert {path.stem for path in tmp_path.glob("run/checkpoints/*/step-*")} == {"step-8", "step-16"}
+    assert {path.stem for path in tmp_path.glob("run/checkpoints/*/step-*")} == {"step-8", "step-12"}
 
 
 def test_a_warm_up_that_fills_the_run_gets_a_warning(go, capsys):

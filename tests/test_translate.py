@@ -20,7 +20,7 @@ def test_the_command_the_api_and_the_workflow_agree(finished, model_folder):
 
 
 def test_one_line_for_each_line_whatever_the_locale(model_folder):
-    text = "\ufeffThe dog\rsees a cat.\r\n\n \t\nşu\u0308 😀\u2028x\nThe dog sees a cat."
+    text = "\ufeffThe dog\rsees a cat.\r\n\n \t\u200b\xad\nşu\u0308 😀\u2028x\nThe dog sees a cat."
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     lines = aiayn("translate", model_folder, stdin=text.encode(), env=ascii_only).stdout.split("\n")
     assert [bool(line) for line in lines] == [True, False, False, True, True, False]
@@ -79,11 +79,13 @@ def test_an_output_that_is_cut_or_far_too_short_gets_a_warning(model_folder, mon
     ]
 
 
-def test_a_lost_sentence_gets_a_warning_and_an_invisible_line_stays_blank(model_folder):
-    lines = ["The dog sees a cat.", "\u200b \xad", "The dog sees a cat. The cat sees a dog. The man sees a bird."]
-    done = aiayn("translate", model_folder, stdin="\n".join(lines).encode())
-    assert [line.count(".") for line in done.stdout.splitlines()] == [1, 0, 1]
-    assert done.stderr.startswith("Warning: standard input, line 3: ") and done.stderr.count("\n") == 1
+def test_so_does_one_that_has_lost_a_sentence(model_folder, monkeypatch):
+    translator, one = package.load(model_folder), "The dog sees a cat ."
+    outputs = translator._stored.vocabulary.encode([one, one, f"{one} {one}"])
+    monkeypatch.setattr(translator, "_search", lambda *_: outputs)
+    with pytest.warns(UserWarning, match="sentence 2: .* may have left some out") as caught:
+        translator.translate([one, f"{one} {one}", f"{one} {one}"])
+    assert len(caught) == 1
 
 
 @pytest.mark.slow

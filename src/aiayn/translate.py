@@ -5,6 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -54,7 +55,7 @@ class Translator:
             raise TypeError("translate takes a list of sentences, not one string")
         settings = search_settings(beam, alpha)
         sources = [self._read(sentence, f"sentence {number}") for number, sentence in enumerate(sentences, 1)]
-        return self._answer(sources, settings, batch_tokens, warnings.warn)
+        return self._answer(sources, settings, batch_tokens, partial(warnings.warn, stacklevel=3))
 
     def _read(self, sentence: str, where: str) -> tuple[list[int], str]:
         if not isinstance(sentence, str):

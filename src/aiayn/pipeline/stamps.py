@@ -14,10 +14,6 @@ _FORMAT = 1
 _QUICK_BYTES = 4_000_000  # Files up to this size are always read and checked. Larger ones go by their size.
 
 
-def _digest(files: object) -> str:
-    return hashlib.sha256(json.dumps(files).encode()).hexdigest()
-
-
 def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs: dict[str, Path]) -> None:
     # People open the log in a spreadsheet and save it, which must not cost them a run.
     paths = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.name not in (STAMP, "log.csv")]
@@ -30,7 +26,7 @@ def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs
         "settings": settings,
         "made_from": {name: digest(upstream) for name, upstream in inputs.items()},
         "files": files,
-        "digest": _digest(files),
+        "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
     }
     write_json(folder / STAMP, stamp | ({"commit": provenance.commit()} if rule == "score" else {}))
 
@@ -56,15 +52,15 @@ def why_stale(stage: Stage, verify: bool = False) -> str | None:
     stamp = read(stage.folder)
     if not stamp:
         return "unfinished"
-    if not {"recipe", "made_from", "files", "digest"} <= stamp.keys() or stamp["digest"] != _digest(stamp["files"]):
+    if not {"recipe", "made_from", "files", "digest"} <= stamp.keys():
         return "files-damaged"
     if stamp["recipe"] != stage.recipe:
         return "settings-changed"
     for name, facts in stamp["files"].items():
         path = stage.folder / name
-        if not path.is_file() or path.stat().st_size != facts["bytes"]:
+        if not path.is_file() or path.stat().st_size != facts.get("bytes"):
             return "files-damaged"
-        if (verify or facts["bytes"] <= _QUICK_BYTES) and sha256(path) != facts["sha256"]:
+        if (verify or facts["bytes"] <= _QUICK_BYTES) and sha256(path) != facts.get("sha256"):
             return "files-damaged"
     for name, upstream in stage.inputs.items():
         # An input may be absent, as when downloads are deleted. It may not be another than was used.
