@@ -5,6 +5,7 @@ more input, a marker written just now, and Snakemake reruns it and all that foll
 """
 
 import atexit
+import logging
 import os
 import shlex
 import shutil
@@ -32,6 +33,7 @@ class Launch:
     def __init__(self, workflow: Any, overrides: dict[str, Any]) -> None:
         self._workflow, self._started, self._pending = workflow, False, list[Stage]()
         self._stale: dict[Path, str | None] = {}
+        logging.raiseExceptions = False  # On a full disk, each line that Snakemake cannot log would be a traceback.
         mirror, rehearsal = os.environ.get("AIAYN_MIRROR"), REHEARSAL in os.environ
         with plain_errors():
             # A submitted job reads the Snakefile again. It must neither see later edits nor judge what is stale.
