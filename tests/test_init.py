@@ -113,6 +113,7 @@ TABLES = {
     "heading": "en\tde\n" + TABLE,
     "named columns the other way round": "German\tEnglish\n" + "".join(f"{de}\t{en}\n" for en, de in PAIRS),
     "empty columns and rows": "Source\tTarget\t\n\t\t\n" + TABLE.replace("\n", "\t\t\n"),
+    "a title above the heading": "Our corpus\t\n\t\nText\tText\nen\tde\n" + TABLE,
     "one column named": "English\tDeutsch\n" + TABLE,
     "from R": as_a_spreadsheet([("en", "de"), *PAIRS], quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
     "quoted where needed": as_a_spreadsheet(PAIRS),

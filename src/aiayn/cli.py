@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from io import BufferedIOBase
+from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
 
@@ -353,5 +353,6 @@ def _show(result: dict[str, object], as_json: bool) -> None:
 
 
 def main() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # A locale may lack the user's letters.
     with plain_errors():
         app(prog_name="aiayn")

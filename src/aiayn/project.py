@@ -4,8 +4,6 @@ import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,8 @@ import jinja2
 import yaml
 
 from aiayn.config import PACKAGED
-from aiayn.data import held_out, moses, parallel
+from aiayn.data import held_out, moses
+from aiayn.data.given import GivenText, languages_of, open_text
 from aiayn.data.parallel import Pair
 from aiayn.data.prepare import SPLITS, Languages, side_files
 from aiayn.errors import InputError
@@ -23,86 +22,11 @@ _IGNORED = {
     ".gitignore": ["/results/", ".snakemake/", "/dvc_plots/"],
     ".dvcignore": ["/results/*/runs/**/checkpoints/", ".*.partial"],
 }
-_NOT_TEXT = (".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".xlsx", ".xls", ".ods", ".docx")
 _FEWEST = 20  # Pairs, for holding any out.
 _REPEATS = "sharing a sentence with dev or test"
-_HEADINGS = (("source", "src", "original"), ("target", "tgt", "trg", "translation"))
 
 
-@dataclass(frozen=True)
-class _Text:
-    """One split as the user gave it. It is read anew each time, and never held."""
-
-    paths: list[Path]
-    languages: Languages
-    quoted: bool
-
-    def __str__(self) -> str:
-        return " and ".join(map(str, self.paths))
-
-    def numbered(self) -> Iterator[tuple[int, Pair]]:
-        """Each pair that is not blank, with its line. A table's heading is left out, and says which column is which."""
-        if len(self.paths) == 2:
-            yield from (row for row in enumerate(parallel.two_files(*self.paths), 1) if any(row[1]))
-            return
-        rows = (row for row in enumerate(parallel.tab_separated(self.paths[0], self.quoted), 1) if any(row[1]))
-        for number, first in islice(rows, 1):
-            names = moses.languages() | {
-                word: code for code, words in zip(self.languages, _HEADINGS, strict=True) for word in words
-            }
-            named = tuple(names.get(cell.lower()) for cell in first)
-            if named == self.languages[::-1]:
-                rows = ((line, (right, left)) for line, (left, right) in rows)
-            elif not any(named):
-                yield number, first
-            elif any(found not in (None, code) for found, code in zip(named, self.languages, strict=True)):
-                raise InputError(
-                    f"{self}, line {number}: {first[0]!r} and {first[1]!r} seem to head the columns, but not as "
-                    f"{' and then '.join(self.languages)}. Head each column with its language's code."
-                )
-        yield from rows
-
-    def __iter__(self) -> Iterator[Pair]:
-        return (pair for _, pair in self.numbered())
-
-
-def _language_of(path: Path) -> str | None:
-    code = Path(path.name.lower().removesuffix(".gz").removesuffix(".sgm").removesuffix(".txt")).suffix[1:]
-    return code if code in moses.languages().values() else None
-
-
-def _languages(paths: list[Path], source: str | None, target: str | None) -> Languages:
-    if len(paths) == 2:
-        source, target = source or _language_of(paths[0]), target or _language_of(paths[1])
-    if not (source and target):
-        raise InputError("The file names do not say the languages. Give them, as in: --source-lang de --target-lang en")
-    moses.check_language(source)
-    moses.check_language(target)
-    if source == target:
-        raise InputError(f"Both languages are {source}, and they must differ.")
-    return source, target
-
-
-def _open(paths: list[Path], languages: Languages) -> _Text:
-    for path in paths:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
-        if path.suffix.lower() in _NOT_TEXT:
-            raise InputError(f"{path}: a {path.suffix} file is not read. Unpack it, or save it as UTF-8 text.")
-    if len(paths) == 2:
-        for path, language in zip(paths, languages, strict=True):
-            if (named := _language_of(path)) not in (None, language):
-                raise InputError(f"{path} is named as {named}, but is given where {language} belongs.")
-        if all(map(parallel.is_a_table, paths)):
-            raise InputError(
-                f"{paths[0]} and {paths[1]} both have columns. Give one table, or a file for each language."
-            )
-    if quoted := len(paths) == 1 and parallel.is_from_a_spreadsheet(paths[0]):
-        print(f"{paths[0]}: its cells are quoted as by a spreadsheet, so those quotation marks are taken off.")
-    return _Text(paths, languages, quoted)
-
-
-def _given(text: _Text) -> list[Pair]:
+def _given(text: GivenText) -> list[Pair]:
     """A dev or test set, which loses no sentence."""
     pairs = []
     for number, pair in text.numbered():
@@ -114,7 +38,7 @@ def _given(text: _Text) -> list[Pair]:
     return pairs
 
 
-def _hold_out(train: _Text, splits: list[str], taken: held_out.HeldOut) -> dict[str, list[Pair]]:
+def _hold_out(train: GivenText, splits: list[str], taken: held_out.HeldOut) -> dict[str, list[Pair]]:
     """A fortieth of the corpus for each, within limits."""
     if not splits:
         return {}
@@ -132,7 +56,7 @@ def _hold_out(train: _Text, splits: list[str], taken: held_out.HeldOut) -> dict[
 
 
 def _training_pairs(
-    train: _Text, taken: held_out.HeldOut, counts: Counter[str], characters: set[str]
+    train: GivenText, taken: held_out.HeldOut, counts: Counter[str], characters: set[str]
 ) -> Iterator[Pair]:
     for pair in train:
         verdict = "with a blank side" if not all(pair) else _REPEATS if pair in taken else "kept"
@@ -167,13 +91,13 @@ def init(
         raise InputError(
             f"{folder} is a file. Name the project's folder first, as in: aiayn init my-project {folder} ..."
         )
-    languages = _languages(files["train"], source, target)
+    languages = languages_of(files["train"], source, target)
     made = [Path("config.yaml"), Path("dvc.yaml")]
     made += [path for split in SPLITS for path in side_files(Path("data"), split, languages)]
     for path in map(folder.joinpath, made):
         if path.exists():
             raise InputError(f"{path} exists already, and the project has a file of that name. Name another folder.")
-    texts = {split: _open(paths, languages) for split, paths in files.items()}
+    texts = {split: open_text(paths, languages) for split, paths in files.items()}
     train = texts.pop("train")
     sets = {split: _given(text) for split, text in texts.items()}
     if len(sets) == 2 and sets["dev"] == sets["test"]:
