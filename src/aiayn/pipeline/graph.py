@@ -45,6 +45,7 @@ class Stage:
     inputs: dict[str, "Stage"]
     settings: dict[str, Any]
     options: dict[str, Any]  # What the job needs that cannot change its result, such as an address.
+    only: frozenset[str] | None = None  # In a published copy, the files that the folder may have.
 
     @cached_property
     def recipe(self) -> str:

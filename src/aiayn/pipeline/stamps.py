@@ -57,6 +57,8 @@ def why_stale(stage: Stage, verify: bool = False) -> str | None:
     if stamp["recipe"] != stage.recipe:
         return "settings-changed"
     for name, facts in stamp["files"].items():
+        if stage.only is not None and name not in stage.only:
+            continue
         path = stage.folder / name
         if not path.is_file() or path.stat().st_size != facts.get("bytes"):
             return "files-damaged"

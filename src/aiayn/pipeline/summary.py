@@ -28,16 +28,19 @@ def table3_row(graph: Graph, run: str, last: Outcome) -> dict[str, Any]:
     }
 
 
-def write_metrics(graph: Graph, *, only_add: bool = False) -> None:
-    """With `only_add`, leave the file alone unless it lacks a finished run's scores."""
-    metrics = {
+def all_metrics(graph: Graph) -> dict[str, Any]:
+    return {
         run: {
             "dev": _scores(outcome, "dev") | {"perplexity": outcome.training["dev_perplexity"]},
             "test": _scores(outcome, "test"),
         }
         for run, outcome in outcomes.finished(graph).items()
     }
-    path = graph.results / "metrics.json"
+
+
+def write_metrics(graph: Graph, *, only_add: bool = False) -> None:
+    """With `only_add`, leave the file alone unless it lacks a finished run's scores."""
+    metrics, path = all_metrics(graph), graph.results / "metrics.json"
     try:
         before = dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):

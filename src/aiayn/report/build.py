@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 
@@ -14,14 +12,13 @@ from aiayn.pipeline.graph import Graph
 from aiayn.report import display, experiments, figures, heads, markup, origins, samples, tables
 from aiayn.report.results import Results
 
-Attend = Callable[[Path, str], heads.Attention]
 
-
-def write(graph: Graph, attend: Attend) -> None:
+def write(graph: Graph, attend: samples.Attend) -> None:
     folder = report_folder.path(graph)
     with locks.wait_for_lock(orders.lock_path(folder), folder):
         made_from = report_folder.fingerprint(graph)  # First, since a job may finish while the files are read.
-        report_folder.write(graph, made_from, _files(Results(graph), attend))
+        results = Results(graph)
+        report_folder.write(graph, made_from, files(results, samples.from_corpus(results, attend)))
 
 
 def _csv(rows: list[tables.Row] | pd.DataFrame) -> bytes:
@@ -38,16 +35,17 @@ def _curves_for_dvc(results: Results) -> dict[str, bytes]:
     }
 
 
-def _figures(results: Results, table3: list[tables.Row], attend: Attend) -> tuple[dict[str, bytes], dict[str, object]]:
+def _figures(
+    results: Results, table3: list[tables.Row], examples: samples.Examples
+) -> tuple[dict[str, bytes], dict[str, object]]:
     """The SVG files, and what the text says of the attention figures."""
     attention: dict[str, object] = {}
     with figures.style():
         drawn = {"curves": figures.curves(results), "table3-curves": figures.table3_curves(results)}
         if any("change" in row for row in table3):
             drawn["table3"] = figures.table3(table3)
-        if chosen := samples.for_attention(results):
-            run, sentence = chosen
-            like = heads.like_the_paper(attend(results.graph.stages["average", run].folder, sentence))
+        if examples.attention:
+            run, like = examples.attention[0], heads.like_the_paper(examples.attention[1])
             drawn |= {f"attention-{number}": figure for number, (figure, _) in like.items()}
             attention = {"run": run, "captions": {number: caption for number, (_, caption) in like.items()}}
         return {f"figures/{name}.svg": figures.svg(figure) for name, figure in drawn.items() if figure}, attention
@@ -65,7 +63,7 @@ def _corpora(graph: Graph) -> dict[str, list[str]]:
     return {"Synthetic data": made_up, "Data": [name for name in graph.suite.data if name not in made_up]}
 
 
-def _files(results: Results, attend: Attend) -> dict[str, bytes]:
+def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     graph = results.graph
     judged = graph.suite.name == "paper" and not graph.rehearsal
     about = summary.REHEARSAL if graph.rehearsal else graph.suite.about
@@ -88,8 +86,9 @@ def _files(results: Results, attend: Attend) -> dict[str, bytes]:
         "cost": display.training_cost(rows["cost"]),
         "funnel": display.funnel(rows["funnel"]),
     }
-    facts, (images, attention) = origins.gather(results), _figures(results, rows["table3"], attend)
+    facts, (images, attention) = origins.gather(results), _figures(results, rows["table3"], examples)
     metrics = graph.results / "metrics.json"
+    in_dvc = examples.from_corpus and metrics.exists()  # A published copy gathers runs from several folders.
     title = f"Attention Is All You Need: the {graph.suite.name} suite"
     text = markup.markdown(
         title=title,
@@ -103,9 +102,9 @@ def _files(results: Results, attend: Attend) -> dict[str, bytes]:
         shown=shown,
         images=images,
         attention=attention,
-        samples=samples.outputs(results),
+        examples=examples,
         facts=facts,
-        metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if metrics.exists() else None,
+        metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
         bootstrap=bootstrap,
         display=display,
         origins=origins,

@@ -18,6 +18,13 @@ _REASONS = {
     "held_out": "In dev or test",
     "disagreed": "Seeds disagree",
 }
+_EFFECTS = {
+    "holds": "Beyond noise, and in the paper's direction",
+    "reverses": "Beyond noise, and against the paper's direction",
+    "only here": "Beyond noise, where the paper has no change",
+    "within noise": "Too small for this dev set to show",
+    "another change": "Not compared: other settings move than in the paper, or they move the other way",
+}
 _FLOPS = "{:.1e}"
 
 
@@ -99,6 +106,20 @@ def table3_paper(rows: list[Row], judged: bool) -> pd.DataFrame:
         BLEU_NAMES["paper_bleu_quotes"]: _or_state(_score("paper_bleu_quotes")),
     }
     return _frame([row for row in rows if "published_bleu" in row], columns | ({"Verdict": _verdict} if judged else {}))
+
+
+def effects(rows: list[Row]) -> pd.DataFrame:
+    """Table 3's rows, by what becomes of the paper's effect."""
+    found = [
+        {"effect": effect, "meaning": meaning, "runs": "; ".join(runs)}
+        for effect, meaning in _EFFECTS.items()
+        if (runs := [_variant(row) for row in rows if row.get("effect") == effect])
+    ]
+    return _frame(found, {"Effect": _cell("effect"), "Meaning": _cell("meaning"), "Rows": _cell("runs")})
+
+
+def _variant(row: Row) -> str:
+    return f"{row['run'].removeprefix('table3-')} ({row['change']:+.1f} here, {row['published_change']:+.1f} there)"
 
 
 def table4(rows: list[Row], judged: bool) -> pd.DataFrame:

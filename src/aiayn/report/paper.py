@@ -135,6 +135,28 @@ def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
     return other if _has_the_data(graph, run) else ["other data", *other]
 
 
+def _directions(variant: dict[str, Any], base: dict[str, Any]) -> dict[str, bool]:
+    return {key: value > base[key] for key, value in variant.items() if value != base[key]}
+
+
+def effect(graph: Graph, run: str, finding: str) -> str:
+    """What becomes of a Table 3 row's effect here. A smaller suite cannot take every step that the paper took."""
+
+    def settings(run: str) -> dict[str, Any]:
+        values = dict(graph.runs[run].model) | dict(graph.runs[run].train) | dict(graph.runs[run].search)
+        return {key: value for key, value in values.items() if key not in _FREE | _AVERAGING}
+
+    row, base = TABLE_3[run], TABLE_3["en-de-base"]
+    theirs = _directions(row.changes, dict(ModelSettings()) | dict(TrainSettings()))
+    if _directions(settings(run), settings("en-de-base")) != theirs:
+        return "another change"
+    if finding == "within noise":
+        return finding
+    if row.bleu == base.bleu:
+        return "only here"
+    return "holds" if (finding == "better") == (row.bleu > base.bleu) else "reverses"
+
+
 def verdict(low: float, high: float, published: float) -> str:
     """Whether the paper's figure lies in our interval."""
     return "below the paper" if high < published else "above the paper" if low > published else "matches the paper"

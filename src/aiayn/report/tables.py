@@ -74,6 +74,8 @@ def table3(results: Results) -> list[Row]:
             row |= summary.table3_row(graph, run, last) | _bleus(results, name, "dev")
             if baseline and name != base and results.same_sentences(name, base, "dev"):
                 row |= difference(results.estimate(name, "dev", "sacrebleu"), baseline)
+            if variant and "finding" in row:
+                row["effect"] = paper.effect(graph, run, row["finding"])
             departures = paper.departures(graph, run, averaged=False)
             row |= _judged(row, _AS_IN_THE_PAPER, variant.bleu if variant else None, departures)
         if variant:
