@@ -18,6 +18,7 @@ from server import serve
 
 from aiayn import attention, locks
 from aiayn.config import load_suite
+from aiayn.data.lines import read_lines
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.supplies import with_supplies
 from aiayn.report import build, markup, paper, tables
@@ -166,6 +167,46 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
         assert [row.get("verdict") for row in tables.table2(Results(graph()))] == [verdict, None, None, None]
     assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
+
+
+@pytest.mark.parametrize(
+    ("suite", "name", "better", "worse"),
+    [
+        ("paper", "table3-c2", "reverses", "holds"),  # Four layers for six cost the paper 0.5.
+        ("paper", "en-de-big", "holds", "reverses"),
+        ("small", "table3-c7", "holds", "reverses"),
+        ("small", "table3-e1", "reverses", "holds"),
+        ("small", "table3-a3", "only here", "only here"),
+        ("small", "table3-c2", "another change", "another change"),  # It adds a layer, where the paper takes two away.
+        ("demo", "table3-a1", "another change", "another change"),  # It is trained for fewer steps too.
+    ],
+)
+def test_an_effect_is_judged_only_if_the_settings_move_as_in_the_paper(suite, name, better, worse):
+    assert [paper.effect(graph(suite), name, finding) for finding in ("better", "worse")] == [better, worse]
+
+
+def test_the_report_sorts_the_effects_by_the_numbers(project, monkeypatch):
+    changed = {"change": -1.26, "change_low": -2, "change_high": -1, "p_value": 0.01}
+    for finding, effect in (("worse", "holds"), ("better", "reverses"), ("within noise", "within noise")):
+        monkeypatch.setattr(tables, "difference", lambda *_, finding=finding: changed | {"finding": finding})
+        assert re.search(rf"\| {effect} \|.*\| d1 \(-1.3 here, -1.2 there\) \|", rebuilt())
+        assert table(project, "table3").effect.dropna().to_dict() == {"table3-d1": effect}
+
+
+def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(project):
+    publish, published = (sys.executable, ROOT / "scripts/publish.py", "paper"), Path("results/published/paper")
+    (RUNS / "table3-d1").rename("set aside")
+    assert "2 of 23 runs" in run(*publish).stdout
+    Path("set aside").rename(RUNS / "table3-d1")
+    shutil.rmtree(RUNS / "en-de-base")
+    assert "3 of 23 runs; 2 are from here" in run(*publish).stdout
+    for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
+        assert (published / name).read_text() == (REPORT.parent / name).read_text()
+    everything = "".join(path.read_text() for path in published.rglob("*.*"))  # Weights would not decode.
+    corpus = [line for path in Path("results/paper/data").glob("*/clean/*.en") for line in read_lines(path)]
+    assert len(corpus) > 900 and not [line for line in corpus if len(line) > 15 and line in everything]
+    assert "shaggy dog" in (published / "report/README.md").read_text() and str(Path.cwd()) not in everything
+    assert "shaggy" in (published / "report/figures/attention-3.svg").read_text()
 
 
 def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):

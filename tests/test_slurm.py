@@ -86,12 +86,9 @@ def test_a_training_survives_a_requeue_and_the_time_limit(inside, steady, tmp_pa
     assert "rule train" not in aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("fault", "cause", "requeues"),
-    [
-        ("nan", "Training diverged by step 40", "0"),
-        pytest.param("raise", "Input/output error", "1", marks=pytest.mark.slow),
-    ],
+    ("fault", "cause", "requeues"), [("nan", "Training diverged by step 40", "0"), ("raise", "Input/output error", "1")]
 )
 def test_a_failure_is_retried_only_while_the_training_advances_and_never_if_it_diverged(
     inside, steady, tmp_path, fault, cause, requeues
