@@ -135,8 +135,9 @@ suites:
       en-de-base: {corpus: multi30k-en-de}
       en-de-big:
         corpus: multi30k-en-de
-        model: {d_model: 256, d_ff: 512, h: 8, dropout: 0.3}
-        train: {steps: 8640, lr_scale: 1.0, checkpoint_every: 48, average_last: 20}
+        model: {N: 4, dropout: 0.25} # Deeper, not wider: the shape of Wu et al. (2021) for this corpus.
+        train:
+          {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
       en-fr-base: {corpus: multi30k-en-fr}
       en-fr-big:
         corpus: multi30k-en-fr
