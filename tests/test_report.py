@@ -199,7 +199,7 @@ def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(
     assert "2 of 23 runs" in run(*publish).stdout
     Path("set aside").rename(RUNS / "table3-d1")
     shutil.rmtree(RUNS / "en-de-base")
-    assert "3 of 23 runs; 2 are from here" in run(*publish).stdout
+    assert "3 of 23 runs; 2 are from here" in run(*publish, published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
     everything = "".join(path.read_text() for path in published.rglob("*.*"))  # Weights would not decode.

@@ -41,7 +41,8 @@ def _corpus(results: Results, run: str) -> dict[str, Any]:
     encoded = graph.stages["train", run].inputs["encoded"]
     files = {} if stamps.why_stale(encoded) else stamps.read(encoded.folder)["files"]
     ids = {name: facts["sha256"] for name, facts in files.items() if name.endswith(".ids")}
-    return {"sources": _sources(encoded), "folder": encoded.folder.as_posix(), "prepared": ids}
+    folder = graph.pattern(encoded.rule).as_posix().format(name=encoded.name)  # Also in a published copy.
+    return {"sources": _sources(encoded), "folder": folder, "prepared": ids}
 
 
 def gather(results: Results) -> dict[str, Any]:
