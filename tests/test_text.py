@@ -60,7 +60,7 @@ def test_only_a_line_feed_ends_a_line_however_the_bytes_arrive(tmp_path_factory,
         ("a", "ja\n".encode("utf-16"), "a, line 1: not UTF-8"),
         ("a", "ja\n".encode("utf-16-le"), "a, line 1: a NUL byte"),
         ("a", b"ja\rnein\r", "a, line 1: its lines end in CR alone"),
-        ("a.gz", gzip.compress(b"ja\n")[:-5], "a.gz: not a whole gzip file"),
+        ("a.gz", gzip.compress(b"ja\n", mtime=0)[:-5], "a.gz: not a whole gzip file"),
         ("a.gz", b"<html>", "a.gz: not a whole gzip file"),
     ],
 )
