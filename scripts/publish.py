@@ -21,7 +21,7 @@ from aiayn.config import load_suite
 from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
 from aiayn.files import write_json
-from aiayn.pipeline import stamps, summary
+from aiayn.pipeline import report_folder, stamps, summary
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.supplies import with_supplies
 from aiayn.report import build, samples
@@ -103,11 +103,8 @@ def publish(suite: str, destination: Path) -> None:
         write_examples(graph, copy, run)
     results = Results(copy)
     report = build.files(results, read_examples(results))
-    shutil.rmtree(destination / "report", ignore_errors=True)
-    for name, content in report.items():
-        if not name.startswith("curves/"):  # They repeat the logs, for DVC.
-            (destination / "report" / name).parent.mkdir(parents=True, exist_ok=True)
-            (destination / "report" / name).write_bytes(content)
+    report = {name: content for name, content in report.items() if not name.startswith("curves/")}  # Those are DVC's.
+    report_folder.write(destination / "report", report_folder.fingerprint(copy), report)
     write_json(destination / "metrics.json", summary.all_metrics(copy))
     print(f"{destination} has {len(results.finished)} of {len(graph.runs)} runs; {len(here.finished)} are from here.")
 

@@ -32,9 +32,8 @@ def is_current(graph: Graph) -> bool:
     )
 
 
-def write(graph: Graph, made_from: str, files: dict[str, bytes]) -> None:
+def write(folder: Path, made_from: str, files: dict[str, bytes]) -> None:
     """Files that an earlier report had and this one has not are removed. The user's own stay."""
-    folder = path(graph)
     outdated = stamps.read(folder).get("files", {}).keys() - files.keys()
     for old in list(folder.rglob("*")):
         if old.relative_to(folder).as_posix() in outdated:

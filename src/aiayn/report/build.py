@@ -18,7 +18,7 @@ def write(graph: Graph, attend: samples.Attend) -> None:
     with locks.wait_for_lock(orders.lock_path(folder), folder):
         made_from = report_folder.fingerprint(graph)  # First, since a job may finish while the files are read.
         results = Results(graph)
-        report_folder.write(graph, made_from, files(results, samples.from_corpus(results, attend)))
+        report_folder.write(folder, made_from, files(results, samples.from_corpus(results, attend)))
 
 
 def _csv(rows: list[tables.Row] | pd.DataFrame) -> bytes:
