@@ -189,10 +189,11 @@ def parse(
     device: _Device = "auto",
 ) -> None:
     """Parse standard input to standard output: one tree for each line of space-separated tokens."""
-    from aiayn.parse import MAX_EXTRA_LENGTH, Parser
+    from aiayn.parse import Parser
+    from aiayn.settings import PARSER_SEARCH
     from aiayn.translate import search_settings
 
-    settings, parser = search_settings(beam, alpha, MAX_EXTRA_LENGTH), Parser(model, device, precision)
+    settings, parser = search_settings(beam, alpha, PARSER_SEARCH.max_extra_length), Parser(model, device, precision)
     _filter(parser.read, lambda sentences: parser.parse(sentences, settings, search == "free", batch_tokens))
 
 

@@ -85,7 +85,7 @@ class MultiHeadAttention(nn.Module):
         return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor) -> Tensor:
-        heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training)
+        heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training)  # Equation 1, for all heads at once.
         return self.W_O(heads.transpose(1, 2).flatten(2))
 
 
@@ -162,7 +162,7 @@ class Transformer(nn.Module):
                 nn.init.zeros_(module.bias)
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
-        """PAD embeds to zero. It is also the decoder's first input, so no start symbol is needed."""
+        """Section 3.4. PAD embeds to zero. It is also the decoder's first input, so no start symbol is needed."""
         c = self.settings
         x = F.embedding(ids, self.embedding) * (ids != PAD)[..., None] * math.sqrt(c.d_model)
         if c.positions == "learned":

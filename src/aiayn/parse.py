@@ -13,8 +13,6 @@ from aiayn.frozen import freeze
 from aiayn.search import BATCH_TOKENS, search
 from aiayn.settings import Device, SearchPrecision, SearchSettings
 
-MAX_EXTRA_LENGTH = 300
-
 
 class Parser:
     def __init__(self, folder: Path, device: Device, precision: SearchPrecision) -> None:

@@ -65,6 +65,9 @@ class SearchSettings(Section):
     precision: SearchPrecision = "fp32"
 
 
+PARSER_SEARCH = SearchSettings(alpha=0.3, max_extra_length=300)  # Section 6.3.
+
+
 class MachineSettings(Section):
     """How the work is done, not what it computes: never part of a recipe."""
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from aiayn.catalog import TREE_SIDES, Synthetic
 from aiayn.config import Run, Suite
+from aiayn.settings import PARSER_SEARCH
 
 # Each rule's folder under results/SUITE, and its version. Raise the version when a change to the
 # code alters what the stage writes; tests/test_prepare.py pins the data stages' output to theirs.
@@ -31,7 +32,6 @@ RULES = {
 }
 ON_GPU = ("train", "decode", "agree_on_trees")
 _PARSING: dict[str, Any] = {"task": "parse"}
-_AGREEMENT_SEARCH = {"alpha": 0.3, "max_extra_length": 300}  # Not the run's, or tuning those would retrain.
 _TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big")
 # A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
 _REHEARSAL_STEPS, _REHEARSAL_CHECKPOINTS, _REHEARSAL_LINES = 30, 10, 64
@@ -177,7 +177,7 @@ class Graph:
             inputs[role] = self._add_average(of_run, self._add_training(of_run, seeded), seeded)
         settings = _PARSING | {
             "languages": self._languages(agreement.corpus),
-            "search": {"beam": agreement.beam, **_AGREEMENT_SEARCH},
+            "search": {"beam": agreement.beam, **PARSER_SEARCH.changed()},  # Not the run's: tuning that would retrain.
             "sentences": _REHEARSAL_LINES if self.rehearsal else agreement.sentences,
             "max_words": agreement.max_words,
         }

@@ -60,12 +60,3 @@ def other_code_notes(graph: Graph) -> list[str]:
         f"Note: other code than today's trained {run}. To retrain: rm -r {graph.results / 'runs' / run}, and rerun."
         for run in by_other_code(graph)
     ]
-
-
-def table3_differences(graph: Graph, run: str) -> str:
-    def settings(run: str) -> dict[str, Any]:
-        train = graph.runs[run].train.model_dump(exclude={"average_last", "checkpoint_every"})
-        return graph.runs[run].model.model_dump() | train | graph.runs[run].search.model_dump(exclude={"precision"})
-
-    base = settings(next(iter(graph.table3)))
-    return " ".join(f"{key}={value}" for key, value in settings(run).items() if value != base[key])

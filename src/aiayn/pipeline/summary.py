@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from aiayn.config import Run
 from aiayn.files import write_json
 from aiayn.pipeline import outcomes, table4
 from aiayn.pipeline.graph import Graph
@@ -17,11 +18,18 @@ def _scores(outcome: Outcome, split: str) -> dict[str, float]:
     return {key: value for key, value in outcome.scores[split].items() if key != "details"}
 
 
+def table3_settings(run: Run) -> dict[str, Any]:
+    """Those that can tell two of the table's rows apart. It uses no averaging."""
+    train = run.train.model_dump(exclude={"average_last", "checkpoint_every"})
+    return run.model.model_dump() | train | run.search.model_dump(exclude={"precision"})
+
+
 def table3_row(graph: Graph, run: str, last: Outcome) -> dict[str, Any]:
     """Every figure is of the last checkpoint, on the dev set."""
+    own, base = (table3_settings(graph.runs[name]) for name in (run, next(iter(graph.table3))))
     return {
         "run": run,
-        "differs_in": outcomes.table3_differences(graph, run),
+        "differs_in": " ".join(f"{key}={value}" for key, value in own.items() if value != base[key]),
         "perplexity": last.training["dev_perplexity"],
         **{key: last.scores["dev"][key] for key in ("sacrebleu", "paper_bleu")},
         "parameters": last.training["parameters"],

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from aiayn.pipeline import stamps
 from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.summary import table3_settings
 from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 
 # BLEU on newstest2014, and training FLOPs. The paper gives one cost for both languages.
@@ -136,19 +137,14 @@ def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
 
 
 def _directions(variant: dict[str, Any], base: dict[str, Any]) -> dict[str, bool]:
-    return {key: value > base[key] for key, value in variant.items() if value != base[key]}
+    return {key: value > base[key] for key, value in variant.items() if key not in _FREE and value != base[key]}
 
 
 def effect(graph: Graph, run: str, finding: str) -> str:
     """What becomes of a Table 3 row's effect here. A smaller suite cannot take every step that the paper took."""
-
-    def settings(run: str) -> dict[str, Any]:
-        values = dict(graph.runs[run].model) | dict(graph.runs[run].train) | dict(graph.runs[run].search)
-        return {key: value for key, value in values.items() if key not in _FREE | _AVERAGING}
-
     row, base = TABLE_3[run], TABLE_3["en-de-base"]
     theirs = _directions(row.changes, dict(ModelSettings()) | dict(TrainSettings()))
-    if _directions(settings(run), settings("en-de-base")) != theirs:
+    if _directions(table3_settings(graph.runs[run]), table3_settings(graph.runs["en-de-base"])) != theirs:
         return "another change"
     if finding == "within noise":
         return finding
