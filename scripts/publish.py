@@ -20,7 +20,7 @@ from aiayn import attention
 from aiayn.config import load_suite
 from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
-from aiayn.files import write_json
+from aiayn.files import check_format, write_json
 from aiayn.pipeline import report_folder, stamps, summary
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.supplies import with_supplies
@@ -85,10 +85,11 @@ def write_examples(graph: Graph, copy: Graph, run: str) -> None:
 def read_examples(results: Results) -> samples.Examples:
     graph, lines, drawn = results.graph, dict[str, dict[str, dict[str, str]]](), None
     for run in samples.runs(results):
-        examples = json.loads((graph.stages["average", run].folder / EXAMPLES).read_bytes())
+        examples = json.loads((path := graph.stages["average", run].folder / EXAMPLES).read_bytes())
+        check_format(path, examples["format"], 1)
         drawn = drawn or (run, (examples["words"], np.array(examples["attention"], np.float32)))
         for source, output in examples["outputs"].items():
-            lines.setdefault(graph.runs[run].corpus, {}).setdefault(source, {"Source": source})[run] = output
+            lines.setdefault(graph.references(run).name, {}).setdefault(source, {"Source": source})[run] = output
     tables = {corpus: samples.table(dict(enumerate(texts.values(), 1))) for corpus, texts in lines.items()}
     return samples.Examples(tables, drawn, from_corpus=False)
 

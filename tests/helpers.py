@@ -49,6 +49,10 @@ def aiayn(*arguments, **options):
     return run(sys.executable, "-m", "aiayn", *arguments, **options)
 
 
+def publish(*arguments, **options):
+    return run(sys.executable, ROOT / "scripts/publish.py", *arguments, **options)
+
+
 def jobs(done):
     """The rules that ran, or would."""
     return set(re.findall(r"^(?:local)?rule (\w+):", done.text, re.M)) - {"all", "data", "table3", "table4"}

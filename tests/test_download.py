@@ -96,6 +96,7 @@ def toy_project(folder, address):
     (folder / "config.yaml").write_text(json.dumps(dict(downloads=downloads, corpora=corpora, treebanks=treebanks)))
 
 
+@pytest.mark.slow
 def test_a_silent_address_fails_in_seconds_and_a_mirror_then_serves(site, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:  # It takes connections, and never answers.
         toy_project(tmp_path, f"http://127.0.0.1:{silent.getsockname()[1]}")

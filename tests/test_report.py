@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import wmt
 import yaml
-from helpers import QUICK, ROOT, aiayn, jobs, run
+from helpers import QUICK, ROOT, aiayn, jobs, publish, run
 from markdown_it import MarkdownIt
 from server import serve
 
@@ -193,13 +193,14 @@ def test_the_report_sorts_the_effects_by_the_numbers(project, monkeypatch):
         assert table(project, "table3").effect.dropna().to_dict() == {"table3-d1": effect}
 
 
+@pytest.mark.slow
 def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(project):
-    publish, published = (sys.executable, ROOT / "scripts/publish.py", "paper"), Path("results/published/paper")
+    published = Path("results/published/paper")
     (RUNS / "table3-d1").rename("set aside")
-    assert "2 of 23 runs" in run(*publish).stdout
+    assert "2 of 23 runs" in publish("paper").stdout
     Path("set aside").rename(RUNS / "table3-d1")
     shutil.rmtree(RUNS / "en-de-base")
-    assert "3 of 23 runs; 2 are from here" in run(*publish, published.resolve()).stdout
+    assert "3 of 23 runs; 2 are from here" in publish("paper", published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
     everything = "".join(path.read_text() for path in published.rglob("*.*"))  # Weights would not decode.

@@ -10,7 +10,7 @@ import penn
 import pytest
 import wmt
 import yaml
-from helpers import ROOT, aiayn, jobs
+from helpers import ROOT, aiayn, jobs, publish
 
 from aiayn.config import load_suite
 from aiayn.data import treebank
@@ -93,7 +93,21 @@ def test_the_report_has_intervals_trees_and_a_parsers_attention(parsed):
     assert table.test_f1.between(table.test_f1_low, table.test_f1_high).all() and table.test_f1_ci.max() > 1
     assert list(table.p_value.notna()) == [False, False, True, True] and not table.comparable.any()
     text = (report / "README.md").read_text()
-    assert "| parse-semi | (TOP (S " in text and "encoder of parse-gold" in text and "parse-gold/second-seed" in text
+    assert "| parse-semi | (TOP (S " in text and "parse-gold/second-seed" in text
+    assert "encoder of parse-gold, on one dev sentence." in text
+
+
+@pytest.mark.slow
+def test_published_parsers_stand_side_by_side_and_quote_no_tree(parsed, tmp_path):
+    publish("demo", tmp_path, cwd=parsed[0])
+    results = parsed[0] / "results/demo"
+    for name in ("metrics.json", "report/table4.csv", "report/cost.csv"):
+        assert (tmp_path / name).read_text() == (results / name).read_text()
+    text = (tmp_path / "report/README.md").read_text()
+    assert re.search(r"\| The mutant cells .*\n.*\| parse-gold \| \(TOP .*\n.*\| parse-semi \| \(TOP ", text)
+    everything = "".join(path.read_text() for path in tmp_path.rglob("*.*"))
+    lines = [line for path in results.rglob("*.words") for line in read_lines(path)]
+    assert len(lines) > 450 and not [line for line in lines if line in everything]
 
 
 def test_the_command_parses_as_the_workflow_does(parsed):

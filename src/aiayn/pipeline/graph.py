@@ -240,6 +240,10 @@ class Graph:
         text = "build_trees" if name in self.parsers else "detokenize"
         return [self.stages[rule, name] for rule in ("average", "decode", text, "score")]
 
+    def references(self, name: str) -> Stage:
+        """The stage with the dev and test sets that a model is scored on."""
+        return self.stages["decode", name].inputs.get("trees") or self.stages["score", name].inputs["clean"]
+
     def targets(self) -> dict[str, list[Stage]]:
         """What `all`, `data`, each table and each run's name ask for."""
         runs = {run: self.outputs(run) for run in self.runs}

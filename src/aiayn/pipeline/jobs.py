@@ -14,6 +14,7 @@ from aiayn.settings import MachineSettings
 
 
 def _work(order: dict[str, Any], threads: int) -> None:
+    """A rule's work is the function of its name in `stages`. For a parser, one in `tree_stages` comes first."""
     job, rule = stages.Job.of(order, threads), order["rule"]
     fill = getattr(stages, rule, None)
     if job.parses:

@@ -52,8 +52,7 @@ class Results:
         """A paired test needs them. Two corpora may differ in their training text alone."""
 
         def checksums(run: str) -> tuple[str, dict[str, Any]]:
-            inputs = self.graph.stages["decode", run].inputs
-            text = inputs.get("trees") or self.graph.stages["score", run].inputs["clean"]
+            text = self.graph.references(run)
             files = stamps.read(text.folder).get("files", {}) if not stamps.why_stale(text) else {}
             return text.recipe, {file: facts for file, facts in files.items() if file.startswith(f"{split}.")}
 

@@ -50,13 +50,12 @@ def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
 
 def _texts(results: Results, run: str) -> tuple[str, dict[str, Path]]:
     """The test set's name, and the files of its source, its references and the run's output."""
-    stages = results.graph.stages
+    stages, data = results.graph.stages, results.graph.references(run)
     if run in results.graph.parsers:
-        data, built = stages["decode", run].inputs["trees"], stages["build_trees", run].folder
+        built = stages["build_trees", run].folder
         source, reference = data.folder / "test.words", built / "test.gold.evalb"
         output = built / "test.constrained.trees"
     else:
-        data = stages["score", run].inputs["clean"]
         source, reference = (data.folder / f"test.{language}" for language in data.settings["languages"])
         output = stages["detokenize", run].folder / reference.name
     return data.name, {} if stamps.why_stale(data) else {"Source": source, "Reference": reference, run: output}
@@ -81,9 +80,7 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
 def _for_attention(results: Results) -> tuple[str, str] | None:
     """The first finished run, and the longest dev sentence that fits a figure, with a possessive if one has."""
     for run in results.finished:
-        graph = results.graph
-        parses = run in graph.parsers
-        data = graph.stages["decode", run].inputs["trees"] if parses else graph.stages["score", run].inputs["clean"]
+        parses, data = run in results.graph.parsers, results.graph.references(run)
         if stamps.why_stale(data):
             continue
         lines = read_lines(data.folder / f"dev.{'words' if parses else data.settings['languages'][0]}")
