@@ -161,6 +161,9 @@ suites:
       table3-d3: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.0}}
       table3-d4: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}}
+      # Not in the paper: base again. The rows above are set against the mean of its three seeds.
+      table3-seed2: {corpus: multi30k-en-de, train: {average_last: 1, seed: 2}}
+      table3-seed3: {corpus: multi30k-en-de, train: {average_last: 1, seed: 3}}
       parse-gold:
         corpus: craft
         model: {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}

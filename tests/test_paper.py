@@ -58,7 +58,8 @@ def test_a_row_of_table_3_has_the_papers_settings_and_size(paper, name):
 
 def test_the_runs_of_each_suite(paper):
     others = {"en-fr-base", "en-fr-big", "parse-gold", "parse-semi"}
-    assert set(paper.runs) == set(load_suite("small").runs) == {*TABLE_3, *others}
+    assert set(paper.runs) == {*TABLE_3, *others}
+    assert set(load_suite("small").runs) == {*paper.runs, "table3-seed2", "table3-seed3"}
     assert others < set(load_suite("demo").runs)
     assert {run[7] for run in load_suite("demo").runs if run.startswith("table3-")} == set("abcde")
     for size, averaging in (("base", (5, 1500)), ("big", (20, 600))):

@@ -86,7 +86,9 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         "cost": display.training_cost(rows["cost"]),
         "funnel": display.funnel(rows["funnel"]),
     }
-    facts, (images, attention) = origins.gather(results), _figures(results, rows["table3"], examples)
+    baseline = {run: estimate.value for run, estimate in tables.table3_baseline(results).items()}
+    variants = [row for row in rows["table3"] if row["run"] not in baseline]
+    facts, (images, attention) = origins.gather(results), _figures(results, variants, examples)
     metrics = graph.results / "metrics.json"
     in_dvc = examples.from_corpus and metrics.exists()  # A published copy gathers runs from several folders.
     title = f"Attention Is All You Need: the {graph.suite.name} suite"
@@ -98,6 +100,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         results=results,
         corpora=_corpora(graph),
         variant_steps={graph.runs[run].train.steps for run in graph.table3 if run != "en-de-big"},
+        baseline=baseline,
         rows=rows,
         shown=shown,
         images=images,

@@ -23,6 +23,7 @@ INK, GREY, RULE = "#1f2328", "#6a737d", "#e3e6ea"
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c7b00", "#4d4d4d"]
 _FINDINGS = {"better": COLOURS[0], "worse": COLOURS[1], "within noise": GREY}
 _GROUPS = {"a": "A: heads", "b": "B: key size", "c": "C: model size", "d": "D: regularization", "e": "E: positions"}
+_GROUPS["seed"] = "Base under other seeds"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -74,7 +75,7 @@ def _first(differences: str | None) -> str:
 
 def table3(rows: list[Row]) -> Figure:
     """Our changes from base beside the paper's, each on its own scale."""
-    rows = [row for row in rows if row["state"] != "not in this suite" and row["run"] != "en-de-base"]
+    rows = [row for row in rows if row["state"] != "not in this suite"]
     figure = Figure((10, 1.1 + 0.3 * len(rows)), layout="constrained")
     ours, theirs = figure.subplots(1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.06})
     for y, row in enumerate(rows):

@@ -62,18 +62,31 @@ def table2(results: Results) -> list[Row]:
     return rows
 
 
+def table3_baseline(results: Results) -> dict[str, Estimate]:
+    """Base and, once all are finished, the rows that change only its seed. One run's luck would shift every change."""
+    graph, by_seed = results.graph, dict[int, str]()
+    if "en-de-base" not in graph.table3:
+        return {}
+    base = graph.runs["en-de-base"]
+    for name in graph.table3:
+        run = graph.runs[name]
+        settings = summary.table3_settings(run) | {"seed": base.train.seed}
+        if run.corpus == base.corpus and settings == summary.table3_settings(base):
+            by_seed.setdefault(run.train.seed, name)
+    found = {run: each for run in by_seed.values() if (each := results.estimate(graph.table3[run], "dev", "sacrebleu"))}
+    return found if len(found) == len(by_seed) else {run: found[run] for run in found.keys() & {"en-de-base"}}
+
+
 def table3(results: Results) -> list[Row]:
-    graph, rows = results.graph, []
-    base = graph.table3.get("en-de-base", "")
-    baseline = results.estimate(base, "dev", "sacrebleu")
-    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_3), *graph.table3]):
+    graph, rows, seeds = results.graph, [], table3_baseline(results)
+    for run in dict.fromkeys([*seeds, *results.of_the_paper(paper.TABLE_3), *graph.table3]):
         name, variant = graph.table3.get(run, ""), paper.TABLE_3.get(run)
         row: Row = dict.fromkeys(("run", "differs_in", "perplexity", "sacrebleu", "paper_bleu", "parameters"))
         row |= {"run": run, "state": results.state(name)}
         if last := results.outcomes.get(name):
             row |= summary.table3_row(graph, run, last) | _bleus(results, name, "dev")
-            if baseline and name != base and results.same_sentences(name, base, "dev"):
-                row |= difference(results.estimate(name, "dev", "sacrebleu"), baseline)
+            if seeds and run not in seeds and results.same_sentences(name, graph.table3["en-de-base"], "dev"):
+                row |= difference(results.estimate(name, "dev", "sacrebleu"), bootstrap.mean([*seeds.values()]))
             if variant and "finding" in row:
                 row["effect"] = paper.effect(graph, run, row["finding"])
             departures = paper.departures(graph, run, averaged=False)
