@@ -141,8 +141,9 @@ suites:
       en-fr-base: {corpus: multi30k-en-fr}
       en-fr-big:
         corpus: multi30k-en-fr
-        model: {d_model: 256, d_ff: 512, h: 8, dropout: 0.1}
-        train: {steps: 8640, lr_scale: 1.0, checkpoint_every: 48, average_last: 20}
+        model: {N: 4, dropout: 0.25}
+        train:
+          {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
       table3-a1: {corpus: multi30k-en-de, model: {h: 1, d_k: 128, d_v: 128}, train: {average_last: 1}}
       table3-a2: {corpus: multi30k-en-de, model: {h: 2, d_k: 64, d_v: 64}, train: {average_last: 1}}
       table3-a3: {corpus: multi30k-en-de, model: {h: 8, d_k: 16, d_v: 16}, train: {average_last: 1}}
