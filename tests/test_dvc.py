@@ -76,6 +76,15 @@ def new_project(folder):
     return commit(folder)
 
 
+def test_dvc_finds_one_pipeline_in_a_whole_checkout(tmp_path):
+    """DVC reads every dvc.yaml below the root, and refuses all work if one is not valid there."""
+    for name in run("git", "ls-files", cwd=ROOT).stdout.splitlines():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    run("git", "init", cwd=tmp_path)
+    assert set(changes(tmp_path)) == set(yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"])
+
+
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, _a_user_with_no_settings):
     folder = tmp_path_factory.mktemp("dvc") / "my project"

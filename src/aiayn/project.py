@@ -122,7 +122,8 @@ def init(
         template = jinja2.Template((_TEMPLATES / "config.yaml.j2").read_text("utf-8"), trim_blocks=True)
         config = template.render(source=languages[0], target=languages[1], name=preset, preset=values)
         (scratch / "config.yaml").write_text(config + "\n", "utf-8")
-        (scratch / "dvc.yaml").write_bytes((_TEMPLATES / "dvc.yaml").read_bytes())
+        # Under its own name, DVC would take the template for a pipeline of the checkout.
+        (scratch / "dvc.yaml").write_bytes((_TEMPLATES / "stages.yaml").read_bytes())
         (folder / "data").mkdir(exist_ok=True)
         for path in reversed(made):
             (scratch / path).replace(folder / path)
