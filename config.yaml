@@ -137,7 +137,7 @@ suites:
         corpus: multi30k-en-de
         model: {N: 4, dropout: 0.25} # Deeper, not wider: the shape of Wu et al. (2021) for this corpus.
         train:
-          {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
+          {batch_tokens: 3072, steps: 10000, warmup_steps: 1500, lr_scale: 2.2, checkpoint_every: 125, average_last: 20}
       en-fr-base: {corpus: multi30k-en-fr}
       en-fr-big:
         corpus: multi30k-en-fr
