@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=workflow/config.schema.json
+
 # The suite that bare `snakemake` and `dvc repro` run.
 suite: demo
 
@@ -10,6 +12,7 @@ data: # 5.1 Training data
   max_ratio: null # as are those with one side over this many times the other.
 
 model: # 3 Model architecture
+  architecture: transformer
   N: 6 # Layers in each stack.
   d_model: 512
   d_ff: 2048

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import torch
 
-from aiayn import bench, hardware, stock_model
+from aiayn.bench import decoding, stock_transformer
+from aiayn.bench.timing import MODELS
+from aiayn.config.settings import TrainSettings
 from aiayn.data.batches import Updates
 from aiayn.data.bpe import EOS
 from aiayn.data.encoded import open_pairs
-from aiayn.settings import TrainSettings
-from aiayn.step import Trainer
+from aiayn.devices import hardware
+from aiayn.training.step import Trainer
 
 ENCODED = Path("results/small/data/multi30k-en-de/encoded")
 DECODING = {"model": "base", "vocab_size": 37_000, "sentences": 192, "length": 20}
@@ -37,7 +39,7 @@ def done(work: int) -> None:
 
 def aiayn(model: str, vocab: int, tokens: int) -> None:
     hardware.keep_freed_memory()
-    trainer = Trainer(bench.MODELS[model], vocab, TrainSettings(), hardware.choose("cpu", "auto"))
+    trainer = Trainer(MODELS[model], vocab, TrainSettings(), hardware.choose("cpu", "auto"))
     for step, (share, _) in enumerate(trainer.prefetched(Updates(open_pairs(ENCODED, "train"), tokens, seed=1)), 1):
         trainer.update(step, share)
         done(share.tokens)
@@ -45,7 +47,7 @@ def aiayn(model: str, vocab: int, tokens: int) -> None:
 
 def stock(model: str, vocab: int, tokens: int, precision: str) -> None:
     """On sentences sorted by length, as a careful user would batch them."""
-    update = stock_model.updater(bench.MODELS[model], vocab, hardware.choose("cpu", precision))
+    update = stock_transformer.updater(MODELS[model], vocab, hardware.choose("cpu", precision))
     pairs, batches = open_pairs(ENCODED, "train"), [[]]
     for n in sorted(range(len(pairs.target)), key=lambda n: (pairs.target.lengths[n], pairs.source.lengths[n])):
         if (len(batches[-1]) + 1) * int(pairs.target.lengths[n]) > tokens:
@@ -68,7 +70,7 @@ def eole(model: str, vocab: int, tokens: int, dtype: str, amp: bool, parts: int)
         done(sum(int(batch["tgt"][:, 1:].ne(self.train_loss.padding_idx).sum()) for batch in batches))
 
     Trainer._train_step = step
-    c = bench.MODELS[model]
+    c = MODELS[model]
     Path("eole.vocab").write_text("".join(f"p{n}\t1\n" for n in range(EOS + 1, vocab - 1)))
     shape = {"layers": c.N, "hidden_size": c.d_model, "heads": c.h, "transformer_ff": c.d_ff}
     shape["embeddings"] = {"word_vec_size": c.d_model, "position_encoding_type": "SinusoidalInterleaved"}
@@ -104,7 +106,7 @@ def sockeye(model: str, vocab: int, tokens: int, parts: int) -> None:
         return updated
 
     training.EarlyStoppingTrainer._step = step
-    c = bench.MODELS[model]
+    c = MODELS[model]
     words = ["<pad>", "<unk>", "<s>", "</s>", *(f"p{n}" for n in range(EOS + 1, vocab - 1))]
     Path("sockeye.vocab").write_text(json.dumps(dict(zip(words, count()))))
     flags = f"""
@@ -121,7 +123,7 @@ def sockeye(model: str, vocab: int, tokens: int, parts: int) -> None:
 
 def search(precision: str) -> None:
     hardware.keep_freed_memory()
-    decode = bench.decoder(*bench.decoding_task(**DECODING), 4, hardware.choose("cpu", precision))
+    decode = decoding.decoder(*decoding.decoding_task(**DECODING), 4, hardware.choose("cpu", precision))
     while True:
         outputs = decode()
         assert {len(output) for output in outputs} == {DECODING["length"]}
@@ -131,9 +133,9 @@ def search(precision: str) -> None:
 def ctranslate2(precision: str, workers: int, batch: int) -> None:
     import ctranslate2
 
-    from aiayn.export import specification
+    from aiayn.convert.ctranslate2 import specification
 
-    model, sources = bench.decoding_task(**DECODING)
+    model, sources = decoding.decoding_task(**DECODING)
     with tempfile.TemporaryDirectory(dir=".") as folder:
         specification(model, [f"p{n}" for n in range(DECODING["vocab_size"])], precision).save(folder)
         del model

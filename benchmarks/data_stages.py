@@ -23,13 +23,14 @@ from pathlib import Path
 
 import psutil
 
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
 from aiayn.data.batches import Updates
 from aiayn.data.encoded import open_pairs
 from aiayn.data.lines import read_pairs
 from aiayn.files import sha256
-from aiayn.pipeline import orders, stamps
-from aiayn.pipeline.graph import Graph, Stage
+from aiayn.pipeline import job_files
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.stage import STAMP, AnyStage
 
 NAME, CORPUS = "wmt/spliced.tgz", "wmt14-en-de"
 NEW_WORDS = 0.25  # For each sentence. So 4.5 million pairs hold over two million different words.
@@ -69,13 +70,13 @@ def make_graph(real: list[tuple[str, str]], count: int) -> Graph:
     download = {"url": "http://127.0.0.1/", "bytes": archive.stat().st_size, "sha256": sha256(archive)}
     overrides = {"corpora": {CORPUS: parts | {"lines": sizes}}, "downloads": {NAME: download}}
     Path("config.yaml").write_text(json.dumps(overrides, indent=2))
-    return Graph(load_suite("paper"), "mirror")
+    return Graph(load_suite("paper", {"mirror": "mirror"}))
 
 
-def measure(stage: Stage) -> tuple[float, int]:
+def measure(stage: AnyStage) -> tuple[float, int]:
     """Seconds, and the most bytes that the job and its workers held together."""
-    orders.write_order(stage, None)
-    command = [sys.executable, "-m", "aiayn.pipeline.jobs", str(stage.folder / stamps.STAMP), str(os.cpu_count())]
+    job_files.write(stage)
+    command = [sys.executable, "-m", "aiayn.pipeline.jobs", str(stage.folder / STAMP), str(os.cpu_count())]
     start, peak, job = time.monotonic(), 0, psutil.Popen(command)
     while job.poll() is None:
         with suppress(psutil.Error):

@@ -20,8 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
-from aiayn import hardware
 from aiayn.data.encoded import open_pairs
+from aiayn.devices import hardware
 
 HERE = Path(__file__).resolve().parent
 VOCAB = 8000

@@ -8,26 +8,26 @@ before stay while their settings do, so a suite can be run in parts, on several 
 
 import argparse
 import json
-import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from aiayn import attention
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
 from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
-from aiayn.files import check_format, write_json
-from aiayn.pipeline import report_folder, stamps, summary
+from aiayn.files import check_format, copy_atomically, write_json
+from aiayn.inference import attention_maps
 from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.supplies import with_supplies
-from aiayn.report import build, samples
+from aiayn.pipeline.local_data import with_local_files
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.pipeline.stage import STAMP
+from aiayn.report import build, metrics_file, samples
+from aiayn.report import folder as report_folder
 from aiayn.report.results import Results
 
-FIGURES = frozenset({stamps.STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json"})
+FIGURES = frozenset({STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json"})
 EXAMPLES = "examples.json"
 # Our own. The first is drawn in the attention figures.
 TO_TRANSLATE = [
@@ -43,40 +43,32 @@ TO_PARSE = [
 ]
 
 
-def sentences(graph: Graph, run: str) -> list[str]:
-    return [moses.tokenize(line, "en") for line in TO_PARSE] if run in graph.parsers else TO_TRANSLATE
-
-
-def moved(graph: Graph, destination: Path) -> Graph:
-    """The same suite, with each stage's folder in the published copy."""
-    copy = Graph(graph.suite)
-    for key, stage in graph.stages.items():  # A stage comes after its inputs.
-        inputs = {role: copy.stages[upstream.rule, upstream.name] for role, upstream in stage.inputs.items()}
-        folder = destination / stage.folder.relative_to(graph.root)
-        copy.stages[key] = replace(stage, folder=folder, inputs=inputs, only=FIGURES)
-    return copy
+def sentences(task: str) -> list[str]:
+    return [moses.tokenize(line, "en") for line in TO_PARSE] if task == "parse" else TO_TRANSLATE
 
 
 def copy_figures(here: Results, copy: Graph) -> None:
     """Of finished runs alone: half of a new run must not displace the whole of an earlier one."""
     graph = here.graph
-    wanted = {stage for name, outcome in here.outcomes.items() if outcome for stage in graph.outputs(name)}
-    wanted |= {graph.stages["average", last] for run, last in graph.table3.items() if run in here.finished}
-    for key, stage in reversed(graph.stages.items()):
-        if stage in wanted:
-            wanted |= set(stage.inputs.values())
-        if stage in wanted and stage.rule not in ("download", "train") and not stamps.why_stale(stage):
-            copy.stages[key].folder.mkdir(parents=True, exist_ok=True)
-            for name in filter(lambda name: (stage.folder / name).exists(), FIGURES):
-                shutil.copyfile(stage.folder / name, copy.stages[key].folder / name)
+    ends = [graph.evaluations[name].score for name, outcome in here.outcomes.items() if outcome]
+    ends += [graph.evaluations[last].model for run, last in graph.table3.items() if run in here.finished]
+    for stage in {stage for end in ends for stage in (*end.upstream, end)}:
+        if stage.rule in ("download", "train") or not here.is_current(stage):
+            continue
+        folder = copy.stages[stage.rule, stage.name].folder
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in FIGURES:
+            if (stage.folder / name).exists():
+                copy_atomically(stage.folder / name, folder / name)
 
 
 def write_examples(graph: Graph, copy: Graph, run: str) -> None:
     """They need the weights, which the next machine will not have."""
-    model, sources = graph.stages["average", run].folder, sentences(graph, run)
-    command = [sys.executable, "-m", "aiayn", "parse" if run in graph.parsers else "translate", model]
+    task = graph.runs[run].task  # Each task has a command of its name.
+    model, sources = graph.evaluations[run].model.folder, sentences(task)
+    command = [sys.executable, "-m", "aiayn", task, model]
     done = subprocess.run(command, input="\n".join(sources), stdout=subprocess.PIPE, encoding="utf-8", check=True)
-    words, weights = attention.of_sentence(model, sources[0])
+    words, weights = attention_maps.of_sentence(model, sources[0])
     examples = {"format": 1, "outputs": dict(zip(sources, done.stdout.splitlines(), strict=True)), "words": words}
     examples["attention"] = weights.astype(float).round(3).tolist()
     (copy.stages["average", run].folder / EXAMPLES).write_text(json.dumps(examples, separators=(",", ":")))
@@ -89,24 +81,27 @@ def read_examples(results: Results) -> samples.Examples:
         check_format(path, examples["format"], 1)
         drawn = drawn or (run, (examples["words"], np.array(examples["attention"], np.float32)))
         for source, output in examples["outputs"].items():
-            lines.setdefault(graph.references(run).name, {}).setdefault(source, {"Source": source})[run] = output
+            lines.setdefault(graph.evaluations[run].references.name, {}).setdefault(source, {"Source": source})[run] = (
+                output
+            )
     tables = {corpus: samples.table(dict(enumerate(texts.values(), 1))) for corpus, texts in lines.items()}
     return samples.Examples(tables, drawn, from_corpus=False)
 
 
 def publish(suite: str, destination: Path) -> None:
-    graph = Graph(with_supplies(load_suite(suite)))
+    graph = Graph(with_local_files(load_suite(suite)))
     if destination.resolve().is_relative_to(graph.root.resolve()):
         raise InputError(f"{destination} is the workflow's own folder. Name another.")
-    copy, here = moved(graph, destination), Results(graph)
+    copy, here = Graph(graph.suite, destination), Results(Outcomes(graph))
     copy_figures(here, copy)
     for run in samples.runs(here):
         write_examples(graph, copy, run)
-    results = Results(copy)
+    published = Outcomes(copy, only=FIGURES)
+    results = Results(published)
     report = build.files(results, read_examples(results))
     report = {name: content for name, content in report.items() if not name.startswith("curves/")}  # Those are DVC's.
-    report_folder.write(destination / "report", report_folder.fingerprint(copy), report)
-    write_json(destination / "metrics.json", summary.all_metrics(copy))
+    report_folder.write(destination / "report", report_folder.fingerprint(published), report)
+    write_json(destination / "metrics.json", metrics_file.contents(published))
     print(f"{destination} has {len(results.finished)} of {len(graph.runs)} runs; {len(here.finished)} are from here.")
 
 

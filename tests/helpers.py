@@ -1,3 +1,5 @@
+import atexit
+import io
 import os
 import platform
 import random
@@ -6,17 +8,21 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
 
-from aiayn.checkpoint import load_tensors
+from aiayn import cli
+from aiayn.config.settings import ModelSettings
 from aiayn.data.encoded import Pairs, Sentences
-from aiayn.model import Transformer
-from aiayn.settings import ModelSettings
+from aiayn.models.tensor_files import load_tensors
+from aiayn.models.transformer import Transformer
 
 ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
@@ -39,14 +45,53 @@ def run(*command, cwd=None, stdin=b"", ok=True, env=None):
     """Run a program. Its output comes back as text, with both streams in `.text`."""
     done = subprocess.run(list(map(str, command)), cwd=cwd, input=stdin, capture_output=True, env=env, timeout=1800)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return checked(done, ok)
+
+
+def checked(done, ok):
     done.text = done.stdout + done.stderr
     assert "Traceback" not in done.text, done.text
-    assert (done.returncode == 0) == ok, done.text
+    assert ok is None or (done.returncode == 0) == ok, done.text
     return done
 
 
-def aiayn(*arguments, **options):
+@cache
+def quick_python():
+    """An interpreter that starts the workflow's jobs at once. See job_server.py."""
+    folder, pipe = tempfile.mkdtemp(prefix="aiayn-jobs-"), subprocess.PIPE
+    server = subprocess.Popen([sys.executable, ROOT / "tests/job_server.py", folder], stdin=pipe, stdout=pipe)
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(server.communicate)
+    assert server.stdout.readline() == b"ready\n"
+    return f"{folder}/python"
+
+
+def aiayn(*arguments, cwd=None, stdin=b"", ok=True):
+    """Run the command in this process, which has its libraries loaded already."""
+    arguments = list(map(str, arguments))
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    python = quick_python() if arguments[0] == "reproduce" and "-n" not in arguments else sys.executable
+    with (
+        chdir(cwd or "."),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        mock.patch.multiple(sys, stdin=io.TextIOWrapper(io.BytesIO(stdin)), executable=python),
+        pytest.raises(SystemExit) as end,
+    ):
+        cli.main(arguments)
+    status, stdout, stderr = end.value.code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode()
+    if isinstance(status, str):
+        status, stderr = 1, f"{stderr}{status}\n"
+    return checked(subprocess.CompletedProcess(arguments, status or 0, stdout, stderr), ok)
+
+
+def aiayn_apart(*arguments, **options):
+    """Run the command as a user does, in a process of its own."""
     return run(sys.executable, "-m", "aiayn", *arguments, **options)
+
+
+def snakemake(*arguments, **options):
+    return run(sys.executable, "-m", "snakemake", *arguments, **options)
 
 
 def publish(*arguments, **options):
@@ -55,7 +100,28 @@ def publish(*arguments, **options):
 
 def jobs(done):
     """The rules that ran, or would."""
-    return set(re.findall(r"^(?:local)?rule (\w+):", done.text, re.M)) - {"all", "data", "table3", "table4"}
+    lines = re.findall(r"^Jobs +(.*)", done.text, re.M)
+    return {job.split()[1] for line in lines for job in line.split(", ")}
+
+
+def trained(done):
+    """Whether any update was taken."""
+    return bool(re.search("training from the start|resuming after", done.text))
+
+
+def copy_of_the_code(folder):
+    """A checkout to edit, and the environment in which it is the aiayn that runs."""
+    for name in ("src", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, folder)
+    return folder / "src/aiayn", os.environ | {"PYTHONPATH": str(folder / "src")}
+
+
+def replace_in(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
 
 
 @contextmanager

@@ -8,10 +8,11 @@ import pytest
 import torch
 from helpers import aiayn, random_model
 
-from aiayn import attention, checkpoint
 from aiayn.data.bpe import EOS, Vocabulary
 from aiayn.errors import InputError
-from aiayn.report import heads
+from aiayn.inference import attention_maps
+from aiayn.models import folder as checkpoint
+from aiayn.report import attention_figures
 
 SENTENCE = "The old dog's $x$ <script> sees the Zyxwv and the cat."
 
@@ -27,7 +28,7 @@ def stored(model_folder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(stored):
-    return attention.of_sentence(stored[0], SENTENCE)
+    return attention_maps.of_sentence(stored[0], SENTENCE)
 
 
 @torch.no_grad()
@@ -51,7 +52,11 @@ def test_the_weights_are_those_of_torchs_attention_summed_over_pieces(stored, fo
 def test_a_line_runs_from_the_word_that_attends_and_is_as_dark_as_its_weight():
     weights = np.zeros((2, 2, 3, 3), np.float32)
     weights[1, 1, 0] = 0, 0.2, 0.8
-    [lines] = heads.draw((["a", "b", "c"], weights), 1, [heads.Panel([1], word=0)]).axes[0].collections
+    [lines] = (
+        attention_figures.draw((["a", "b", "c"], weights), 1, [attention_figures.Panel([1], word=0)])
+        .axes[0]
+        .collections
+    )
     assert [segment[:, 1].tolist() for segment in lines.get_segments()] == [[0, 1], [0, 2]]
     assert lines.get_colors()[:, 3].tolist() == pytest.approx([0.25, 1])
 
@@ -62,7 +67,7 @@ def test_the_command_draws_the_chosen_layer_and_heads_and_words_stay_text(stored
     assert [text for text in texts if "Layer" in text] == [f"Layer 3, head {n}" for n in (1, 3, 4)]
     assert texts.count("<") == texts.count("Zyxwv") == texts.count("$") / 2 == 6
     for name, start in (("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")):
-        heads.save(found, None, None, "cat", tmp_path / name)
+        attention_figures.save(found, None, None, "cat", tmp_path / name)
         assert (tmp_path / name).read_bytes().startswith(start)
 
 
@@ -79,20 +84,20 @@ def test_the_command_draws_the_chosen_layer_and_heads_and_words_stay_text(stored
 )
 def test_a_wrong_choice_is_named(found, tmp_path, layer, chosen, word, name, message):
     with pytest.raises(InputError, match=re.escape(message)):
-        heads.save(found, layer, chosen, word, tmp_path / name)
+        attention_figures.save(found, layer, chosen, word, tmp_path / name)
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("sentence", [" ", "dog " * 101])
 def test_a_sentence_must_fit_a_figure(stored, sentence):
     with pytest.raises(InputError, match="a figure takes 1 to 100"):
-        attention.of_sentence(stored[0], sentence)
+        attention_maps.of_sentence(stored[0], sentence)
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_script_that_the_font_lacks_is_left_to_svg(stored, tmp_path):
-    chinese = attention.of_sentence(stored[0], "注意力")
+    chinese = attention_maps.of_sentence(stored[0], "注意力")
     with pytest.raises(InputError, match=r"Write an \.svg"):
-        heads.save(chinese, None, None, None, tmp_path / "a.png")
-    heads.save(chinese, None, None, None, tmp_path / "a.svg")
+        attention_figures.save(chinese, None, None, None, tmp_path / "a.png")
+    attention_figures.save(chinese, None, None, None, tmp_path / "a.svg")
     assert "意" in (tmp_path / "a.svg").read_text()

@@ -42,7 +42,7 @@ def results(folder):
 
 
 def jobs_done(folder):
-    return (folder / "output.log").read_text().count("Finished jobid")
+    return (folder / "output.log").read_text().count(": done in ")
 
 
 @pytest.fixture(scope="module")

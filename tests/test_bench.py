@@ -7,37 +7,41 @@ import torch
 from helpers import aiayn
 from torch.utils.flop_counter import FlopCounterMode
 
-from aiayn import bench, frozen, hardware
+from aiayn.bench import decoding, timing, training
+from aiayn.devices import hardware
 from aiayn.errors import InputError
+from aiayn.models import onednn
 from aiayn.pipeline import speed
-from aiayn.step import Trainer
+from aiayn.pipeline.cost import ModelSize
+from aiayn.training.step import Trainer
 
 CPU = hardware.choose("cpu", "fp32")
 
 
 @pytest.fixture
 def every_turn_takes_half_a_second(monkeypatch):
-    monkeypatch.setattr(bench.time, "perf_counter", itertools.count(step=0.5).__next__)
-    monkeypatch.setattr(bench, "_against_products", lambda flops, _: {"flops": flops})
+    monkeypatch.setattr(timing.time, "perf_counter", itertools.count(step=0.5).__next__)
+    for module in (training, decoding):
+        monkeypatch.setattr(module, "against_matmul", lambda flops, _: {"flops": flops})
 
 
 def test_the_figure_is_real_target_tokens_of_the_training_update(every_turn_takes_half_a_second, monkeypatch):
     tokens, update = [], Trainer.update
     monkeypatch.setattr(Trainer, "update", lambda *args: (tokens.append(args[2].tokens), update(*args)))
-    result = bench.bench_train("tiny", 100, 96, 16, 2, CPU, None)
+    result = training.bench_train("tiny", 100, 96, 16, 2, CPU, None)
     assert tokens == [96] * 4
     assert result["target_tokens_per_second"] == 192
 
 
 def test_the_operations_are_those_that_torch_counts(every_turn_takes_half_a_second, monkeypatch):
     """Ours leave out attention's scores, which are a few percent."""
-    monkeypatch.setattr(frozen, "linear", lambda *_: None)
+    monkeypatch.setattr(onednn, "linear", lambda *_: None)
     with FlopCounterMode(display=False) as counter:
-        result = bench.bench_decode("tiny", 3000, 5, 7, 4, 2048, 1, CPU)
+        result = decoding.bench_decode("tiny", 3000, 5, 7, 4, 2048, 1, CPU)
     assert (result["sentences_per_second"], result["target_tokens_per_second"]) == (10, 70)
     assert result["flops"] / 2 == pytest.approx(counter.get_total_flops() / 2, rel=0.05)
     with FlopCounterMode(display=False) as counter:
-        result = bench.bench_train("tiny", 3000, 96, 16, 1, CPU, None)
+        result = training.bench_train("tiny", 3000, 96, 16, 1, CPU, None)
     assert result["flops"] / 2 == pytest.approx(counter.get_total_flops() / 3, rel=0.15)
 
 
@@ -58,9 +62,9 @@ def test_the_command_times_a_stock_model_and_the_plan_uses_its_projection(tmp_pa
     assert result["projected_hours"]["en-de-base"] == pytest.approx(hours, rel=1e-4)
 
     (tmp_path / "config.yaml").unlink()
-    plan = aiayn("reproduce", "paper", "en-de-base", "-n", cwd=tmp_path).stderr
-    assert float(re.search(r"100,000 steps +(\S+)", plan)[1]) == pytest.approx(hours, rel=1e-4)
-    assert f"a projection for {result['device']}" in plan and "GPU-hours" not in plan
+    plan = aiayn("reproduce", "paper", "en-de-base", "-n", cwd=tmp_path).stdout
+    assert float(re.search(r"100,000 steps +(\S+) h", plan)[1].replace(",", "")) == pytest.approx(hours, rel=1e-4)
+    assert f"a projection for {result['device']}" in plan and "on one CPU" in plan
 
 
 def test_the_decoding_command_prints_its_figures(tmp_path):
@@ -73,7 +77,7 @@ def test_a_run_takes_the_rate_of_the_nearest_model_on_the_latest_device(tmp_path
     def measure(device, model, parameters, rate):
         shape = {"vocab": 8, "batch_tokens": 8, "precision": "bf16", "parameters": parameters}
         speed.record({"device": device, "model": model, "target_tokens_per_second": rate, **shape})
-        return [speed.current().hours(size, 3600) for size in (100, 1000)]
+        return [speed.current(on_gpu=True).seconds(ModelSize(size, 6 * size), 1) for size in (100, 1000)]
 
     monkeypatch.chdir(tmp_path)
     assert measure("A", "base", 100, 10) == [0.1, 1]
@@ -86,4 +90,4 @@ def test_a_run_takes_the_rate_of_the_nearest_model_on_the_latest_device(tmp_path
     ]:
         speed.PATH.write_text(content)
         with pytest.raises(InputError, match=message):
-            speed.current()
+            speed.current(on_gpu=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from helpers import run
 
-from aiayn.data.grammar import sentence_pairs
+from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.metrics import bleu, bootstrap, brackets
 
 REFERENCES = [german for _, german in islice(sentence_pairs(5, "de"), 200)]

@@ -8,8 +8,9 @@ import safetensors.torch
 import torch
 
 import aiayn
-from aiayn.checkpoint import load_model, load_tensors, save_tensors
 from aiayn.errors import InputError
+from aiayn.models.folder import load_model
+from aiayn.models.tensor_files import load_tensors, save_tensors
 
 
 def test_the_model_is_the_mean_of_the_last_checkpoints(model_folder):

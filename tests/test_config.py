@@ -2,9 +2,9 @@ import pytest
 import yaml
 from helpers import ROOT
 
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
+from aiayn.config.settings import DataSettings, MachineSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.errors import InputError
-from aiayn.settings import DataSettings, MachineSettings, ModelSettings, SearchSettings, TrainSettings
 
 
 @pytest.fixture

@@ -19,18 +19,20 @@ import pytest
 import torch
 from helpers import ROOT, RUN, TINY, assert_same_state, pairs_of, random_model, random_sentences, run, steady_project
 
-from aiayn import gpus, kernels, memory
-from aiayn.config import load_suite
-from aiayn.constraint import WellFormed
-from aiayn.data import symbols
+from aiayn.config.load import load_suite
+from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.data.batches import Packer, Updates
-from aiayn.frozen import freeze
-from aiayn.hardware import choose
-from aiayn.pipeline import orders
+from aiayn.data.trees import vocabulary as symbols
+from aiayn.devices import gpus
+from aiayn.devices.hardware import choose
+from aiayn.inference.search import search
+from aiayn.inference.tree_constraint import WellFormed
+from aiayn.models import kernels
+from aiayn.models.onednn import freeze
+from aiayn.pipeline import job_files
 from aiayn.pipeline.graph import Graph
-from aiayn.search import search
-from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
-from aiayn.step import Trainer
+from aiayn.training import micro_batch
+from aiayn.training.step import Trainer
 
 VOCAB = 50
 
@@ -125,7 +127,7 @@ def test_the_micro_batch_fits_the_memory_that_it_is_given():
     where = choose("cuda", "auto")
     trainer = Trainer(ModelSettings(), 37_000, TrainSettings(), where, compiled=False)
     with where.autocast():
-        trainer.micro_batch_tokens = memory.tokens_that_fit(trainer.model, 6 * 2**30)
+        trainer.micro_batch_tokens = micro_batch.tokens_that_fit(trainer.model, 6 * 2**30)
     torch.cuda.reset_peak_memory_stats()
     before, updates = torch.cuda.memory_allocated(), updates_of(25_000)
     for step in (1, 2):
@@ -181,7 +183,7 @@ def make(project, last_rule, **overrides):
     with chdir(project):
         for (rule, name), stage in Graph(load_suite("demo", overrides)).stages.items():
             if name == "en-de-base" or (name == "demo-en-de" and not stage.folder.exists()):
-                orders.write_order(stage, None)
+                job_files.write(stage)
                 env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), *sys.path])}
                 run(sys.executable, "-m", "aiayn.pipeline.jobs", stage.folder / "stamp.json", 2, env=env)
                 if rule == last_rule:

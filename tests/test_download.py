@@ -11,10 +11,10 @@ import pytest
 from helpers import aiayn
 from server import entry
 
-from aiayn.catalog import Download
-from aiayn.config import load_suite
+from aiayn.config.catalog import Download
+from aiayn.config.load import load_suite
 from aiayn.data import download
-from aiayn.data.grammar import sentence_pairs
+from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
 
 NAME, CONTENT = "toy/a.tgz", random.Random(0).randbytes(1 << 20)

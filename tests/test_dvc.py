@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import QUICK, ROOT, aiayn, jobs, run
+from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run
 
 from aiayn.files import sha256
 
@@ -188,7 +188,7 @@ def test_damage_is_noticed_and_never_recorded(project):
     (project / "config.yaml").write_text(CONFIG.replace("d_ff: 32", "d_ff: 8192").replace("steps: 120", "steps: 2"))
     dvc(project, "repro")
     whole = (project / WEIGHTS).read_bytes()
-    assert len(whole) > 4_000_000, "so large that the workflow goes by its size, unless told to verify"
+    assert len(whole) > 4_000_000, "so large that the workflow remembers its checksum"
     for mend in (("checkout", "--force"), ("repro",)):
         (project / WEIGHTS).write_bytes(whole[:-8] + bytes(8))
         assert changes(project) == {"runs": [{"changed outs": {f"{RESULTS}/runs": "modified"}}]}
@@ -224,24 +224,20 @@ def test_work_done_without_dvc_is_recorded_afterwards(tmp_path):
 
 
 @pytest.mark.slow
-def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_not(project, tmp_path, monkeypatch):
-    for name in ("src", "workflow", "profiles"):
-        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, tmp_path / "checkout")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "checkout/src"))
-    model, report = tmp_path / "checkout/src/aiayn/model.py", project / RESULTS / "report"
-    model.write_text(model.read_text().replace("section 3", "part 3").replace("# 3.1", "\n# One"))
+def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_not(project, tmp_path):
+    package, env = copy_of_the_code(tmp_path / "checkout")
+    step, report = package / "training/step.py", project / RESULTS / "report"
+    replace_in(step, "One update", "A single update")
     (project / "config.yaml").write_text("# A comment.\n" + CONFIG)
-    assert "other code" not in aiayn("reproduce", "mine", cwd=project).text
+    assert "different version" not in aiayn_apart("reproduce", "mine", cwd=project, env=env).text
     assert changes(project) == {}
 
-    model.write_text(model.read_text().replace("eps=1e-6", "eps=1e-5"))
-    assert not jobs(dvc(project, "repro"))
+    replace_in(step, "fused=True", "fused=False")
+    assert not jobs(dvc(project, "repro", env=env))
     for flags in (["-n"], ["-n", "--config", "search.beam=3"], []):
-        done = aiayn("reproduce", "mine", *flags, cwd=project)
-        assert "train" not in jobs(done) and f"To retrain: rm -r {RESULTS}/runs/en-de-base" in done.text
-    assert "other code than today's:</strong> en-de-base" in (report / "index.html").read_text()
+        done = aiayn_apart("reproduce", "mine", *flags, cwd=project, env=env)
+        assert "train" not in jobs(done) and "a different version of the code trained en-de-base" in done.text
+    assert "different version of the code:</strong> en-de-base" in (report / "index.html").read_text()
     assert 'en-de-base,"done, by other code"' in (report / "table2.csv").read_text()
 
 

@@ -10,12 +10,12 @@ import torch
 from helpers import aiayn, random_model
 
 import aiayn as package
-from aiayn.checkpoint import save_model
-from aiayn.data import symbols
+from aiayn.config.settings import DataSettings
+from aiayn.convert.ctranslate2 import export
 from aiayn.data.bpe import Vocabulary
 from aiayn.data.lines import read_lines
-from aiayn.export import export
-from aiayn.settings import DataSettings
+from aiayn.data.trees import vocabulary as symbols
+from aiayn.models.folder import save_model
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 from helpers import random_model, x86
 
-from aiayn import frozen, kernels
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
+from aiayn.devices.hardware import choose
 from aiayn.errors import InputError
-from aiayn.hardware import choose
+from aiayn.models import kernels, onednn
 
 
 @pytest.mark.parametrize("size", [5, 2048, 2049, 5000, 37_000])
@@ -32,7 +32,7 @@ def test_a_frozen_model_gives_the_plain_logits(precision, least, most):
     model, where = random_model(300, d_model=64, d_k=12, d_v=20), choose("cpu", precision)
     source, target = [5, 9, 4, 17], [8, 3, 3, 12]
     expected = plain.logits(plain.weights_of(model), model.settings, source, target)
-    fast, everything = frozen.freeze(copy.deepcopy(model), where), torch.ones(5, 5, dtype=torch.bool)
+    fast, everything = onednn.freeze(copy.deepcopy(model), where), torch.ones(5, 5, dtype=torch.bool)
     with where.autocast():
         memory = fast.encode(torch.tensor([[*source, 2]]), torch.arange(5), everything)
         x = fast.decode(torch.tensor([[0, *target]]), torch.arange(5), everything.tril(), memory, everything)
@@ -44,7 +44,7 @@ def test_in_int8_a_token_is_not_affected_by_its_neighbours():
     torch.manual_seed(0)
     W, x = torch.randn(40, 64), torch.randn(3, 64) * torch.tensor([[1.0], [1e4], [0.0]])
     W[7] = 0
-    product = frozen.linear(W, None, choose("cpu", "int8"))
+    product = onednn.linear(W, None, choose("cpu", "int8"))
     assert product(x)[:1].equal(product(x[:1]))
     assert not product(x)[2].any() and not product(x)[:, 7].any()
 
@@ -54,8 +54,8 @@ def test_int8_says_where_it_cannot_run(monkeypatch):
         choose("cuda", "int8")
     with pytest.raises(InputError, match=r"search\.precision: int8 is for CPUs, and en-de-base uses a GPU"):
         load_suite("paper", {"search": {"precision": "int8"}})
-    monkeypatch.setattr(frozen.platform, "machine", lambda: "arm64")
+    monkeypatch.setattr(onednn.platform, "machine", lambda: "arm64")
     with pytest.raises(InputError, match="x86"):
-        frozen.freeze(random_model(20), choose("cpu", "int8"))
-    model = frozen.freeze(random_model(20), choose("cpu", "fp32"))
+        onednn.freeze(random_model(20), choose("cpu", "int8"))
+    model = onednn.freeze(random_model(20), choose("cpu", "fp32"))
     assert isinstance(model.encoder[0].feed_forward.W_1, torch.nn.Linear)

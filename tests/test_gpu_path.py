@@ -11,15 +11,16 @@ from helpers import TINY, pairs_of, random_model, random_sentences
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from aiayn import hardware, memory
+from aiayn.config.settings import DataSettings, ModelSettings, TrainSettings
 from aiayn.data import bpe, moses
 from aiayn.data.batches import Updates
 from aiayn.data.encoded import open_pairs
 from aiayn.data.lines import read_lines
+from aiayn.devices import hardware
 from aiayn.errors import InputError
-from aiayn.objective import summed_loss
-from aiayn.settings import DataSettings, ModelSettings, TrainSettings
-from aiayn.step import Trainer
+from aiayn.training import micro_batch
+from aiayn.training.objective import summed_loss
+from aiayn.training.step import Trainer
 
 CPU = hardware.choose("cpu", "fp32")
 PAIRS = pairs_of(*(random_sentences(300, 50, 30, seed) for seed in (1, 2)))
@@ -80,16 +81,16 @@ def test_forward_and_backward_read_no_value_from_the_device(monkeypatch):
     assert len(found) == 1
 
 
-def test_gradients_are_exchanged_on_the_last_micro_batch_alone():
+def test_gradients_are_all_reduced_on_the_last_micro_batch_alone():
     trainer, events = Trainer(ModelSettings(**TINY), 50, TrainSettings(), CPU, 400), []
 
     @contextmanager
-    def without_exchange():
+    def without_all_reduce():
         events.append("held")
         yield
         events.append("released")
 
-    trainer._without_exchange = without_exchange
+    trainer._without_all_reduce = without_all_reduce
     trainer.model.embedding.register_post_accumulate_grad_hook(lambda _: events.append("gradient"))
     trainer.update(1, next(Updates(PAIRS, 900, seed=1)))
     assert events == ["held", "gradient", "released"] * 2 + ["gradient"]
@@ -107,7 +108,7 @@ def test_a_micro_batch_stays_within_the_memory_that_it_is_given(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "is_cuda", True)
     model = random_model(50, d_model=64, d_ff=256).train()
     for free in (2**25, 2**27):
-        rows = memory.tokens_that_fit(model, free) // 256
+        rows = micro_batch.tokens_that_fit(model, free) // 256
         with torch.profiler.profile(profile_memory=True) as profile:
             summed_loss(model, [torch.ones(rows, 256, dtype=torch.int64)] * 7, 0.1)[0].backward()
         changes = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]

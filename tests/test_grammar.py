@@ -4,9 +4,9 @@ from itertools import islice, product
 import pytest
 import sacrebleu
 
-from aiayn.config import load_suite
-from aiayn.data import grammar, lexicon
+from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
+from aiayn.data.synthetic import grammar, lexicon
 
 
 def words(sentence):

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from aiayn.devices.hardware import choose
 from aiayn.errors import InputError
-from aiayn.hardware import choose
 
 
 @pytest.fixture

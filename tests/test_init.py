@@ -10,13 +10,13 @@ from itertools import islice
 import pytest
 from typer.testing import CliRunner
 
-from aiayn import project
 from aiayn.cli import app
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
 from aiayn.data import bpe, moses
-from aiayn.data.grammar import sentence_pairs
 from aiayn.data.held_out import HeldOut
+from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
+from aiayn.project import init as project
 
 PAIRS = [
     ('"Yes, sir', '"Ja, Herr'),  # One open quotation mark makes a CSV reader swallow the lines after it.

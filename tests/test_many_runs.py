@@ -8,10 +8,10 @@ import threading
 
 import pandas as pd
 import pytest
-from helpers import FAULTS, QUICK, RUN, aiayn, jobs
+from helpers import FAULTS, QUICK, RUN, aiayn, aiayn_apart, jobs
 
-from aiayn import gpus
-from aiayn.checkpoint import load_tensors
+from aiayn.devices import gpus
+from aiayn.models.tensor_files import load_tensors
 
 
 @pytest.fixture
@@ -51,13 +51,14 @@ def test_two_runs_get_a_gpu_each_and_ones_divergence_spares_the_other(finished, 
     (tmp_path / "fault.json").write_text('{"run": "table3-c1", "step": 50, "do": "nan"}')
     fake_gpus.setenv("PYTHONPATH", str(FAULTS))
     command = ["reproduce", "demo", "table3-c1", "en-de-base", "--cores", "2", "--retries", "2"]
-    done = aiayn(*command, cwd=tmp_path, ok=False)
-    assert sorted(re.findall(r"training: has GPU (\w+)", done.stderr)) == ["left", "right"]
-    assert done.stderr.count("table3-c1: training from the start") == 1
-    assert "table3-c1: resuming" not in done.stderr
+    done = aiayn_apart(*command, cwd=tmp_path, ok=False)
+    logs = "".join(path.read_text() for path in tmp_path.glob(".snakemake/aiayn/**/training/job.log"))
+    assert sorted(re.findall(r"has GPU (\w+)", logs)) == ["left", "right"]
+    assert done.stdout.count("table3-c1: training from the start") == 1
+    assert "table3-c1: resuming" not in done.stdout
     assert list(json.loads((tmp_path / "results/demo/metrics.json").read_text())) == ["en-de-base"]
 
-    plan = aiayn(*command, "-n", cwd=tmp_path).stderr.split("Plan for")[1]
+    plan = aiayn(*command, "-n", cwd=tmp_path).stdout.split("Plan for")[1]
     assert re.search(r"table3-c1 +failed in train; at step 40 of 120", plan)
     assert "diverged by step 60" in (tmp_path / re.search("Log: (.*)", plan)[1]).read_text()
 

@@ -6,9 +6,9 @@ import torch
 from helpers import random_model
 from torch import nn
 
-from aiayn import kernels
-from aiayn.model import Cache, Transformer
-from aiayn.settings import ModelSettings
+from aiayn.config.settings import ModelSettings
+from aiayn.models import kernels
+from aiayn.models.transformer import Cache, Transformer
 
 
 def torch_layer(kind, ours):

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOT, aiayn, jobs, run
+from helpers import ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, run
 
-from aiayn.data.grammar import sentence_pairs
 from aiayn.data.lines import read_lines, write_lines
+from aiayn.data.synthetic.grammar import sentence_pairs
 
 SMALLER = ["model.N=1", "model.d_model=32", "train.steps=100", "train.warmup_steps=40", "train.batch_tokens=256"]
 SMALLER = ["--config", *SMALLER, "search.beam=1", "machine.threads=1"]
@@ -97,7 +97,7 @@ def test_no_mean_is_given_until_every_seed_is_there(copy):
     assert table.loc["base", "dev"].state == "missing: not trained, 1 of 2"
     assert list(table["mean"].isna()) == [True, False] * 2
     assert "change" not in table
-    assert "runs/base-seed2/training" in aiayn("reproduce", "own", "base", "-n", *SMALLER, cwd=copy).text
+    assert re.search("base-seed2 +not started", aiayn("reproduce", "own", "base", "-n", *SMALLER, cwd=copy).text)
 
 
 @pytest.mark.slow
@@ -136,17 +136,13 @@ def test_dvc_versions_the_text_and_the_results(tmp_path):
 @pytest.mark.slow
 def test_the_documented_code_change(tmp_path):
     folder = start(tmp_path)
-    for name in ("src", "workflow", "profiles"):
-        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
-    for name in ("config.yaml", "Snakefile"):
-        shutil.copy(ROOT / name, tmp_path / "checkout")
+    _, env = copy_of_the_code(tmp_path / "checkout")
     run("git", "apply", cwd=tmp_path / "checkout", stdin=documented("experiments.md", "+++").encode())
     with (folder / "config.yaml").open("a") as file:
         file.write(documented("experiments.md", "activation: gelu"))
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "checkout/src")}
-    aiayn("reproduce", *SMALLER, cwd=folder, env=env)
+    aiayn_apart("reproduce", *SMALLER, cwd=folder, env=env)
     metrics = json.loads((folder / "results/own/metrics.json").read_text())
     assert metrics["gelu"]["dev"]["perplexity"] != metrics["base"]["dev"]["perplexity"]
     assert "**gelu** is base with model.activation=gelu" in (folder / "results/own/report/README.md").read_text()
-    refused = aiayn("export", "results/own/runs/gelu/model", "out", cwd=folder, env=env, ok=False)
+    refused = aiayn_apart("export", "results/own/runs/gelu/model", "out", cwd=folder, env=env, ok=False)
     assert "does not know model.activation" in refused.text

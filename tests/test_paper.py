@@ -8,14 +8,14 @@ import torch
 import wmt
 from helpers import TREE_RULES, aiayn, jobs
 
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
-from aiayn.model import Transformer
+from aiayn.models.transformer import Transformer
 from aiayn.pipeline import cost
-from aiayn.pipeline.graph import RULES
+from aiayn.pipeline.stages import RULES
 
 BASE = dict(N=6, d_model=512, d_ff=2048, h=8, d_k=64, d_v=64, dropout=0.1, label_smoothing=0.1, steps=100_000)
-BASE |= dict(positions="sinusoidal", attention_dropout=0.0)
+BASE |= dict(architecture="transformer", positions="sinusoidal", attention_dropout=0.0)
 # Each row of Table 3: what differs from base, its parameters with 37,000 pieces, and the paper's millions.
 TABLE_3 = {
     "en-de-base": ({}, 63_082_496, 65),
@@ -52,7 +52,7 @@ def test_a_row_of_table_3_has_the_papers_settings_and_size(paper, name):
     assert run.model.model_dump() | run.train.model_dump(include={"label_smoothing", "steps"}) == BASE | changes
     with torch.device("meta"):
         counts = [sum(p.numel() for p in Transformer(run.model, size).parameters()) for size in (37_000, 40_960)]
-    assert counts[0] == cost.parameters(run.model, paper.data[run.corpus].vocab_size) == parameters
+    assert counts[0] == cost.size_of(paper, run).parameters == parameters
     assert millions in (None, round(counts[1] / 1e6)), "the authors' code had 40,960 pieces"
 
 
@@ -75,7 +75,7 @@ def test_the_data_target_on_dirty_archives_over_a_bad_connection(site, tmp_path)
     site.faults = {"wmt/training-giga-fren.tar": ["cut"], "wmt/training-parallel-un.tgz": ["page"]}
     failed = aiayn("reproduce", "paper", "data", cwd=tmp_path, ok=False)
     assert "training-parallel-un.tgz is an HTML page" in failed.stderr.split("un.tgz failed.")[1]
-    assert "train has 162 lines, not the published 4,520,620" in failed.stderr
+    assert "train has 162 pairs, not the published 4,520,620" in failed.stdout
     assert ("wmt/training-giga-fren.tar", len(site.files["wmt/training-giga-fren.tar"]) // 2) in site.requests
     data = tmp_path / "results/paper/data"
     assert (data / "wmt14-en-de/encoded/stamp.json").exists(), "German needs no UN text"
@@ -102,7 +102,7 @@ def test_the_data_target_on_dirty_archives_over_a_bad_connection(site, tmp_path)
 def test_a_target_fetches_only_its_own_data(site, tmp_path):
     wmt.project(tmp_path, site)
     for target, french in (("table3", False), ("en-fr-base", True)):
-        listing = aiayn("reproduce", "paper", target, "-n", cwd=tmp_path).text
+        listing = aiayn("reproduce", "paper", target, "-n", "--verbose", cwd=tmp_path).text
         assert ("giga-fren" in listing, "parallel-un" in listing, "wmt14-en-de" not in listing) == (french,) * 3
     assert site.requests == []
 

@@ -10,18 +10,18 @@ import pytest
 import torch
 from helpers import TINY, aiayn, pairs_of
 
-from aiayn import checkpoint
-from aiayn.catalog import TREE_SIDES
-from aiayn.constraint import WellFormed
-from aiayn.data import symbols
+from aiayn.config.catalog import TREE_SIDES
+from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.data.batches import Packer
-from aiayn.data.trees import trees_in
-from aiayn.hardware import choose
-from aiayn.model import Transformer
-from aiayn.parse import Parser
-from aiayn.search import search
-from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
-from aiayn.step import Trainer
+from aiayn.data.trees import vocabulary as symbols
+from aiayn.data.trees.tree import trees_in
+from aiayn.devices.hardware import choose
+from aiayn.inference.parse import Parser
+from aiayn.inference.search import search
+from aiayn.inference.tree_constraint import WellFormed
+from aiayn.models import folder as checkpoint
+from aiayn.models.transformer import Transformer
+from aiayn.training.step import Trainer
 
 WORDS = ["dog", "a", "(", ")", "f(x)", "[", "▁", "a▁b", "ş😀", "</s>", "TOP", "NN", "-NONE-", "\\", "\x01", "''"]
 

@@ -4,28 +4,36 @@ import json
 import re
 import shutil
 
+import pandas as pd
 import pytest
 import wmt
-from helpers import RUN, aiayn, jobs
+from helpers import ROOT, RUN, aiayn, jobs
 
-from aiayn.config import load_suite
-from aiayn.pipeline import cost, slurm, speed
-from aiayn.pipeline.graph import Graph
+from aiayn.config.load import load_suite
+from aiayn.pipeline import cost, speed
+from aiayn.pipeline.cluster import slurm
 
 
 def test_a_dry_run_of_the_paper_gives_download_disk_and_hours(tmp_path):
-    plan = aiayn("reproduce", "paper", "en-de-base", "-n", cwd=tmp_path).stderr.split("Plan for")[1]
-    assert "Download   1.7 GB" in plan  # Europarl, Common Crawl and News Commentary are 1.66 GB.
+    plan = aiayn("reproduce", "paper", "en-de-base", "-n", cwd=tmp_path).stdout.split("Plan for")[1]
+    assert "Download  1.7 GB" in plan  # Europarl, Common Crawl and News Commentary are 1.66 GB.
     assert 8 < float(re.search(r"about (\S+) GB more", plan)[1]) < 12
-    assert re.search(r"en-de-base +not started; 100,000 steps +2\.6\n", plan)
+    assert re.search(r"en-de-base +not started; 100,000 steps +2\.6 h\n", plan)
     assert "a projection" in plan and "en-de-big" not in plan
     assert not (tmp_path / "results").exists()
 
 
 def test_the_projection_agrees_with_nvidias_published_rate_for_big():
-    graph = Graph(load_suite("paper"))
-    hours = cost.hours(graph, graph.stages["train", "en-de-big"], 300_000, speed.Speed())
-    assert hours == pytest.approx(300_000 * 25_000 / 82_059 / 3600, rel=0.1)
+    suite = load_suite("paper")
+    seconds = speed.current(on_gpu=True).seconds(cost.size_of(suite, suite.runs["en-de-big"]), 82_059)
+    assert seconds == pytest.approx(1, rel=0.1)
+
+
+def test_the_small_suites_plan_fits_a_screen_and_its_hours_are_those_of_the_published_runs(tmp_path):
+    plan = aiayn("reproduce", "small", "-n", cwd=tmp_path).text
+    assert len(plan.splitlines()) < 50 and plan.count("not started") == 27
+    measured = pd.read_csv(ROOT / "results/published/small/report/cost.csv").seconds.sum() / 3600
+    assert float(re.search(r"Training +(\S+) h on one CPU", plan)[1]) == pytest.approx(measured, rel=0.25)
 
 
 def test_the_paper_stops_at_once_with_no_gpu_or_too_little_disk(site, tmp_path):
@@ -47,15 +55,14 @@ def test_the_paper_stops_at_once_with_no_gpu_or_too_little_disk(site, tmp_path):
 
 def test_raising_the_steps_continues_a_run_and_the_plan_says_from_where(finished, tmp_path):
     project = shutil.copytree(finished[0], tmp_path / "copy")
-    assert re.search(r"en-de-base +done\n", aiayn("reproduce", "demo", "en-de-big", "-n", cwd=project).stderr)
+    assert re.search(r"en-de-base +done\n", aiayn("reproduce", "demo", "en-de-big", "-n", cwd=project).stdout)
     done = aiayn("reproduce", "demo", "en-de-base", "--config", "train.steps=140", "-U", "train", cwd=project)
-    assert re.search(r"en-de-base +at step 120 of 140", done.stderr)
-    assert "resuming after step 120" in done.stderr
+    assert re.search(r"en-de-base +at step 120 of 140 .*train.steps was 120 and is 140", done.stdout)
+    assert "resuming after step 120" in done.stdout
     kept = {path.stem for path in project.glob(f"{RUN}/checkpoints/*/*")}
     assert kept == {"state", "step-100", "step-120", "step-140"}
 
 
-@pytest.mark.slow
 def test_a_rehearsal_leaves_the_real_results_alone(finished, tmp_path):
     project = shutil.copytree(finished[0], tmp_path / "copy")
 
@@ -66,7 +73,7 @@ def test_a_rehearsal_leaves_the_real_results_alone(finished, tmp_path):
     before, everything = real(), {"train", "average", "decode", "detokenize", "score"}
     done = aiayn("reproduce", "demo", "en-de-base", "--rehearse", cwd=project)
     assert jobs(done) == everything
-    assert "step 30/30" in done.stderr and "the scores mean nothing" in done.stdout
+    assert "step 30/30" in done.stdout and "the scores mean nothing" in done.stdout
     assert list(json.loads((project / "results/demo/rehearsal/metrics.json").read_text())) == ["en-de-base"]
     assert real() == before
     assert jobs(aiayn("reproduce", "demo", "en-de-base", "--rehearse", "-n", cwd=project)) == everything

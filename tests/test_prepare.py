@@ -2,13 +2,13 @@ import json
 
 import pytest
 
+from aiayn.config.settings import DataSettings
 from aiayn.data import bpe, prepare
 from aiayn.data.encoded import open_pairs
 from aiayn.data.lines import read_pairs, write_lines
 from aiayn.errors import InputError
 from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import RULES
-from aiayn.settings import DataSettings
+from aiayn.pipeline.stages import KINDS
 
 LANGUAGES = ("en", "de")
 PAIRS = [
@@ -106,6 +106,6 @@ def test_a_stage_that_keeps_nothing_fails_with_its_counts(tmp_path):
     ],
 )
 def test_a_stages_output_changes_only_with_its_version(finished, rule, version, digest):
-    """If this fails, users' stored data is no longer what the code makes: raise the version in graph.py."""
-    folder = finished[0] / "results/demo" / RULES[rule][0].format(name="demo-en-de")
-    assert (RULES[rule][1], stamps.digest(folder)[:12]) == (version, digest)
+    """If this fails, users' stored data is no longer what the code makes: see docs/development.md."""
+    folder = finished[0] / "results/demo" / KINDS[rule].folder.format(name="demo-en-de")
+    assert (KINDS[rule].version, stamps.digest(folder)[:12]) == (version, digest)

@@ -12,15 +12,17 @@ import pandas as pd
 import pytest
 import wmt
 import yaml
-from helpers import QUICK, ROOT, aiayn, jobs, publish, run
+from helpers import QUICK, ROOT, aiayn, publish, run
 from markdown_it import MarkdownIt
 from server import serve
 
-from aiayn import attention, locks
-from aiayn.config import load_suite
+from aiayn import locks
+from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
+from aiayn.inference import attention_maps
 from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.supplies import with_supplies
+from aiayn.pipeline.local_data import with_local_files
+from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import build, markup, paper, tables
 from aiayn.report.results import Results
 
@@ -55,11 +57,11 @@ def project(reported, tmp_path, monkeypatch):
 
 
 def graph(suite="paper", **overrides):
-    return Graph(with_supplies(load_suite(suite, overrides)))
+    return Graph(with_local_files(load_suite(suite, overrides)))
 
 
 def rebuilt(**overrides):
-    build.write(graph(**overrides), attention.of_sentence)
+    build.write(graph(**overrides), attention_maps.of_sentence)
     return (REPORT / "README.md").read_text()
 
 
@@ -161,7 +163,7 @@ def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path
     assert len(shipped.runs) == 22
     assert not [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
     assert paper.departures(graph("small"), "en-de-base") == ["not the paper suite"]
-    assert paper.departures(Graph(shipped.suite, None, True), "en-de-base") == ["not the paper suite"]
+    assert paper.departures(graph(rehearse=True), "en-de-base") == ["not the paper suite"]
     for overrides, expected in (
         ({"train": {"seed": 2}, "machine": {"gpus": 8}}, []),
         ({"train": {"steps": 99_000}}, ["train.steps=99000"]),
@@ -181,7 +183,7 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         (row.paper_bleu_quotes_high - 0.01, "matches the paper"),
     ):
         monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
-        assert [row.get("verdict") for row in tables.table2(Results(graph()))] == [verdict, None, None, None]
+        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(graph())))] == [verdict, None, None, None]
     assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
 
 
@@ -247,7 +249,7 @@ def test_scores_of_earlier_releases_get_the_same_intervals(project):
     before = (REPORT / "table3.csv").read_text()
     for path in RUNS.rglob("scores/stamp.json"):
         stamp = json.loads(path.read_text())
-        del stamp["files"]["sentences.json"], stamp["commit"]
+        del stamp["files"]["sentences.json"], stamp["code"]
         path.write_text(json.dumps(stamp))
         path.with_name("sentences.json").unlink()
     rebuilt()
@@ -259,7 +261,7 @@ def test_scores_of_earlier_releases_get_the_same_intervals(project):
 
 def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):
     with locks.try_lock(tmp_path / ".snakemake/aiayn/results/demo/lock"):
-        assert jobs(aiayn("reproduce", "demo", "report", cwd=tmp_path)) == {"report"}
+        assert "results/demo/report" in aiayn("reproduce", "demo", "report", cwd=tmp_path).stdout
     text = (tmp_path / "results/demo/report/README.md").read_text()
     assert "**Synthetic data:**" in text.split("##")[0] and "Verdict" not in text
     for row in (r"en-fr-big \| \*missing: not trained\* \| 41.8", r"table3-c5 .* 4.66 \| 26.0", r"parse-semi .* 92.7"):

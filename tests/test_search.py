@@ -6,8 +6,8 @@ import pytest
 import torch
 from helpers import random_model, random_sentences
 
-from aiayn.search import search
-from aiayn.settings import SearchSettings
+from aiayn.config.settings import SearchSettings
+from aiayn.inference.search import search
 
 EOS = 2
 

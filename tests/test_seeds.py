@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from aiayn.config import load_suite
+from aiayn.config.load import load_suite
 from aiayn.errors import InputError
 from aiayn.metrics.seeds import welch
 from aiayn.pipeline.graph import Graph
@@ -26,7 +26,7 @@ def test_a_variant_is_its_baseline_but_for_what_it_sets(load):
     suite = load("deep: {like: en-de-big, model: {N: 5}, seeds: 2}", "deeper: {like: deep, train: {seed: 7}}")
     big = suite.runs["en-de-big"].model_dump()
     big["model"]["N"], big["train"]["seed"] = 5, 8
-    assert suite.runs["deeper-seed8"].model_dump() == big
+    assert suite.runs["deeper-seed8"].model_dump() == big | {"seed_of": "deeper"}
     assert suite.seeds == {"deep": ["deep", "deep-seed2"], "deeper": ["deeper", "deeper-seed8"]}
 
 

@@ -6,7 +6,7 @@ import sys
 import zipfile
 
 import pytest
-from helpers import QUICK, ROOT, aiayn, run
+from helpers import QUICK, ROOT, aiayn_apart, run
 
 pytestmark = pytest.mark.slow
 WEIGHTS = "results/demo/runs/en-de-base/model/model.safetensors"
@@ -15,14 +15,14 @@ WEIGHTS = "results/demo/runs/en-de-base/model/model.safetensors"
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("objective.py", ".tril()", ""),
-        ("kernels.py", "(Q / math.sqrt(Q.size(-1)))", "Q"),
-        ("model.py", " * math.sqrt(c.d_model)", ""),
+        ("models/transformer.py", ".tril()", ""),
+        ("models/kernels.py", "(Q / math.sqrt(Q.size(-1)))", "Q"),
+        ("models/transformer.py", " * math.sqrt(c.d_model)", ""),
         ("data/batches.py", "np.roll(target, 1, axis=1)", "target"),
-        ("model.py", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
-        ("step.py", "/ share.tokens", "/ on_device[5].count_nonzero()"),
-        ("search.py", "_penalty(max_length, settings.alpha)", "_penalty(length, settings.alpha)"),
-        ("search.py", "own[rows[:, None], parent]", "own[rows[:, None], 0 * parent]"),
+        ("models/transformer.py", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
+        ("training/step.py", "/ share.tokens", "/ on_device[5].count_nonzero()"),
+        ("inference/search.py", "_penalty(max_length, settings.alpha)", "_penalty(length, settings.alpha)"),
+        ("models/transformer.py", "own[rows[:, None], parent]", "own[rows[:, None], 0 * parent]"),
     ],
     ids=["causal mask", "attention scale", "embedding scale", "shift", "positions", "divisor", "stop", "cache order"],
 )
@@ -43,6 +43,6 @@ def test_the_wheel_needs_no_checkout(finished, tmp_path):
         wheel.extractall(tmp_path / "site")
     (tmp_path / "config.yaml").write_text(QUICK)
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    done = aiayn("reproduce", "demo", "en-de-base", cwd=tmp_path, env=env)
+    done = aiayn_apart("reproduce", "demo", "en-de-base", "--verbose", cwd=tmp_path, env=env)
     assert str(tmp_path / "site/aiayn/_packaged/profiles") in done.text
     assert (tmp_path / WEIGHTS).read_bytes() == (finished[0] / WEIGHTS).read_bytes()

@@ -11,7 +11,7 @@ import time
 import pytest
 import wmt
 import yaml
-from helpers import FAULTS, ROOT, RUN, aiayn, assert_same_state, background, run, steady_project, wait_for
+from helpers import FAULTS, ROOT, RUN, aiayn, assert_same_state, background, jobs, run, steady_project, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -58,11 +58,11 @@ def test_a_workflow_completes_and_its_training_spans_both_nodes(inside, steady, 
     assert [sitting["processes"] for sitting in sittings(project)] == [4]
     assert_same_state(project, steady)
     listing = run(*inside, "squeue", "--states=all", "--noheader", "--format=%k %T %N %b %m %l %C").stdout
-    jobs = {line.split("_wildcards")[0]: line.split()[1:] for line in listing.splitlines()}
-    assert len(jobs) == 11 - 1
-    assert jobs["rule_train"][:3] == ["COMPLETED", "n[1-2]", "gres:gpu:2"]
-    assert (jobs["rule_decode"][2], jobs["rule_score"][2:]) == ("gres:gpu:1", ["N/A", "2000M", "10:00", "1"])
-    assert (jobs["rule_train"][-1], jobs["rule_tokenize"][-1]) == ("4", "8"), "whatever cores the login node has"
+    asked = {line.split("_wildcards")[0]: line.split()[1:] for line in listing.splitlines()}
+    assert len(asked) == 11 - 1
+    assert asked["rule_train"][:3] == ["COMPLETED", "n[1-2]", "gres:gpu:2"]
+    assert (asked["rule_decode"][2], asked["rule_score"][2:]) == ("gres:gpu:1", ["N/A", "2000M", "10:00", "1"])
+    assert (asked["rule_train"][-1], asked["rule_tokenize"][-1]) == ("4", "8"), "whatever cores the login node has"
 
 
 @pytest.mark.parametrize("nodes", [1, pytest.param(2, marks=pytest.mark.slow)])
@@ -83,7 +83,7 @@ def test_a_training_survives_a_requeue_and_the_time_limit(inside, steady, tmp_pa
     assert len(steps) >= 2 and steps[-1] > 6
     assert queue(inside) == ["COMPLETED", "2"]
     assert_same_state(project, steady)
-    assert "rule train" not in aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).text
+    assert "train" not in jobs(aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project))
 
 
 @pytest.mark.slow

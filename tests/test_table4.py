@@ -9,20 +9,20 @@ import pandas as pd
 import penn
 import pytest
 import wmt
-import yaml
-from helpers import ROOT, aiayn, jobs, publish
+from helpers import aiayn, jobs, publish
 
-from aiayn.config import load_suite
-from aiayn.data import treebank
-from aiayn.data.grammar import sentence_pairs
+from aiayn.config.load import load_suite
+from aiayn.config.settings import SearchSettings
 from aiayn.data.lines import read_lines
+from aiayn.data.synthetic.grammar import sentence_pairs
+from aiayn.data.trees import treebank
 from aiayn.errors import InputError
+from aiayn.inference.parse import Parser
 from aiayn.metrics.brackets import score_files
-from aiayn.parse import Parser
 from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import RULES, Graph
-from aiayn.pipeline.supplies import with_supplies
-from aiayn.settings import SearchSettings
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.local_data import with_local_files
+from aiayn.pipeline.stages import RULES
 
 # With one seed for both, the raw text starts with the treebank's own test and dev sentences.
 BRIEF = """\
@@ -163,14 +163,14 @@ def test_what_a_change_reruns(parsed, tmp_path):
 
     assert jobs(planned()) == set()
     assert jobs(planned("search.beam=2", "search.alpha=1", "search.max_extra_length=9")) == EVALUATE
-    plan = planned("suites.demo.runs.parse-gold.train.lr_scale=0.5").stderr.split("Plan for")[1]
-    assert re.findall(r"(\S+) +not started", plan) == ["parse-gold", "parse-gold/second-seed", "parse-semi"]
+    plan = planned("suites.demo.runs.parse-gold.train.lr_scale=0.5").stdout.split("Plan for")[1]
+    assert re.findall(r"(\S+) +will be trained again", plan) == ["parse-gold", "parse-gold/second-seed", "parse-semi"]
 
     shutil.rmtree(project / "results/demo/data")
     assert jobs(planned("search.beam=2")) == {"generate", "read_trees", "learn_bpe", "encode"} | EVALUATE
     shutil.rmtree(project / RUNS / "parse-gold")
     retraining = planned()
-    assert re.findall(r"(\S+) +not started", retraining.stderr.split("Plan for")[1]) == ["parse-gold"]
+    assert re.findall(r"(\S+) +not started", retraining.stdout.split("Plan for")[1]) == ["parse-gold"]
     assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
 
 
@@ -183,7 +183,7 @@ def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
     own = ["--config", "treebanks.demo-trees-semi.folder=mine", "train.steps=2"]
     done = aiayn("reproduce", "demo", "parse-semi", *own, cwd=tmp_path)
     assert jobs(done) == {"read_trees", "add_trees", "train", "average"} | EVALUATE
-    assert "25 kept, 3 held_out" in done.stderr
+    assert "25 kept, 3 held_out" in done.stdout
     assert "Not the paper's data: demo-trees and 25 machine-parsed trees that you supplied" in done.stdout
 
 
@@ -198,36 +198,28 @@ def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
 )
 def test_a_stages_output_changes_only_with_its_version(parsed, folder, version, digest):
     stamp = stamps.read(parsed[0] / "results/demo/data/demo-trees" / folder)
-    assert (stamp["version"], stamp["digest"][:12]) == (version, digest)
+    assert (stamp.version, stamp.digest[:12]) == (version, digest)
 
 
 def test_recipes_do_not_drift(parsed):
     """If this fails, every user's finished parsers have become stale."""
-    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores")["recipe"][:12] == "39af2dc8b84f"
+    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores").recipe[:12] == "39af2dc8b84f"
 
 
 def test_the_papers_settings():
     paper = load_suite("paper")
     for name, vocab_size in (("parse-gold", 16_000), ("parse-semi", 32_000)):
         run = paper.runs[name]
-        shape = dict(N=4, d_model=1024, d_ff=2048, h=8, d_k=128, d_v=128, positions="sinusoidal")
+        shape = dict(
+            architecture="transformer", N=4, d_model=1024, d_ff=2048, h=8, d_k=128, d_v=128, positions="sinusoidal"
+        )
         assert run.model.model_dump() == shape | dict(dropout=0.2, attention_dropout=0.2)
         assert (run.search.beam, run.search.alpha, run.search.max_extra_length) == (21, 0.3, 300)
         assert (run.train.warmup_steps, paper.data[run.corpus].vocab_size) == (16_000, vocab_size)
 
 
-def test_a_config_from_before_the_parsers_gets_a_note(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    config = yaml.safe_load((ROOT / "config.yaml").read_text())
-    for runs, notes in (((), 0), (("parse-gold", "parse-semi"), 2)):
-        for run in runs:
-            del config["suites"]["paper"]["runs"][run]
-        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
-        assert sum("does not list parse-" in note for note in load_suite("paper").notes) == notes
-
-
 def test_without_the_wsj_the_rest_goes_on_and_table_4_says_what_to_supply(tmp_path):
-    plan = aiayn("reproduce", "paper", "-n", cwd=tmp_path).stderr.split("Plan for")[1]
+    plan = aiayn("reproduce", "paper", "-n", cwd=tmp_path).stdout.split("Plan for")[1]
     assert re.search("en-fr-big +not started", plan) and re.search("parse-semi +waits for its treebank", plan)
     refusal = aiayn("reproduce", "paper", "-n", "table4", cwd=tmp_path, ok=False).stderr
     for text in (plan, refusal):
@@ -239,7 +231,7 @@ def test_the_wsj_is_read_by_section_and_followed_by_content(wsj, tmp_path):
         setting = ["--config", f"treebanks.wsj.folder={folder}"] if folder else []
         return aiayn("reproduce", "paper", "results/paper/data/wsj/trees/stamp.json", *flags, *setting, **options)
 
-    assert "train has 250 trees, not the published 39,832" in reproduce(wsj).stderr
+    assert "train has 250 trees, not the published 39,832" in reproduce(wsj).stdout
     data = tmp_path / "results/paper/data/wsj/trees"
     assert list(read_lines(data / "dev.trees")) == trees(23, seed=22)
     assert list(read_lines(data / "test.trees")) == trees(24, seed=23)
@@ -260,7 +252,7 @@ def test_the_wsj_is_read_by_section_and_followed_by_content(wsj, tmp_path):
 
 def test_a_wrong_folder_is_named(wsj):
     def graph(folder):
-        return Graph(with_supplies(load_suite("paper", {"treebanks": {"wsj": {"folder": str(folder)}}})))
+        return Graph(with_local_files(load_suite("paper", {"treebanks": {"wsj": {"folder": str(folder)}}})))
 
     shutil.copy(wsj / "parsed/mrg/wsj/02/wsj_0200.mrg", wsj / "parsed/mrg/wsj/22/wsj_2299.mrg")
     assert not graph(wsj).waiting, "an article may be printed twice"

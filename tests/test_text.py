@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
+from aiayn.config.settings import DataSettings
 from aiayn.data import bpe, moses
-from aiayn.data.grammar import sentence_pairs
 from aiayn.data.lines import UNREADABLE, Member, normalize, read_arrivals, read_lines, read_pairs, write_lines
+from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
-from aiayn.settings import DataSettings
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 LINE = st.text(st.characters(codec="utf-8", exclude_characters="\n\0") | st.sampled_from("\r\x85\u2028\ufeff "))
@@ -151,7 +151,7 @@ def test_no_ids_decode_to_a_line_break(corpus):
 
 def test_a_sampled_vocabulary_is_the_same_in_another_process(corpus):
     call = "bpe.learn(read_pairs(Path('en'), Path('de')), 300, DataSettings(vocab_size=500, vocab_sample=50)).hex()"
-    imports = "from pathlib import Path; from aiayn.data import bpe; from aiayn.settings import DataSettings"
+    imports = "from pathlib import Path; from aiayn.data import bpe; from aiayn.config.settings import DataSettings"
     imports += "; from aiayn.data.lines import read_pairs"
     first, second = (run(sys.executable, "-c", f"{imports}; print({call})", cwd=corpus).stdout for _ in range(2))
     assert bytes.fromhex(first) == bytes.fromhex(second) != (corpus / "model").read_bytes()

@@ -10,13 +10,13 @@ import pytest
 import torch
 from helpers import TINY, pairs_of, random_sentences
 
-from aiayn import progress, resume
-from aiayn.checkpoint import load_tensors
+from aiayn.config.settings import MachineSettings, ModelSettings, TrainSettings
 from aiayn.data.encoded import write_pairs
 from aiayn.errors import InputError
-from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
-from aiayn.step import Trainer
-from aiayn.train import train
+from aiayn.models.tensor_files import load_tensors
+from aiayn.training import checkpoints, resume
+from aiayn.training.loop import Training, train
+from aiayn.training.step import Trainer
 
 SETTINGS = dict(batch_tokens=100, steps=20, warmup_steps=5, checkpoint_every=4, average_last=3, precision="fp32")
 
@@ -40,7 +40,9 @@ def go(tmp_path, monkeypatch):
         monkeypatch.setattr(Trainer, "update", spy)
         (run / "training").mkdir(parents=True, exist_ok=True)
         model, machine = ModelSettings(**TINY | {"dropout": 0.1}), MachineSettings(save_minutes=save_minutes)
-        train(run, tmp_path, data, 12, model, TrainSettings(**SETTINGS | settings), machine)
+        settings = TrainSettings(**SETTINGS | settings)
+        keys = [checkpoints.key_of(data, model, settings)]
+        train(Training(run, tmp_path, keys, "dev", "code", 12, model, settings, machine))
         names = json.loads((run / "training/training.json").read_text())["checkpoints"]
         return steps, {name.split("/")[-1]: (run / name).read_bytes() for name in names}
 
@@ -102,6 +104,7 @@ def test_a_failed_save_leaves_the_one_before(go, monkeypatch):
     [
         ({"steps": 26}, 21),
         ({"average_last": 2}, None),
+        ({"steps": 16, "average_last": 2}, None),
         ({"steps": 10}, 1),
         ({"average_last": 5}, 1),
         ({"checkpoint_every": 3}, 1),
@@ -158,7 +161,7 @@ def test_the_model_learns_and_the_screen_and_the_log_say_so(go, tmp_path, capsys
     last = log.iloc[-1]
     assert last.dev_perplexity < 1.5  # Without reading the source, no model gets below 7.
     assert last.tokens == pytest.approx(400 * 200, rel=0.15)
-    line = f"step 400/400  loss {last.loss:.3f}  {int(last.tokens_per_second):,} tokens/s  0:00:00 left"
+    line = f"step 400/400  loss {last.loss:.3f}  {int(last.tokens_per_second):,} tokens/s"
     assert f"{line}  dev perplexity {last.dev_perplexity:.2f}" in capsys.readouterr().err
 
 
@@ -174,11 +177,11 @@ def test_the_model_learns_and_the_screen_and_the_log_say_so(go, tmp_path, capsys
 )
 def test_what_counts_as_a_lasting_rise(losses, first_step, since):
     log = [{"step": 400 * n, "loss": loss} for n, loss in enumerate(losses, 1)]
-    assert progress.risen_since(log, first_step) == since
+    assert checkpoints.risen_since(log, first_step) == since
 
 
 def test_a_lasting_rise_of_a_finite_loss_stops_the_run_and_keeps_a_good_checkpoint(go, monkeypatch, tmp_path):
-    monkeypatch.setattr(progress, "_LASTING", 8)
+    monkeypatch.setattr(checkpoints, "_LASTING", 8)
     with pytest.raises(InputError, match=r"diverged after step 8: the loss rose"):
         go("run", lambda step, trainer: step == 9 and trainer.model.embedding.data.mul_(100), average_last=1)
     assert {path.stem for path in tmp_path.glob("run/checkpoints/*/step-*")} == {"step-8", "step-12"}

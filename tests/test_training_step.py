@@ -6,12 +6,12 @@ import pytest
 import torch
 from helpers import TINY, pairs_of, random_model, random_sentences
 
-from aiayn import kernels
+from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.data.batches import Packer
-from aiayn.hardware import choose
-from aiayn.objective import learning_rate, summed_loss
-from aiayn.settings import ModelSettings, TrainSettings
-from aiayn.step import Trainer
+from aiayn.devices.hardware import choose
+from aiayn.models import kernels
+from aiayn.training.objective import summed_loss
+from aiayn.training.step import Trainer
 
 VOCAB = 50
 SOURCES, TARGETS = random_sentences(70, VOCAB, 12, seed=1), random_sentences(70, VOCAB, 17, seed=2)
@@ -77,6 +77,9 @@ def test_updates_are_adam_with_the_papers_constants():
 
 
 def test_learning_rate_rises_to_the_papers_peak_then_falls():
+    def learning_rate(step, d_model, warmup_steps):
+        return random_model(VOCAB, d_model=d_model).learning_rate(step, warmup_steps)
+
     assert learning_rate(4000, 512, 4000) == pytest.approx(6.988e-4, rel=1e-4)
     assert learning_rate(4000, 1024, 4000) == pytest.approx(4.941e-4, rel=1e-4)
     assert learning_rate(1, 512, 4000) == pytest.approx(6.988e-4 / 4000, rel=1e-4)

@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from helpers import aiayn, run, x86
+from helpers import aiayn, aiayn_apart, run, x86
 
 import aiayn as package
-from aiayn.data.grammar import sentence_pairs
 from aiayn.data.lines import read_lines, write_lines
+from aiayn.data.synthetic.grammar import sentence_pairs
 
 
 def test_the_command_the_api_and_the_workflow_agree(finished, model_folder):
@@ -22,7 +22,7 @@ def test_the_command_the_api_and_the_workflow_agree(finished, model_folder):
 def test_one_line_for_each_line_whatever_the_locale(model_folder):
     text = "\ufeffThe dog\rsees a cat.\r\n\n \t\u200b\xad\nşu\u0308 😀\u2028x\nThe dog sees a cat."
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    lines = aiayn("translate", model_folder, stdin=text.encode(), env=ascii_only).stdout.split("\n")
+    lines = aiayn_apart("translate", model_folder, stdin=text.encode(), env=ascii_only).stdout.split("\n")
     assert [bool(line) for line in lines] == [True, False, False, True, True, False]
     assert lines[0] == lines[4]
 

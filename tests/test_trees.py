@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aiayn.config import load_suite
-from aiayn.data import symbols
-from aiayn.data.trees import Tree, read_trees, repair
+from aiayn.config.load import load_suite
+from aiayn.config.settings import DataSettings
+from aiayn.data.trees import vocabulary as symbols
+from aiayn.data.trees.tree import Tree, read_trees, repair
 from aiayn.errors import InputError
 from aiayn.metrics.brackets import score_files
-from aiayn.settings import DataSettings
 
 MRG = """
 ( (S

@@ -1,21 +1,19 @@
+import dataclasses
 import json
 import os
 import random
 import re
 import shutil
-import sys
 
 import pytest
-from helpers import QUICK, ROOT, RUN, TREE_RULES, aiayn, jobs, run
+from helpers import QUICK, ROOT, RUN, TREE_RULES, aiayn, jobs, trained
 
-from aiayn import locks, provenance
-from aiayn.config import load_suite
-from aiayn.pipeline import stamps, summary
-from aiayn.pipeline.graph import RULES, Graph
-from aiayn.pipeline.plan import Plan
-from aiayn.pipeline.stages import Job
-from aiayn.pipeline.stages import train as train_job
-from aiayn.provenance import code_digest
+from aiayn import locks
+from aiayn.config.load import load_suite
+from aiayn.pipeline import stamps
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.stages import RULES
+from aiayn.pipeline.stages.training import TRAIN as TRAIN_KIND
 
 EVALUATE = {"decode", "detokenize", "score"}
 TRAIN = {"train", "average"} | EVALUATE
@@ -53,8 +51,8 @@ def test_a_run_ends_with_its_scores_and_where_its_files_are(finished):
     assert metrics(folder)["en-de-base"]["test"] == expected
     assert re.search(rf"en-de-base +test +{expected['sacrebleu']:.2f}", done.stdout)
     assert "Synthetic" in done.stdout
-    assert "dev perplexity" in done.stderr
-    shown = re.findall(r"results/demo/\S+", done.stdout)
+    assert "dev perplexity" in done.stdout
+    shown = re.findall(r"results/demo/\S+", done.stdout.split("Suite demo")[1])
     assert f"{RUN}/model" in shown
     assert all((folder / path).exists() for path in shown)
 
@@ -112,9 +110,10 @@ def test_every_rule_notices_its_own_damage(project, monkeypatch):
     stages = [stage for stage in Graph(load_suite("demo")).stages.values() if stage.folder.exists()]
     assert {stage.rule for stage in stages} == set(RULES) - {"download"} - TREE_RULES
     for stage in stages:
-        (stage.folder / next(iter(stamps.read(stage.folder)["files"]))).write_bytes(b"")
-    listing = aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).text
-    assert set(re.findall(r"\.snakemake/aiayn/(\S+)/files-damaged", listing)) == {str(s.folder) for s in stages}
+        (stage.folder / next(iter(stamps.read(stage.folder).files))).write_bytes(b"")
+    listing = aiayn("reproduce", "demo", "en-de-base", "-n", "--verbose", cwd=project).text
+    marked = re.findall(r"input: .*/files-damaged\n +output: .*\n +log: \.snakemake/aiayn/(\S+)/job", listing)
+    assert set(marked) == {str(stage.folder) for stage in stages}
 
 
 def test_rebuilding_deleted_data_does_not_retrain(project):
@@ -126,32 +125,28 @@ def test_rebuilding_deleted_data_does_not_retrain(project):
 def test_forcing_a_model_whose_checkpoints_are_gone_loses_nothing(finished, project):
     for name in ("checkpoints", "training"):
         shutil.rmtree(project / RUN / name)
-    aiayn("reproduce", "demo", "en-de-base", "--forcerun", "average", "--until", "average", cwd=project)
+    assert not trained(aiayn("reproduce", "demo", "en-de-base", "--forcerun", "average", cwd=project))
     assert metrics(project) == metrics(finished[0])
 
 
-def test_a_new_version_of_training_resumes_nothing(finished, monkeypatch):
-    monkeypatch.chdir(finished[0])
-    origins, stage = [], Graph(load_suite("demo")).stages["train", "en-de-base"]
-    monkeypatch.setattr("aiayn.train.train", lambda origin, **_: origins.append(origin))
-    for version in (1, 1, 2):
-        monkeypatch.setitem(RULES, "train", ("", version))
-        train_job(Job(stage.folder, {name: s.folder for name, s in stage.inputs.items()}, stage.settings, {}, 2))
-    assert origins[0] == origins[1] != origins[2]
+def test_a_new_version_of_training_resumes_nothing(project, monkeypatch):
+    monkeypatch.setattr("aiayn.pipeline.graph.TRAIN", dataclasses.replace(TRAIN_KIND, version=2))
+    plan = aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).stdout
+    assert re.search("en-de-base +will be trained again.*train has a new version", plan)
 
 
 def test_scores_made_from_other_content_are_stale(project):
     folder = project / RUN / "decoded"
     (folder / "test.de").write_text("anders\n" * 20)
-    stamp = stamps.read(folder)
-    inputs = {"model": project / RUN / "model", "tokens": project / "results/demo/data/demo-en-de/tokens"}
-    stamps.write(folder, "decode", stamp["recipe"], stamp["settings"], inputs)
+    stamp = json.loads((folder / "stamp.json").read_text())
+    stamp["files"]["test.de"] = stamps.FileFacts.of(folder / "test.de").model_dump()
+    (folder / "stamp.json").write_text(json.dumps(stamp | {"digest": "another"}))
     assert planned(project) == {"detokenize", "score"}
 
 
 def test_recipes_do_not_drift(finished):
     """If this fails, every user's finished runs have become stale."""
-    assert stamps.read(finished[0] / RUN / "scores")["recipe"][:12] == "7d1a852bf437"
+    assert stamps.read(finished[0] / RUN / "scores").recipe[:12] == "7d1a852bf437"
 
 
 @pytest.mark.parametrize(
@@ -185,28 +180,3 @@ def test_a_second_command_may_look_but_not_work(project):
             "Another command is working on results/demo"
             in aiayn("reproduce", "demo", "en-de-base", cwd=project, ok=False).text
         )
-
-
-def test_bare_snakemake_runs_the_suite_that_the_config_names(project):
-    shutil.copy(ROOT / "Snakefile", project)
-    for name in ("workflow", "profiles"):
-        shutil.copytree(ROOT / name, project / name)
-    shutil.rmtree(project / RUN / "scores")
-    assert "results/demo/runs/en-fr-big/scores" in run(sys.executable, "-m", "snakemake", "-n", cwd=project).text
-    done = run(sys.executable, "-m", "snakemake", "en-de-base", cwd=project)
-    assert jobs(done) == {"score"}
-    assert "Suite demo" in done.stdout
-
-
-def test_edited_code_is_flagged_but_edited_comments_are_not(project, tmp_path, monkeypatch):
-    package = shutil.copytree(ROOT / "src/aiayn", tmp_path / "package")
-    text = (package / "model.py").read_text()
-    (package / "model.py").write_text(text.replace("section 3", "part 3").replace("# 3.1", "\n# One"))
-    assert code_digest(package) == code_digest()
-    monkeypatch.chdir(project)
-    graph = Graph(load_suite("demo"))
-    assert "To retrain" not in summary.table(graph)
-    (package / "model.py").write_text(text.replace("eps=1e-6", "eps=1e-5"))
-    monkeypatch.setattr(provenance, "code_digest", lambda: code_digest.__wrapped__(package))
-    assert f"To retrain: rm -r {RUN}" in summary.table(graph)
-    assert re.search("en-de-base +done, by other code", Plan(graph, []).text())

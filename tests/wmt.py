@@ -8,7 +8,7 @@ from itertools import islice
 
 from server import entry
 
-from aiayn.data.grammar import sentence_pairs
+from aiayn.data.synthetic.grammar import sentence_pairs
 
 CLEAN_PAIRS, HELD_OUT = 40, 6  # In each training corpus; in each of dev and test.
 DIRT = [

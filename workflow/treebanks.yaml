@@ -4,6 +4,7 @@ treebanks:
   wsj: # Licensed, so it is never downloaded. Set `folder` to your copy.
     supply: the Penn Treebank 3 (LDC99T42), with its parsed/mrg/wsj/02 to 23
     folder: null
+    share: false # Its text stays out of DVC and of the report.
     train: ["0[2-9]/*.mrg", "1[0-9]/*.mrg", "2[01]/*.mrg"]
     dev: ["22/*.mrg"]
     test: ["23/*.mrg"]
@@ -20,7 +21,7 @@ treebanks:
     adds_to: craft
     agreement: {run: parse-gold, corpus: multi30k-en-de}
 
-  demo-trees: # Made by the grammar in src/aiayn/data/grammar.py.
+  demo-trees: # Made by the grammar in src/aiayn/data/synthetic/grammar.py.
     synthetic: {train: 2000, dev: 100, test: 100, seed: 2}
 
   demo-trees-semi:

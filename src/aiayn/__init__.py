@@ -1,6 +1,6 @@
 """A reproduction of "Attention Is All You Need".
 
-The public interface is `load`, the `translate` method of what it returns, and `InputError`.
+The public interface is `load`, the `translate` method of what it returns, `InputError` and `WORKFLOW`.
 Every submodule is private: read it beside the paper, but do not build on its names.
 """
 
@@ -10,11 +10,14 @@ import os
 from typing import TYPE_CHECKING, Literal
 
 from aiayn.errors import InputError
+from aiayn.files import PACKAGED
 
 if TYPE_CHECKING:
-    from aiayn.translate import Translator
+    from aiayn.inference.translate import Translator
 
-__all__ = ["InputError", "load"]
+__all__ = ["WORKFLOW", "InputError", "load"]
+
+WORKFLOW = str(PACKAGED / "workflow/main.smk")  # For a project's own Snakefile to include.
 
 
 def load(
@@ -24,6 +27,6 @@ def load(
     precision: Literal["auto", "fp32", "bf16", "int8"] = "fp32",
 ) -> Translator:
     """Open a model folder, such as `results/demo/runs/en-de-base/model`."""
-    from aiayn.translate import Translator  # Importing torch takes seconds; `--help` must not.
+    from aiayn.inference.translate import Translator  # Importing torch takes seconds; `--help` must not.
 
     return Translator(model, device, precision)

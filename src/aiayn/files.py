@@ -3,10 +3,17 @@
 import hashlib
 import json
 import os
+import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from aiayn.errors import InputError
 
+_PACKAGE = Path(__file__).parent
+# The folder with the Snakefile and config.yaml. A wheel carries them inside the package, and a checkout at its top.
+PACKAGED = _PACKAGE / "_packaged" if (_PACKAGE / "_packaged").is_dir() else _PACKAGE.parents[1]
+SCRATCH = Path(".snakemake/aiayn")  # Logs, locks and caches. Nothing in it is a result.
 TENSORS_FORMAT = 1  # Of every .safetensors file.
 
 
@@ -20,13 +27,48 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
+def copy_atomically(source: Path, path: Path) -> None:
+    """It replaces `path`, and never writes into it: that may be a link into DVC's cache."""
+    partial = path.with_name(f".{path.name}.partial")
+    shutil.copyfile(source, partial)
+    with partial.open("rb") as file:
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def link_or_copy(source: Path, path: Path) -> None:
+    """A hard link takes no room, but some file systems have none."""
+    try:
+        path.hardlink_to(source.resolve())
+    except OSError:
+        copy_atomically(source, path)
+
+
 def write_json(path: Path, value: object) -> None:
     write_atomically(path, (json.dumps(value, indent=2) + "\n").encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes()))
+
+
+def digest_of(value: object) -> str:
+    """The SHA-256 of a value's JSON."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def joined_sha256(paths: Iterable[Path], checksum: Callable[[Path], str] = sha256) -> str:
+    """Stands for the content of several files, in order."""
+    return hashlib.sha256("".join(map(checksum, paths)).encode()).hexdigest()
+
+
+def size_text(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
 
 
 def check_format(path: Path, found: object, known: int) -> None:

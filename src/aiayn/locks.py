@@ -1,49 +1,49 @@
 """Locks that the system frees when their holder dies, so that nothing is ever unlocked by hand."""
 
-import errno
-import fcntl
-import sys
-import time
+from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
 
+import filelock
+
+from aiayn import progress
 from aiayn.errors import InputError
 
 
-def try_lock(path: Path) -> BinaryIO | None:
-    """An open file that holds the lock until it is closed, or None if another holds it."""
+def try_lock(path: Path) -> ExitStack | None:
+    """A context that holds the lock until it is left or closed, or None if another holds it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("ab")
+    path.touch()  # A full disk or a read-only folder fails here, with its own message.
+    held = ExitStack()
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        held.enter_context(filelock.FileLock(path, blocking=False, thread_local=False, preserve_lock_file=True))
+    except filelock.Timeout:
+        return None
     except OSError as error:
-        file.close()
-        if error.errno in (errno.EAGAIN, errno.EACCES):
-            return None
         raise InputError(
             f"The file system of {path.parent} cannot lock files ({error.strerror}). Work in a folder on another, "
             "or ask for this one to be mounted with locking (on Lustre, the `flock` option)."
         ) from None
-    return file
+    return held
 
 
 def say_waiting(what: object) -> None:
-    print(f"An earlier job is still writing {what}. Waiting for it to end.", file=sys.stderr, flush=True)
+    progress.say(f"An earlier job is still writing {what}. Waiting for it to end.")
 
 
-def wait_for_lock(path: Path, what: object) -> BinaryIO:
+def wait_for_lock(path: Path, what: object) -> ExitStack:
     """Such a wait follows a killed Snakemake, whose jobs outlive it."""
-    if not (lock := try_lock(path)):
+    held = try_lock(path)
+    if held is None:
         say_waiting(what)
-    while not lock:
-        time.sleep(0.5)
-        lock = try_lock(path)
-    return lock
+        held = ExitStack()
+        held.enter_context(filelock.FileLock(path, poll_interval=0.5, thread_local=False, preserve_lock_file=True))
+    return held
 
 
 def is_held(path: Path) -> bool:
     if not path.exists():
         return False
-    if lock := try_lock(path):
-        lock.close()
-    return not lock
+    held = try_lock(path)
+    if held:
+        held.close()
+    return held is None

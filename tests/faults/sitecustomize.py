@@ -15,8 +15,8 @@ FAULT = Path("fault.json")
 
 
 def install(step, do, rank=0, **_):
-    from aiayn import team
-    from aiayn.step import Trainer
+    from aiayn.training import distributed
+    from aiayn.training.step import Trainer
 
     learning_rate, fsync, now = Trainer.learning_rate, os.fsync, {"step": 0}
 
@@ -28,7 +28,7 @@ def install(step, do, rank=0, **_):
 
     def between_backward_and_adam(trainer, at):
         now["step"] = at
-        if team.rank() == rank and at >= step and FAULT.exists() and do != "freeze_save":
+        if distributed.rank() == rank and at >= step and FAULT.exists() and do != "freeze_save":
             meet()
             if do == "crawl":
                 time.sleep(1)
@@ -48,7 +48,7 @@ def install(step, do, rank=0, **_):
     Trainer.learning_rate, os.fsync = between_backward_and_adam, half_written
 
 
-if FAULT.exists() and {"aiayn.pipeline.jobs", "aiayn.pipeline.ranks"} & set(sys.orig_argv):
+if FAULT.exists() and "aiayn.pipeline.jobs" in sys.orig_argv:
     fault = json.loads(FAULT.read_text())
     if any(f"{fault.get('run', 'en-de-base')}/training" in argument for argument in sys.orig_argv):
         install(**fault)

@@ -1,98 +1,165 @@
 # Section 5.1: from raw corpora to ids.
+#
+# The text files of `generate`, `clean` and `tokenize` are named SPLIT.LANGUAGE. One job writes both languages, which
+# a rule's wildcards cannot express, so those three declare their folders.
 
 
 rule download:
     """Fetch one file, or take it from the mirror, and check it."""
     input:
-        launch.inputs("download"),
+        stale=stages.if_stale("download"),
     output:
-        launch.output("download"),
+        file="results/{suite}/downloads/{collection}/{file}/{file}",
+        stamp="results/{suite}/downloads/{collection}/{file}/stamp.json",
     log:
-        launch.log("download"),
+        ".snakemake/aiayn/results/{suite}/downloads/{collection}/{file}/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/downloads/{collection}/{file}/benchmark.tsv"
+    wildcard_constraints:
+        collection="[^/]+",
+        file="[^/]+",
     retries: 0  # It retries by itself.
     localrule: True  # Compute nodes may be offline.
     threads: 0  # It waits for the network, not for a core.
     resources:
         mem_mb=500,
         runtime=720,
+    params:
+        settings=stages.settings("download"),
+        job=stages.job("download"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule generate:
     """Write the demo's synthetic corpus."""
     input:
-        launch.inputs("generate"),
+        stale=stages.if_stale("generate"),
     output:
-        launch.output("generate"),
+        text=directory("results/{suite}/data/{corpus}/raw"),
     log:
-        launch.log("generate"),
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/raw/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/raw/benchmark.tsv"
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    params:
+        settings=stages.settings("generate"),
+        job=stages.job("generate"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule clean:
     """Normalize the text, and drop unusable training pairs."""
     input:
-        launch.inputs("clean"),
+        downloaded=stages.reads("clean", "results/{suite}/downloads/{collection}/{file}/{file}"),
+        generated=stages.reads("clean", "results/{suite}/data/{corpus}/raw"),
+        own=stages.own_files("clean"),
+        stale=stages.if_stale("clean"),
     output:
-        launch.output("clean"),
+        text=directory("results/{suite}/data/{corpus}/clean"),
     log:
-        launch.log("clean"),
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/clean/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/clean/benchmark.tsv"
     resources:
         mem_mb=1000,
         runtime=longer(90),
+    params:
+        settings=stages.settings("clean"),
+        job=stages.job("clean"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule tokenize:
-    """Moses tokenization, of one shard of a large corpus."""
+    """Moses tokenization, of a corpus or of one shard of a large one."""
     input:
-        launch.inputs("tokenize"),
+        text=stages.reads("tokenize", "results/{suite}/data/{corpus}/clean"),
+        stale=stages.if_stale("tokenize"),
     output:
-        launch.output("tokenize"),
+        tokens=directory("results/{suite}/data/{corpus}/tokens"),
     log:
-        launch.log("tokenize"),
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/tokens/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/tokens/benchmark.tsv"
     threads: 8
     resources:
         cpus_per_task=8,
         mem_mb=4000,
         runtime=longer(60),
+    params:
+        settings=stages.settings("tokenize"),
+        job=stages.job("tokenize"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule learn_bpe:
     """Learn one byte-pair vocabulary for both languages."""
     input:
-        launch.inputs("learn_bpe"),
+        tokens=stages.reads("learn_bpe", "results/{suite}/data/{corpus}/tokens"),
+        trees=stages.reads(
+            "learn_bpe",
+            "results/{suite}/data/{corpus}/trees/train.words",
+            "results/{suite}/data/{corpus}/trees/train.symbols",
+        ),
+        stale=stages.if_stale("learn_bpe"),
     output:
-        launch.output("learn_bpe"),
+        vocabulary="results/{suite}/data/{corpus}/vocabulary/vocabulary.model",
+        stamp="results/{suite}/data/{corpus}/vocabulary/stamp.json",
     log:
-        launch.log("learn_bpe"),
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/vocabulary/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/vocabulary/benchmark.tsv"
     resources:
         mem_mb=8000,
         runtime=longer(90),
+    params:
+        settings=stages.settings("learn_bpe"),
+        job=stages.job("learn_bpe"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule encode:
     """Turn tokens into ids, and filter training pairs by length."""
     input:
-        launch.inputs("encode"),
+        tokens=stages.reads("encode", "results/{suite}/data/{corpus}/tokens"),
+        trees=stages.reads(
+            "encode",
+            "results/{suite}/data/{corpus}/trees/train.words",
+            "results/{suite}/data/{corpus}/trees/train.symbols",
+        ),
+        vocabulary=stages.reads("encode", "results/{suite}/data/{corpus}/vocabulary/vocabulary.model"),
+        stale=stages.if_stale("encode"),
     output:
-        launch.output("encode"),
+        ids=expand(
+            "results/{suite}/data/{corpus}/encoded/{split}.{side}.{part}",
+            split=SPLITS,
+            side=SIDES,
+            part=["ids", "lengths"],
+            allow_missing=True,
+        ),
+        counts=report(
+            "results/{suite}/data/{corpus}/encoded/counts.json",
+            category="Data",
+            labels={"corpus": "{corpus}", "stage": "encode"},
+        ),
+        stamp="results/{suite}/data/{corpus}/encoded/stamp.json",
     log:
-        launch.log("encode"),
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/encoded/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/data/{corpus}/encoded/benchmark.tsv"
     threads: 8
     resources:
         cpus_per_task=8,
         mem_mb=2000,
         runtime=longer(180),
+    params:
+        settings=stages.settings("encode"),
+        job=stages.job("encode"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"

@@ -2,46 +2,88 @@
 
 
 rule decode:
-    """Beam search; for a parser, both constrained and free."""
+    """Beam search. It writes SPLIT.LANGUAGE or, for a parser, SPLIT.constrained.symbols and SPLIT.free.symbols."""
     input:
-        launch.inputs("decode"),
+        model=stages.reads(
+            "decode",
+            "results/{suite}/runs/{run}/model/model.safetensors",
+            "results/{suite}/runs/{run}/model/config.json",
+            "results/{suite}/runs/{run}/model/vocabulary.model",
+        ),
+        tokens=stages.reads("decode", "results/{suite}/data/{corpus}/tokens"),
+        trees=stages.reads("decode", "results/{suite}/data/{corpus}/trees/stamp.json"),
+        stale=stages.if_stale("decode"),
     output:
-        launch.output("decode"),
+        outputs=directory("results/{suite}/runs/{run}/decoded"),
     log:
-        launch.log("decode"),
-    threads: launch.resource("decode", "threads")
+        ".snakemake/aiayn/results/{suite}/runs/{run}/decoded/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/runs/{run}/decoded/benchmark.tsv"
+    threads: stages.threads("decode", cores)
     resources:
-        **launch.resources("decode", "mem_mb", "cpus_per_task", "gres", "local_gpus", "nodes"),
+        **stages.devices("decode"),
+        mem_mb=stages.memory_mb("decode"),
         runtime=longer(60),
+    params:
+        settings=stages.settings("decode"),
+        job=stages.job("decode"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule detokenize:
     """Turn Moses tokens back into text."""
     input:
-        launch.inputs("detokenize"),
+        tokens=stages.reads("detokenize", "results/{suite}/runs/{run}/decoded"),
+        stale=stages.if_stale("detokenize"),
     output:
-        launch.output("detokenize"),
+        dev="results/{suite}/runs/{run}/translations/dev.{language}",
+        test="results/{suite}/runs/{run}/translations/test.{language}",
     log:
-        launch.log("detokenize"),
+        ".snakemake/aiayn/results/{suite}/runs/{run}/translations/job.{language}.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/runs/{run}/translations/benchmark.{language}.tsv"
+    wildcard_constraints:
+        language="[^/.]+",
     resources:
         mem_mb=1000,
         runtime=longer(10),
+    params:
+        settings=stages.settings("detokenize"),
+        job=stages.job("detokenize"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule score:
     """sacreBLEU, the authors' BLEU and chrF; for a parser, bracket F1."""
     input:
-        launch.inputs("score"),
+        translations=stages.reads("score", "results/{suite}/runs/{run}/translations/{split}.{language}"),
+        references=stages.reads("score", "results/{suite}/data/{corpus}/clean"),
+        trees=stages.reads(
+            "score",
+            "results/{suite}/runs/{run}/trees/{split}.{search}.trees",
+            "results/{suite}/runs/{run}/trees/{split}.gold.evalb",
+        ),
+        counts=stages.reads(
+            "score",
+            "results/{suite}/data/{corpus}/encoded/counts.json",
+            "results/{suite}/runs/{run}/encoded/counts.json",
+        ),
+        stale=stages.if_stale("score"),
     output:
-        launch.output("score"),
+        scores=report("results/{suite}/runs/{run}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences="results/{suite}/runs/{run}/scores/sentences.json",
+        stamp="results/{suite}/runs/{run}/scores/stamp.json",
     log:
-        launch.log("score"),
+        ".snakemake/aiayn/results/{suite}/runs/{run}/scores/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/runs/{run}/scores/benchmark.tsv"
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    params:
+        settings=stages.settings("score"),
+        job=stages.job("score"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"

@@ -1,34 +1,73 @@
 # Sections 5.2 to 5.4, and the averaging of 6.1.
+#
+# Snakemake deletes a rule's outputs before it runs the rule. So the saved states in runs/RUN/checkpoints/ and the
+# finished trainings in kept/RUN/ are not declared.
 
 
 rule train:
-    """Train, or go on from the last saved state."""
+    """Train, go on from the last saved state, or find the model among those kept."""
     input:
-        launch.inputs("train"),
+        pairs=stages.reads(
+            "train",
+            "results/{suite}/data/{corpus}/encoded/train.{side}.{part}",
+            "results/{suite}/runs/{run}/encoded/train.{side}.{part}",
+        ),
+        dev=stages.reads(
+            "train",
+            "results/{suite}/data/{corpus}/encoded/dev.{side}.{part}",
+            "results/{suite}/runs/{run}/encoded/dev.{side}.{part}",
+        ),
+        vocabulary=stages.reads(
+            "train",
+            "results/{suite}/data/{corpus}/vocabulary/vocabulary.model",
+            "results/{suite}/runs/{run}/encoded/vocabulary.model",
+        ),
+        stale=stages.if_stale("train"),
     output:
-        launch.output("train"),
+        summary="results/{suite}/runs/{run}/training/training.json",
+        stamp="results/{suite}/runs/{run}/training/stamp.json",
     log:
-        launch.log("train"),
+        ".snakemake/aiayn/results/{suite}/runs/{run}/training/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/runs/{run}/training/benchmark.tsv"
     retries: 0  # A diverged run would diverge again. A Slurm job requeues itself when that helps.
-    threads: launch.resource("train", "threads")
+    threads: stages.threads("train", cores)
     resources:
-        **launch.resources("train", "mem_mb", "cpus_per_task", "gres", "local_gpus"),
-        **launch.resources("train", "nodes", "tasks", "tasks_per_gpu", "mpi"),
+        **stages.devices("train"),
+        mem_mb=stages.memory_mb("train"),
         runtime=240,
+    params:
+        settings=stages.settings("train"),
+        job=stages.job("train"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"
 
 
 rule average:
     """Average the last checkpoints into the model folder."""
     input:
-        launch.inputs("average"),
+        training=stages.reads("average", "results/{suite}/runs/{run}/training/training.json"),
+        vocabulary=stages.reads(
+            "average",
+            "results/{suite}/data/{corpus}/vocabulary/vocabulary.model",
+            "results/{suite}/runs/{run}/encoded/vocabulary.model",
+        ),
+        stale=stages.if_stale("average"),
     output:
-        launch.output("average"),
+        weights="results/{suite}/runs/{run}/model/model.safetensors",
+        config="results/{suite}/runs/{run}/model/config.json",
+        vocabulary="results/{suite}/runs/{run}/model/vocabulary.model",
+        summary=report("results/{suite}/runs/{run}/model/training.json", category="Training", labels={"run": "{run}"}),
+        stamp="results/{suite}/runs/{run}/model/stamp.json",
     log:
-        launch.log("average"),
+        ".snakemake/aiayn/results/{suite}/runs/{run}/model/job.log",
+    benchmark:
+        ".snakemake/aiayn/results/{suite}/runs/{run}/model/benchmark.tsv"
     resources:
-        **launch.resources("average", "mem_mb"),
+        mem_mb=stages.memory_mb("average"),
         runtime=longer(30),
+    params:
+        settings=stages.settings("average"),
+        job=stages.job("average"),
     shell:
-        launch.command
+        "{params.job} {threads} > {log:q} 2>&1"

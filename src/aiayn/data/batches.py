@@ -60,10 +60,13 @@ class Batch(NamedTuple):
 
 
 class Packer:
-    """Lays out the pairs of one corpus. Each side's width is in proportion to its mean length."""
+    """Lays out the pairs of one corpus. Each side's width is in proportion to its mean length.
 
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs = pairs
+    Unless `packed`, each pair gets a row to itself.
+    """
+
+    def __init__(self, pairs: Pairs, packed: bool = True) -> None:
+        self.pairs, self._packed = pairs, packed
         means = [float(side.lengths.mean()) for side in pairs]
         longest = [int(side.lengths.max()) for side in pairs]
         per_row = max(_MIN_WIDTH / max(means), *(n / mean for n, mean in zip(longest, means, strict=True)))
@@ -71,6 +74,8 @@ class Packer:
 
     def pack(self, numbers: Ints) -> list[Row]:
         """Put each of these pairs in a row. A row takes pairs in turn, then those that best fill it."""
+        if not self._packed:
+            return [[int(number)] for number in numbers]
         source, target = (side.lengths[numbers].astype(np.int32) for side in self.pairs)
         typical_source, typical_target = int(np.median(source)), int(np.median(target))
         size = source + target
@@ -144,8 +149,10 @@ class Updates:
     and of `cursor`, so a run resumes where it stopped without replaying anything.
     """
 
-    def __init__(self, pairs: Pairs, batch_tokens: int, seed: int, cursor: tuple[int, int] = (0, 0)) -> None:
-        self._packer, self._seed = Packer(pairs), seed
+    def __init__(
+        self, pairs: Pairs, batch_tokens: int, seed: int, cursor: tuple[int, int] = (0, 0), packed: bool = True
+    ) -> None:
+        self._packer, self._seed = Packer(pairs, packed), seed
         self._pools_per_epoch = math.ceil(len(pairs.source) / _POOL)
         self._epoch = -1
         sample = [row for pool in range(min(8, self._pools_per_epoch)) for row in self._rows_of(pool)]

@@ -10,9 +10,9 @@ from typing import Any
 
 import sentencepiece
 
+from aiayn.config.settings import DataSettings
 from aiayn.data.lines import normalize
 from aiayn.errors import InputError
-from aiayn.settings import DataSettings
 
 PAD, UNK, EOS = 0, 1, 2  # There is no start symbol: the decoder's first input is PAD.
 MAX_PIECES = 2048  # Attention's memory grows with the square of a sentence's length.

@@ -1,14 +1,14 @@
 """Fetching one file, from a mirror folder or its address, and checking it."""
 
 import shutil
-import sys
-import time
 from pathlib import Path
 
 import requests
+import tenacity
 import urllib3
 
-from aiayn.catalog import Download
+from aiayn import progress
+from aiayn.config.catalog import Download
 from aiayn.errors import InputError
 from aiayn.files import sha256
 
@@ -47,35 +47,59 @@ def in_mirror(name: str, download: Download, mirror: Path | None) -> Path | None
     return whole if whole.exists() else bare if bare.is_file() and bare.stat().st_size == download.bytes else None
 
 
+class _PassingFault(Exception):
+    """A fault that another try may get past."""
+
+
 def _download(download: Download, partial: Path) -> str | None:
     """Try for as long as bytes keep coming. Returns what went wrong, if anything."""
     partial.touch()
-    at_start = most = partial.stat().st_size
-    advanced_at, pause = time.monotonic(), 0.5
-    while partial.stat().st_size < download.bytes:
+    at_start = partial.stat().st_size
+    while (size := partial.stat().st_size) < download.bytes:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingFault),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=30),
+            stop=tenacity.stop_after_delay(_PATIENCE[size > at_start]),
+            reraise=True,
+        )
         try:
-            _request(download, partial)
-            break
+            if retrying(_get_beyond, size, download, partial):
+                break
         except requests.HTTPError as error:
-            assert error.response is not None
-            status = error.response.status_code
-            problem = f"the server answers {status} {error.response.reason}"
-            if status == 416:  # The server's file is shorter than our part of it.
-                partial.write_bytes(b"")
-            elif status < 500 and status not in (408, 429):
-                return problem
-        except requests.exceptions.SSLError:
-            problem = "no trusted TLS connection could be made"
-        except (requests.RequestException, urllib3.exceptions.HTTPError):
-            problem = "the connection broke" if partial.stat().st_size > at_start else "the server does not answer"
-        if (size := partial.stat().st_size) > most:
-            most, advanced_at, pause = size, time.monotonic(), 0.5
-            print(f"{download.url}: {problem} at byte {size:,} of {download.bytes:,}. Going on.", file=sys.stderr)
-        if time.monotonic() - advanced_at > _PATIENCE[most > at_start]:
-            return problem + (f". The same command goes on from byte {size:,}" if size else "")
-        time.sleep(pause)
-        pause = min(2 * pause, 30)
+            return _answer(error)
+        except _PassingFault as fault:
+            size = partial.stat().st_size
+            return f"{fault}. The same command goes on from byte {size:,}" if size else str(fault)
     return None
+
+
+def _answer(error: requests.HTTPError) -> str:
+    assert error.response is not None
+    return f"the server answers {error.response.status_code} {error.response.reason}"
+
+
+def _get_beyond(size: int, download: Download, partial: Path) -> bool:
+    """One request. Returns whether the server sent all that it has, and raises if the file did not grow past `size`."""
+    try:
+        _request(download, partial)
+        return True
+    except requests.HTTPError as error:
+        assert error.response is not None
+        status = error.response.status_code
+        if status == 416:  # The server's file is shorter than our part of it.
+            partial.write_bytes(b"")
+        elif status < 500 and status not in (408, 429):
+            raise
+        problem = _answer(error)
+    except requests.exceptions.SSLError:
+        problem = "no trusted TLS connection could be made"
+    except (requests.RequestException, urllib3.exceptions.HTTPError):
+        problem = "the connection broke" if partial.stat().st_size else "the server does not answer"
+    reached = partial.stat().st_size
+    if reached <= size:
+        raise _PassingFault(problem)
+    progress.say(f"{download.url}: {problem} at byte {reached:,} of {download.bytes:,}. Going on.")
+    return False
 
 
 def _request(download: Download, partial: Path) -> None:
@@ -91,6 +115,7 @@ def _request(download: Download, partial: Path) -> None:
             # The raw stream, because some servers label a .tgz as gzip-encoded and requests would unpack it.
             for block in response.raw.stream(1 << 16, decode_content=False):
                 file.write(block)
+                progress.advance(file.tell(), download.bytes, "bytes")
                 if file.tell() > download.bytes + (1 << 20):
                     return
             if not is_page and "Content-Length" not in response.headers and file.tell() < download.bytes:

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from aiayn import progress
+from aiayn.config.settings import DataSettings
 from aiayn.data import bpe, moses, parallel
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
 from aiayn.data.held_out import HeldOut
 from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_pairs, write_lines
 from aiayn.errors import InputError
 from aiayn.files import write_json
-from aiayn.settings import DataSettings
 
 SPLITS = ("train", "dev", "test")
 Languages = tuple[str, str]
@@ -62,7 +63,8 @@ def clean(
         strict = split != "train" or not drop_unreadable
         with written[0].open("wb") as source_file, written[1].open("wb") as target_file:
             for texts in raw[split]:
-                for number, (source, target) in enumerate(parallel.two_files(*texts, strict=strict), 1):
+                pairs = progress.track(parallel.two_files(*texts, strict=strict), None, "pairs", texts[0].name)
+                for number, (source, target) in enumerate(pairs, 1):
                     verdict = "kept"
                     if split != "train":
                         moses.check_length(source, f"{texts[0]}, line {number}")
@@ -101,7 +103,8 @@ def tokenize(
             with path.open("rb") as file:
                 file.seek(offset)
                 lines = (line[:-1].decode() for line in islice(file, skip, skip + stop - start))
-                write_lines(folder / path.name, moses.tokenize_all(lines, language, processes))
+                tokens = moses.tokenize_all(lines, language, processes)
+                write_lines(folder / path.name, progress.track(tokens, stop - start, "lines", path.name))
             _check_count(folder / path.name, count_lines(folder / path.name), stop - start)
         counts[split] = {"kept": stop - start}
     write_json(folder / "counts.json", counts)
@@ -130,7 +133,9 @@ def encode(
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
 
     def encoded(split: str) -> Iterator[Pairs]:
-        for block in blocks(read_tokens(tokens, split, languages), 20_000):
+        total = sum(kept(part, split) for part in tokens)
+        pairs = progress.track(read_tokens(tokens, split, languages), total, "pairs", split)
+        for block in blocks(pairs, 20_000):
             sources, targets = [], []
             lines = [list(side) for side in zip(*block, strict=True)]
             sides = vocabulary.encode(lines[0], threads), vocabulary.encode_targets(lines[1], threads)

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aiayn.data.trees import Tree, is_tag, read_trees
+from aiayn.data.trees.tree import Tree, is_tag, read_trees
 from aiayn.errors import InputError
 
 METRICS = ("f1", "precision", "recall")

@@ -1,19 +1,13 @@
 """Whether two runs differ by more than their seeds do."""
 
-import math
-import statistics
-
-import numpy as np
+from statistics import fmean, stdev
 
 
 def welch(first: list[float], second: list[float]) -> float:
     """The two-sided p-value of Welch's t-test. Each list has two scores or more."""
-    change = abs(statistics.fmean(first) - statistics.fmean(second))
-    a, b = (statistics.variance(scores) / len(scores) for scores in (first, second))
-    if a + b == 0:
-        return float(change == 0)
-    freedom = (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1))
-    # With t = sqrt(freedom) tan(angle), Student's density is cos(angle)^(freedom - 1), but for a constant.
-    angles = np.linspace(0, math.pi / 2, 200_001)
-    density = np.cos(angles) ** (freedom - 1)
-    return float(density[angles >= math.atan(change / math.sqrt((a + b) * freedom))].sum() / density.sum())
+    from scipy import stats  # It takes a second to import, and most reports compare no seeds.
+
+    if stdev(first) == stdev(second) == 0:  # The test would divide by zero.
+        return float(first[0] == second[0])
+    summaries = (fmean(first), stdev(first), len(first), fmean(second), stdev(second), len(second))
+    return float(stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)

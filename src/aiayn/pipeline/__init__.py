@@ -1,1 +1,1 @@
-"""What to run and what is stale. Snakemake schedules it; only `launch` knows that."""
+"""The stages of a suite, which of them are stale, and how Snakemake is told."""

@@ -1,123 +1,129 @@
-"""What stages need, worked out from their settings before any has run: GPUs, memory, disk and time."""
+"""What stages need, worked out from their settings before any has run: GPUs, memory, disk and operations."""
 
-from typing import Any
+from typing import NamedTuple
 
-from aiayn import gpus
-from aiayn.config import Run, Suite
-from aiayn.pipeline.graph import Graph, Stage
-from aiayn.pipeline.speed import Speed
-from aiayn.progress import kept_steps
-from aiayn.settings import LEARNED_POSITIONS, MachineSettings, ModelSettings, TrainSettings
+from aiayn import code_version
+from aiayn.config.settings import MachineSettings, ModelSettings
+from aiayn.config.suite import Run, Suite
+from aiayn.devices import gpus
+from aiayn.models import architectures
+from aiayn.pipeline import caches
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.stage import AnyStage
+from aiayn.training.checkpoints import averaged_steps
 
 _TEXT_BYTES, _ID_BYTES = 350, 140  # For a pair of WMT's sentences: as text, and as ids.
 _TREE_BYTES = 450  # For a tree on one line.
 _UNPACKED = 4  # Text is at most about this many times the size of its archive.
 
 
-def parameters(c: ModelSettings, vocab_size: int) -> int:
-    attention = (c.d_model + 1) * c.h * (2 * c.d_k + c.d_v) + (c.h * c.d_v + 1) * c.d_model
-    feed_forward = 2 * c.d_model * c.d_ff + c.d_ff + c.d_model
-    tables = vocab_size + LEARNED_POSITIONS * (c.positions == "learned")
-    return c.N * (3 * attention + 2 * feed_forward + 5 * 2 * c.d_model) + tables * c.d_model
+class ModelSize(NamedTuple):
+    parameters: int
+    flops_per_token: int  # Of training, for one target token.
 
 
-def _run(graph: Graph, stage: Stage) -> Run:
-    return graph.runs[stage.name.split("/")[0]]
+def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
+    """The model itself is asked. That takes torch, which is slow to import, so the answer is remembered."""
+
+    def measure() -> ModelSize:
+        import torch
+
+        with torch.device("meta"):  # No memory is taken for the weights.
+            model = architectures.build(settings, vocab_size)
+        return ModelSize(model.parameter_count, model.flops_per_token().training)
+
+    code = code_version.of((architectures.source_file(settings.architecture),))
+    return ModelSize(*caches.remembered(["model size", settings.changed(), vocab_size], code, measure))
 
 
-def _parameters(graph: Graph, stage: Stage) -> int:
-    run = _run(graph, stage)
-    return parameters(run.model, graph.suite.data[run.corpus].vocab_size)
+def size_of(suite: Suite, run: Run) -> ModelSize:
+    return model_size(run.model, suite.data[run.corpus].vocab_size)
 
 
-def _trees(graph: Graph, name: str) -> int:
+def _trees(suite: Suite, name: str) -> int:
     """At most, since not every sentence that is parsed will be kept."""
-    bank = graph.suite.treebanks[name]
+    bank = suite.treebanks[name]
     own = bank.synthetic.train if bank.synthetic else bank.trees.get("train", 0)
-    if supplied := graph.suite.supplied.get(name):
-        own = supplied.bytes // _TREE_BYTES
+    if name in suite.local_files:
+        own = suite.local_files[name].bytes // _TREE_BYTES
     elif bank.agreement:
-        own = bank.agreement.sentences or _pairs(graph, bank.agreement.corpus)
-    return own + (_trees(graph, bank.adds_to) if bank.adds_to else 0)
+        own = bank.agreement.sentences or _pairs(suite, bank.agreement.corpus)
+    return own + (_trees(suite, bank.adds_to) if bank.adds_to else 0)
 
 
-def _pairs(graph: Graph, corpus_name: str) -> int:
-    if corpus_name not in graph.suite.corpora:
-        return _trees(graph, corpus_name)
-    corpus = graph.suite.corpora[corpus_name]
+def _pairs(suite: Suite, name: str) -> int:
+    if name not in suite.corpora:
+        return _trees(suite, name)
+    corpus = suite.corpora[name]
     if corpus.synthetic:
         return corpus.synthetic.train
-    if supplied := graph.suite.supplied.get(corpus_name):
+    if name in suite.local_files:
         is_packed = any(part.archive or part.source.endswith(".gz") for part in corpus.train)
-        return (_UNPACKED if is_packed else 1) * supplied.bytes // _TEXT_BYTES
-    packed = sum(graph.suite.downloads[name].bytes for part in corpus.train for name in part.files)
+        return (_UNPACKED if is_packed else 1) * suite.local_files[name].bytes // _TEXT_BYTES
+    packed = sum(suite.downloads[file].bytes for part in corpus.train for file in part.files)
     most = _UNPACKED * packed // _TEXT_BYTES
     return min(most, corpus.lines.get("train", most))
 
 
-def flops(parameters: int, target_tokens: int) -> float:
-    """Forward and backward take six operations for each parameter and token."""
-    return 6.0 * parameters * target_tokens
+def weights_bytes(graph: Graph, stage: AnyStage) -> int:
+    return 4 * size_of(graph.suite, graph.run_of(stage)).parameters
 
 
-def hours(graph: Graph, training: Stage, steps: int, speed: Speed) -> float:
-    return speed.hours(_parameters(graph, training), steps * TrainSettings(**training.settings["train"]).batch_tokens)
-
-
-def whole_runs(suite: Suite, speed: Speed) -> dict[str, float]:
-    """The hours that each run trains for, on one device."""
-    sizes = {name: parameters(run.model, suite.data[run.corpus].vocab_size) for name, run in suite.runs.items()}
-    return {
-        name: speed.hours(sizes[name], run.train.steps * run.train.batch_tokens) for name, run in suite.runs.items()
-    }
-
-
-def disk_bytes(graph: Graph, stage: Stage) -> int:
+def disk_bytes(graph: Graph, stage: AnyStage) -> int:
     """The size of what the stage leaves."""
-    if stage.rule == "download":
-        return int(stage.options["bytes"])
-    if stage.rule == "agree_on_trees":
-        return _pairs(graph, stage.inputs["tokens-0"].name) * _TEXT_BYTES // int(stage.settings["share"][1])
-    if stage.rule == "add_trees":
-        return _pairs(graph, _run(graph, stage).corpus) * _ID_BYTES
-    if stage.rule in ("generate", "clean", "read_trees", "encode"):
-        return _pairs(graph, stage.name) * (_ID_BYTES if stage.rule == "encode" else _TEXT_BYTES)
-    if stage.rule == "tokenize" and "train" in stage.settings["shares"]:
-        return _pairs(graph, stage.name.split("/")[0]) * _TEXT_BYTES // int(stage.settings["shares"]["train"][1])
-    if stage.rule == "train":  # The state is the weights and Adam's two moments.
-        settings = TrainSettings(**stage.settings["train"])
-        return 4 * _parameters(graph, stage) * (len(kept_steps(settings, settings.steps)) + 3)
-    return 4 * _parameters(graph, stage) if stage.rule == "average" else 0
+    suite, settings = graph.suite, stage.settings
+    match stage.rule:
+        case "download":
+            return int(settings.bytes)
+        case "generate" | "clean" | "read_trees":
+            return _pairs(suite, stage.name) * _TEXT_BYTES
+        case "tokenize" if "train" in settings.shares:
+            return _pairs(suite, stage.inputs["clean"].name) * _TEXT_BYTES // int(settings.shares["train"][1])
+        case "encode":
+            return _pairs(suite, stage.name) * _ID_BYTES
+        case "agree_on_trees":
+            return _pairs(suite, stage.inputs["tokens-0"].name) * _TEXT_BYTES // int(settings.share[1])
+        case "add_trees":
+            return _pairs(suite, graph.run_of(stage).corpus) * _ID_BYTES
+        case "train":  # The saved state is the weights and Adam's two moments.
+            return weights_bytes(graph, stage) * (len(averaged_steps(settings.train)) + 3)
+        case "average":  # The model, and its kept copy.
+            return weights_bytes(graph, stage) * (1 if settings.last else 2)
+    return 0
 
 
-def resources(graph: Graph, stage: Stage, cluster: bool, cores: int) -> dict[str, Any]:
-    """Snakemake's resources for a stage that holds a model. None leaves one unset."""
-    size = _parameters(graph, stage)
-    if stage.rule == "average":
-        return {"mem_mb": 1500 + 40 * size // 10**6}
-    machine, trains = MachineSettings(**stage.options), stage.rule == "train"
-    wanted = 0 if machine.device == "cpu" else machine.gpus if trains else 1
+class Allocation(NamedTuple):
+    """What a job that runs a model asks of Snakemake."""
+
+    gpus: int  # On each node.
+    nodes: int
+    threads: int
+
+
+def allocation(stage: AnyStage, cluster: bool, cores: int) -> Allocation:
+    machine: MachineSettings = stage.settings.machine
+    trains = stage.rule == "train"
+    wanted = machine.gpus if trains else 1
+    if machine.device == "cpu":
+        wanted = 0
     if cluster:
-        count, nodes = wanted, machine.nodes if trains else 1
-        threads = 4 * count or 8
-    else:  # Leave cores for a job on each of the other GPUs.
-        count, nodes = min(wanted, len(gpus.visible())), 1
-        threads = count * max(1, min(4, cores // len(gpus.visible()))) if count else 16
-    memory = 4000 + 16 * size // 10**6
-    if trains:  # Saving copies the state twice, and each process holds the order of all the pairs.
-        pairs = _pairs(graph, _run(graph, stage).corpus)
-        memory = (count or machine.cpu_processes) * (5000 + (48 * size + 64 * pairs) // 10**6)
-        memory += _ID_BYTES * pairs // 10**6  # The processes share the ids.
-    spans = nodes > 1
-    return {
-        "threads": machine.threads or threads,
-        "cpus_per_task": machine.threads or threads,  # Snakemake caps threads at the login node's cores.
-        "mem_mb": memory,
-        "local_gpus": 0 if cluster else count,
-        "gres": f"gpu:{count}" if cluster and count else None,
-        "nodes": nodes,
-        # Without these three, the Slurm plugin runs a job of several nodes on the first alone.
-        "mpi": "srun" if spans else None,
-        "tasks": nodes if spans else None,
-        "tasks_per_gpu": 0 if spans else None,
-    }
+        return Allocation(wanted, machine.nodes if trains else 1, machine.threads or 4 * wanted or 8)
+    count = min(wanted, len(gpus.visible()))
+    if not count:
+        return Allocation(0, 1, machine.threads or 16)
+    each = max(1, min(4, cores // len(gpus.visible())))  # This leaves cores for a job on each of the other GPUs.
+    return Allocation(count, 1, machine.threads or count * each)
+
+
+def memory_mb(graph: Graph, stage: AnyStage, cluster: bool) -> int:
+    """For a stage that holds a model."""
+    run = graph.run_of(stage)
+    parameters = size_of(graph.suite, run).parameters
+    if stage.rule == "average":
+        return 1500 + 40 * parameters // 10**6
+    if stage.rule != "train":
+        return 4000 + 16 * parameters // 10**6
+    pairs = _pairs(graph.suite, run.corpus)
+    processes = allocation(stage, cluster, cores=1).gpus or run.machine.cpu_processes
+    # Saving copies the state twice, and each process holds the order of all the pairs. They share the ids.
+    return processes * (5000 + (48 * parameters + 64 * pairs) // 10**6) + _ID_BYTES * pairs // 10**6

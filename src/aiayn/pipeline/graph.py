@@ -1,141 +1,127 @@
 """The stages of a suite, and what each is made from."""
 
-import hashlib
-import json
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from aiayn.catalog import TREE_SIDES, Synthetic
-from aiayn.config import Run, Suite
-from aiayn.settings import PARSER_SEARCH
+from aiayn.config.catalog import Synthetic
+from aiayn.config.settings import DataSettings
+from aiayn.config.suite import Run, Suite
+from aiayn.pipeline.stage import AnyStage, Kind, S, Stage
+from aiayn.pipeline.stages import corpus, encoding, parsing, scoring, translation, treebanks
+from aiayn.pipeline.stages.averaging import AVERAGE, AverageSettings
+from aiayn.pipeline.stages.encoding import EncodingSettings
+from aiayn.pipeline.stages.training import TRAIN, TrainingSettings
 
-# Each rule's folder under results/SUITE, and its version. Raise the version when a change to the
-# code alters what the stage writes; tests/test_prepare.py pins the data stages' output to theirs.
-RULES = {
-    "download": ("downloads/{name}", 1),
-    "generate": ("data/{name}/raw", 1),
-    "clean": ("data/{name}/clean", 1),
-    "tokenize": ("data/{name}/tokens", 1),
-    "learn_bpe": ("data/{name}/vocabulary", 1),
-    "encode": ("data/{name}/encoded", 1),
-    "read_trees": ("data/{name}/trees", 1),
-    "agree_on_trees": ("runs/{name}/agreed", 1),  # Not under data/, since models make it.
-    "add_trees": ("runs/{name}/encoded", 1),
-    "train": ("runs/{name}/training", 1),
-    "average": ("runs/{name}/model", 1),
-    "decode": ("runs/{name}/decoded", 1),
-    "detokenize": ("runs/{name}/translations", 1),
-    "build_trees": ("runs/{name}/trees", 1),
-    "score": ("runs/{name}/scores", 1),
-}
-ON_GPU = ("train", "decode", "agree_on_trees")
-_PARSING: dict[str, Any] = {"task": "parse"}
 _TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big")
+_DATA_RULES = ("clean", "tokenize", "read_trees", "learn_bpe", "encode")
 # A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
 _REHEARSAL_STEPS, _REHEARSAL_CHECKPOINTS, _REHEARSAL_LINES = 30, 10, 64
+Inputs = dict[str, AnyStage]
 
 
-@dataclass(frozen=True, eq=False)
-class Stage:
-    rule: str
-    name: str
-    folder: Path
-    inputs: dict[str, "Stage"]
-    settings: dict[str, Any]
-    options: dict[str, Any]  # What the job needs that cannot change its result, such as an address.
-    only: frozenset[str] | None = None  # In a published copy, the files that the folder may have.
+@dataclass(frozen=True)
+class Evaluation:
+    """A model, and all that is made from it."""
 
-    @cached_property
-    def recipe(self) -> str:
-        """A hash of all that decides the result: the version, the settings, and the recipes upstream."""
-        upstream = {name: stage.recipe for name, stage in self.inputs.items()}
-        text = json.dumps([self.rule, RULES[self.rule][1], self.settings, upstream], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+    run: str
+    model: Stage[AverageSettings]
+    decoded: AnyStage
+    text: AnyStage  # Translations or trees.
+    score: AnyStage
+    references: AnyStage  # It holds the dev and test sets that the model is scored on.
+
+    @property
+    def stages(self) -> list[AnyStage]:
+        return [self.model, self.decoded, self.text, self.score]
+
+    def sources(self, split: str) -> Path:
+        return self.references.folder / f"{split}.{self.model.settings.languages[0]}"
 
 
 class Graph:
-    def __init__(self, suite: Suite, mirror: str | None = None, rehearsal: bool = False) -> None:
-        self.suite, self.mirror, self.rehearsal = suite, mirror, rehearsal
-        self.root = Path("results") / suite.name
-        self.results = self.root / "rehearsal" if rehearsal else self.root  # A rehearsal shares the data alone.
-        self.stages: dict[tuple[str, str], Stage] = {}
+    def __init__(self, suite: Suite, root: Path | None = None) -> None:
+        """`root` is the folder of the results, if that is not results/SUITE."""
+        self.suite = suite
+        self.root = root or Path("results") / suite.name
+        self.results = self.root / "rehearsal" if suite.rehearse else self.root  # A rehearsal shares the data alone.
+        self.stages: dict[tuple[str, str], AnyStage] = {}  # By rule and name. A stage comes after its inputs.
+        self.trainings: dict[str, Stage[TrainingSettings]] = {}
+        self.evaluations: dict[str, Evaluation] = {}  # By run, or RUN/last.
         self.table3: dict[str, str] = {}  # Each row's run, and the name under which its last checkpoint is scored.
-        self.parsers = [name for name, run in suite.runs.items() if run.corpus not in suite.corpora]
         # The runs whose treebank the user has yet to supply, and how to. They have no stages.
-        self.waiting = {name: how for name in self.parsers if (how := self._missing(suite.runs[name].corpus))}
+        self.waiting = {name: how for name, run in suite.runs.items() if (how := self._missing(run.corpus))}
         self.runs = {name: run for name, run in suite.runs.items() if name not in self.waiting}
-        for corpus in filter(suite.corpora.__contains__, suite.data):
-            self._add_ids(corpus, self._add_text(corpus), languages=self._languages(corpus))
-        self.repeats = {repeat for runs in suite.seeds.values() for repeat in runs[1:]}  # Runs under further seeds.
-        variants = [run for run in self.runs if run.startswith("table3-") and run not in {*self.parsers, *self.repeats}]
-        rows = [run for run in ("en-de-base", *variants, "en-de-big") if variants and run in self.runs]
-        for run in self.runs:
-            self._add_run(run)
-        for run in rows:
-            self.table3[run] = run if suite.runs[run].train.average_last == 1 else self._add_run(run, last=True)
+        self._lines = _REHEARSAL_LINES if suite.rehearse else None
 
-    def pattern(self, rule: str) -> Path:
-        """The folder of a rule's stages, with {name} still in it."""
-        return (self.results if RULES[rule][0].startswith("runs/") else self.root) / RULES[rule][0]
+        for name in self.runs:
+            self._add_evaluation(name)
+        variants = [name for name in suite.in_table("table3") if not suite.runs[name].seed_of]
+        for name in ("en-de-base", *variants, "en-de-big") if variants else ():
+            if name in self.runs:
+                averages = self.runs[name].train.average_last > 1
+                self.table3[name] = self._add_evaluation(name, last=True) if averages else name
 
     def _add(
-        self, rule: str, name: str, inputs: dict[str, Stage], options: dict[str, Any] | None = None, **settings: Any
-    ) -> Stage:
-        stage = Stage(rule, name, Path(str(self.pattern(rule)).format(name=name)), inputs, settings, options or {})
-        return self.stages.setdefault((rule, name), stage)
+        self, kind: Kind[S], name: str, settings: S, inputs: Inputs | None = None, *, licensed: bool = False
+    ) -> Stage[S]:
+        root = self.results if kind.in_a_run else self.root
+        stage = Stage(kind, name, root / kind.folder.format(name=name), settings, inputs or {}, licensed)
+        return self.stages.setdefault((kind.rule, name), stage)
 
-    def _languages(self, corpus: str) -> list[str]:
-        if corpus not in self.suite.corpora:
-            return list(TREE_SIDES)
-        sides = self.suite.corpora[corpus].languages
-        return [sides.source, sides.target]
+    # Parallel corpora
 
-    def _add_download(self, name: str) -> Stage:
-        download = self.suite.downloads[name]
-        options = {"name": name, "url": download.url, "bytes": download.bytes, "mirror": self.mirror}
-        return self._add("download", name, {}, options, sha256=download.sha256)
+    def _add_download(self, name: str) -> AnyStage:
+        mirror = Path(self.suite.mirror).expanduser() if self.suite.mirror else None
+        settings = corpus.DownloadSettings(name=name, mirror=mirror, **self.suite.downloads[name].model_dump())
+        return self._add(corpus.DOWNLOAD, name, settings)
 
-    def _add_synthetic(self, name: str, sizes: Synthetic, languages: list[str]) -> dict[str, Stage]:
-        return {"raw": self._add("generate", name, {}, languages=languages, **sizes.changed())}
+    def _add_synthetic(self, name: str, sizes: Synthetic, languages: tuple[str, str]) -> Inputs:
+        settings = corpus.GenerateSettings(languages=languages, **sizes.model_dump())
+        return {"raw": self._add(corpus.GENERATE, name, settings)}
 
-    def _add_text(self, name: str) -> dict[str, Stage]:
-        """The stages up to a corpus's tokens."""
-        corpus, languages = self.suite.corpora[name], self._languages(name)
-        reading = corpus.model_dump(include={"train", "dev", "test", "drop_unreadable"}, exclude_defaults=True)
-        raw, options = dict[str, Stage](), dict[str, Any](lines=corpus.lines)
-        if corpus.synthetic:
-            raw = self._add_synthetic(name, corpus.synthetic, languages)
-        elif corpus.folder:
-            reading["sha256"] = self.suite.supplied[name].sha256
-            options |= {"folder": corpus.folder, "files": self.suite.supplied[name].files}
+    def _add_tokens(self, name: str) -> Inputs:
+        entry, languages = self.suite.corpora[name], self.suite.languages(name)
+        reading = entry.model_dump(include={"train", "dev", "test", "drop_unreadable", "lines", "folder"})
+        raw: Inputs = {}
+        if entry.synthetic:
+            raw = self._add_synthetic(name, entry.synthetic, languages)
+        elif entry.folder:
+            reading |= self.suite.local_files[name].model_dump(include={"sha256", "files"})
         else:
-            parts = (*corpus.train, *corpus.dev, *corpus.test)
-            raw = {download: self._add_download(download) for part in parts for download in part.files}
-        clean = {"clean": self._add("clean", name, raw, options, languages=languages, **reading)}
+            files = [file for parts in entry.parts.values() for part in parts for file in part.files]
+            raw = {file: self._add_download(file) for file in files}
+        clean = self._add(corpus.CLEAN, name, corpus.CleanSettings(languages=languages, **reading), raw)
 
         # The stage that bears the corpus's name has dev and test, and the training text if that is one shard.
-        shares = {name: dict.fromkeys(("dev", "test") if corpus.shards > 1 else ("train", "dev", "test"), (1, 1))}
-        if corpus.shards > 1:
-            shares |= {f"{name}/shard-{k}": {"train": (k, corpus.shards)} for k in range(1, corpus.shards + 1)}
-        return {
-            f"tokens-{k}": self._add("tokenize", part, clean, languages=languages, shares=share)
-            for k, (part, share) in enumerate(shares.items())
-        }
+        shares = {name: dict.fromkeys(("dev", "test") if entry.shards > 1 else ("train", "dev", "test"), (1, 1))}
+        if entry.shards > 1:
+            shares |= {f"{name}/shard-{k}": {"train": (k, entry.shards)} for k in range(1, entry.shards + 1)}
+        tokens: Inputs = {}
+        for number, (part, share) in enumerate(shares.items()):
+            settings = corpus.TokenizeSettings(languages=languages, shares=share)
+            tokens[f"tokens-{number}"] = self._add(corpus.TOKENIZE, part, settings, {"clean": clean})
+        return tokens
 
-    def _add_ids(self, name: str, tokens: dict[str, Stage], **common: Any) -> dict[str, Stage]:
+    def _add_ids(
+        self,
+        name: str,
+        tokens: Inputs,
+        settings: EncodingSettings,
+        learn: Kind[EncodingSettings],
+        encode: Kind[EncodingSettings],
+    ) -> Inputs:
         """Returns what a training reads."""
-        data = self._data(name)
-        of_vocabulary = {key: value for key, value in data.items() if key.startswith("vocab_")}
-        vocabulary = {"vocabulary": self._add("learn_bpe", name, tokens, data=of_vocabulary, **common)}
-        return {"encoded": self._add("encode", name, tokens | vocabulary, data=data, **common), **vocabulary}
+        data = DataSettings(vocab_size=settings.data.vocab_size, vocab_sample=settings.data.vocab_sample)
+        vocabulary = self._add(learn, name, settings.model_copy(update={"data": data}), tokens)
+        encoded = self._add(encode, name, settings, tokens | {"vocabulary": vocabulary})
+        return {"encoded": encoded, "vocabulary": vocabulary}
 
-    def _data(self, corpus: str) -> dict[str, Any]:
-        data = self.suite.data[corpus].changed()
-        if corpus not in self.suite.corpora:
-            data.pop("max_ratio", None)  # Every tree is much longer than its sentence.
-        return data
+    def _add_corpus(self, name: str) -> Inputs:
+        settings = EncodingSettings(data=self.suite.data[name], languages=self.suite.languages(name))
+        return self._add_ids(name, self._add_tokens(name), settings, encoding.LEARN_BPE, encoding.ENCODE)
+
+    # Treebanks
 
     def how_to_supply(self, name: str) -> str:
         if name in self.suite.corpora:
@@ -146,120 +132,139 @@ class Graph:
         )
 
     def _missing(self, name: str) -> str | None:
+        """How to supply the treebank that this corpus lacks, if it lacks one."""
+        if name in self.suite.corpora:
+            return None
         bank = self.suite.treebanks[name]
-        if bank.adds_to and (how := self._missing(bank.adds_to)):
-            return how
+        if bank.adds_to and self._missing(bank.adds_to):
+            return self._missing(bank.adds_to)
         needed = bank.is_local and not bank.agreement
-        return self.how_to_supply(name) if needed and name not in self.suite.supplied else None
+        return self.how_to_supply(name) if needed and name not in self.suite.local_files else None
 
-    def _add_treebank(self, name: str) -> Stage:
-        bank, inputs = self.suite.treebanks[name], dict[str, Stage]()
-        settings, options = dict(_PARSING), dict[str, Any](trees=bank.trees)
+    def _add_trees(self, name: str) -> AnyStage:
+        bank = self.suite.treebanks[name]
+        inputs: Inputs = {}
+        reading: dict[str, Any] = {"trees": bank.trees}
         if bank.synthetic:
-            inputs = self._add_synthetic(name, bank.synthetic, ["en", "tree"])
+            inputs = self._add_synthetic(name, bank.synthetic, ("en", "tree"))
         elif bank.is_local:
-            settings["sha256"] = self.suite.supplied[name].sha256
-            options["files"] = self.suite.supplied[name].files
-            inputs = {"gold": self._add_treebank(bank.adds_to)} if bank.adds_to else {}
+            reading |= self.suite.local_files[name].model_dump(include={"sha256", "files"})
+            inputs = {"gold": self._add_trees(bank.adds_to)} if bank.adds_to else {}
         else:
-            settings["downloads"] = bank.model_dump(include={"train", "dev", "test"})
-            inputs = {download: self._add_download(download) for download in (*bank.train, *bank.dev, *bank.test)}
-        return self._add("read_trees", name, inputs, options, **settings)
+            reading["downloads"] = bank.files
+            inputs = {file: self._add_download(file) for files in bank.files.values() for file in files}
+        settings = treebanks.ReadTreesSettings(task="parse", **reading)
+        return self._add(treebanks.READ_TREES, name, settings, inputs, licensed=not bank.share)
 
-    def _add_agreement(self, name: str, gold: Stage) -> list[Stage]:
+    def _add_agreement(self, name: str, gold: AnyStage) -> list[AnyStage]:
         """The shards of a treebank on which a run and a second seed of it agree."""
         agreement = self.suite.treebanks[name].agreement
         assert agreement
         run = self.runs[agreement.run]
-        second = run.reseeded(1)
-        inputs = {"gold": gold, **self._add_text(agreement.corpus)}
-        for role, of_run, seeded in (("model", agreement.run, run), ("second", f"{agreement.run}/second-seed", second)):
-            inputs[role] = self._add_average(of_run, self._add_training(of_run, seeded), seeded)
-        settings = _PARSING | {
-            "languages": self._languages(agreement.corpus),
-            "search": {"beam": agreement.beam, **PARSER_SEARCH.changed()},  # Not the run's: tuning that would retrain.
-            "sentences": _REHEARSAL_LINES if self.rehearsal else agreement.sentences,
-            "max_words": agreement.max_words,
+        inputs = {
+            "gold": gold,
+            **self._add_tokens(agreement.corpus),
+            "model": self._add_model(agreement.run, run),
+            "second": self._add_model(f"{agreement.run}/second-seed", run.with_later_seed(1)),
         }
-        count, machine = 1 if self.rehearsal else agreement.shards, run.machine.changed()
-        return [
-            self._add("agree_on_trees", f"{agreement.run}/{name}-{k}", inputs, machine, share=(k, count), **settings)
-            for k in range(1, count + 1)
-        ]
+        shards, count = [], 1 if self.suite.rehearse else agreement.shards
+        for number in range(1, count + 1):
+            settings = treebanks.AgreementSettings(
+                task="parse",
+                languages=self.suite.languages(agreement.corpus),
+                search=treebanks.AgreementSearch.with_beam(agreement.beam),
+                sentences=self._lines or agreement.sentences,
+                max_words=agreement.max_words,
+                share=(number, count),
+                machine=run.machine,
+                architecture=run.model.architecture,
+            )
+            shards.append(self._add(treebanks.AGREE_ON_TREES, f"{agreement.run}/{name}-{number}", settings, inputs))
+        return shards
 
-    def _add_training_data(self, name: str, corpus: str) -> dict[str, Stage]:
-        if corpus in self.suite.corpora:
-            return {"encoded": self.stages["encode", corpus], "vocabulary": self.stages["learn_bpe", corpus]}
-        bank, common = self.suite.treebanks[corpus], _PARSING | {"languages": self._languages(corpus)}
-        gold = self._add_treebank(bank.adds_to or corpus)
+    def _add_treebank(self, name: str, run_name: str) -> Inputs:
+        bank = self.suite.treebanks[name]
+        data = self.suite.data[name].model_copy(update={"max_ratio": None})  # Any tree is far longer than its words.
+        settings = EncodingSettings(data=data, languages=self.suite.languages(name), task="parse")
+        gold = self._add_trees(bank.adds_to or name)
         if not bank.adds_to:
-            return self._add_ids(corpus, {"tokens-0": gold}, **common)
-        added = [self._add_treebank(corpus)] if corpus in self.suite.supplied else self._add_agreement(corpus, gold)
-        parts = {f"tokens-{k}": stage for k, stage in enumerate([gold, *added])}
-        joined = self._add("add_trees", name, parts, None, data=self._data(corpus), **common)
+            return self._add_ids(name, {"tokens-0": gold}, settings, encoding.LEARN_TREE_BPE, encoding.ENCODE_TREES)
+        added = [self._add_trees(name)] if name in self.suite.local_files else self._add_agreement(name, gold)
+        parts = {f"tokens-{number}": stage for number, stage in enumerate([gold, *added])}
+        joined = self._add(encoding.ADD_TREES, run_name, settings, parts)
         return {"encoded": joined, "vocabulary": joined}
 
-    def _add_training(self, name: str, run: Run) -> Stage:
-        train, task = run.train.changed(), {} if run.corpus in self.suite.corpora else _PARSING
-        if self.rehearsal:
-            train["steps"] = min(run.train.steps, _REHEARSAL_STEPS)
-            train["checkpoint_every"] = min(run.train.checkpoint_every, _REHEARSAL_CHECKPOINTS)
-        inputs = self._add_training_data(name, run.corpus)
-        return self._add("train", name, inputs, run.machine.changed(), model=run.model.changed(), train=train, **task)
+    # Runs
 
-    def _add_average(self, name: str, training: Stage, run: Run, **which: Any) -> Stage:
-        inputs = {"training": training, "vocabulary": training.inputs["vocabulary"]}
-        settings = {"model": run.model.changed(), "corpus": run.corpus, "languages": self._languages(run.corpus)}
-        return self._add("average", name, inputs, None, **settings, **which)
+    def _add_model(self, name: str, run: Run, *, last: bool = False) -> Stage[AverageSettings]:
+        """A training, and the mean of its last checkpoints or the `last` one alone."""
+        train, kept = run.train, self.results / "kept" / name
+        if self.suite.rehearse:
+            steps, every = min(train.steps, _REHEARSAL_STEPS), min(train.checkpoint_every, _REHEARSAL_CHECKPOINTS)
+            train = train.model_copy(update={"steps": steps, "checkpoint_every": every})
+        data = self._add_corpus(run.corpus) if run.task == "translate" else self._add_treebank(run.corpus, name)
+        to_train = TrainingSettings(model=run.model, train=train, task=run.task, machine=run.machine, kept=kept)
+        self.trainings[name] = self._add(TRAIN, name, to_train, data)
 
-    def _add_run(self, of_run: str, *, last: bool = False) -> str:
-        """A training, and the stages from its checkpoints to scores: of their average, or of the `last` alone."""
-        run, name = self.runs[of_run], f"{of_run}/last" if last else of_run
-        training = self._add_training(of_run, run)
-        model = self._add_average(name, training, run, **({"last": True} if last else {}))
-        common: dict[str, Any] = {"lines": _REHEARSAL_LINES} if self.rehearsal else {}
-        if of_run in self.parsers:
-            common |= _PARSING
-            text = {"trees": self.stages["read_trees", self.suite.treebanks[run.corpus].adds_to or run.corpus]}
-        else:
-            common["languages"] = self._languages(run.corpus)
-            text = {"tokens": self.stages["tokenize", run.corpus]}
-        inputs, search = {"model": model, **text}, run.search.changed()
-        decoded = {"decoded": self._add("decode", name, inputs, run.machine.changed(), search=search, **common)}
-        if of_run in self.parsers:
-            built = self._add("build_trees", name, decoded | text, **common)
-            self._add("score", name, {"built": built, "encoded": training.inputs["encoded"]}, **common)
-        else:
-            translations = self._add("detokenize", name, decoded, **common)
-            inputs = {"translations": translations, "clean": self.stages["clean", run.corpus]}
-            self._add("score", name, inputs, **common)
-        return name
+        languages = self.suite.languages(run.corpus)
+        settings = AverageSettings(model=run.model, corpus=run.corpus, languages=languages, last=last, kept=kept)
+        inputs = {"training": self.trainings[name], "vocabulary": data["vocabulary"]}
+        return self._add(AVERAGE, f"{name}/last" if last else name, settings, inputs)
 
-    def outputs(self, name: str) -> list[Stage]:
-        """A model, and all that is made from it."""
-        text = "build_trees" if name in self.parsers else "detokenize"
-        return [self.stages[rule, name] for rule in ("average", "decode", text, "score")]
+    def _add_evaluation(self, run_name: str, *, last: bool = False) -> str:
+        run = self.runs[run_name]
+        model = self._add_model(run_name, run, last=last)
+        evaluate = self._evaluate_translator if run.task == "translate" else self._evaluate_parser
+        self.evaluations[model.name] = evaluate(run_name, model)
+        return model.name
 
-    def references(self, name: str) -> Stage:
-        """The stage with the dev and test sets that a model is scored on."""
-        return self.stages["decode", name].inputs.get("trees") or self.stages["score", name].inputs["clean"]
+    def _evaluate_translator(self, run_name: str, model: Stage[AverageSettings]) -> Evaluation:
+        run, name = self.runs[run_name], model.name
+        clean, tokens = self.stages["clean", run.corpus], self.stages["tokenize", run.corpus]
+        settings = translation.TextSettings(languages=self.suite.languages(run.corpus), lines=self._lines)
+        search = translation.DecodeSettings(
+            search=run.search, machine=run.machine, architecture=run.model.architecture, **settings.model_dump()
+        )
+        decoded = self._add(translation.DECODE, name, search, {"model": model, "tokens": tokens})
+        text = self._add(translation.DETOKENIZE, name, settings, {"decoded": decoded})
+        score = self._add(scoring.SCORE, name, settings, {"translations": text, "clean": clean})
+        return Evaluation(run_name, model, decoded, text, score, references=clean)
 
-    def targets(self) -> dict[str, list[Stage]]:
+    def _evaluate_parser(self, run_name: str, model: Stage[AverageSettings]) -> Evaluation:
+        run, name = self.runs[run_name], model.name
+        gold = self.stages["read_trees", self.suite.treebanks[run.corpus].adds_to or run.corpus]
+        encoded = self.trainings[run_name].inputs["encoded"]
+        settings = parsing.TreesSettings(task="parse", lines=self._lines)
+        search = parsing.DecodeTreesSettings(
+            search=run.search, machine=run.machine, architecture=run.model.architecture, **settings.model_dump()
+        )
+        decoded = self._add(parsing.DECODE_TREES, name, search, {"model": model, "trees": gold})
+        trees = self._add(parsing.BUILD_TREES, name, settings, {"decoded": decoded, "trees": gold})
+        score = self._add(scoring.SCORE_TREES, name, settings, {"built": trees, "encoded": encoded})
+        return Evaluation(run_name, model, decoded, trees, score, references=gold)
+
+    def model_of(self, training: Stage[TrainingSettings]) -> Stage[AverageSettings]:
+        return self.stages["average", training.name]
+
+    def run_of(self, stage: AnyStage) -> Run:
+        """The run in whose folder a stage lies."""
+        return self.runs[stage.name.partition("/")[0]]
+
+    def targets(self) -> dict[str, list[AnyStage]]:
         """What `all`, `data`, each table and each run's name ask for."""
-        runs = {run: self.outputs(run) for run in self.runs}
-        for run, name in self.table3.items():  # Set the last checkpoint aside while the checkpoints are sure to exist.
-            runs[run].append(self.stages["average", name])
-        own = [run for run in runs if run not in self.parsers and not run.startswith("table3-")]
-        tables = {
-            "table2": [stage for run in [run for run in _TABLE_2 if run in runs] or own for stage in runs[run]],
-            "table3": [stage for run, name in self.table3.items() for stage in (*runs[run], *self.outputs(name))],
-            "table4": [stage for run in self.parsers for stage in runs.get(run, [])],
+        runs = {name: self.evaluations[name].stages for name in self.runs}
+        for name, last in self.table3.items():
+            runs[name].append(self.evaluations[last].model)
+        table2 = [name for name in _TABLE_2 if name in runs] or self.suite.in_table("table2")
+        table3 = [stage for name, last in self.table3.items() for stage in runs[name] + self.evaluations[last].stages]
+        targets = {
+            "all": [stage for stages in (*runs.values(), table3) for stage in stages],
+            "data": [stage for stage in self.stages.values() if stage.rule in _DATA_RULES],
+            "table2": [stage for name in table2 for stage in runs[name]],
+            "table3": table3,
+            "table4": [stage for name in self.suite.in_table("table4") for stage in runs.get(name, [])],
+            **runs,
         }
-        rules = ("clean", "tokenize", "read_trees", "learn_bpe", "encode")
-        data = [stage for stage in self.stages.values() if stage.rule in rules]
-        everything = [stage for stages in (*runs.values(), tables["table3"]) for stage in stages]
-        seeded = {
-            run: [stage for each in seeds for stage in runs.get(each, [])] for run, seeds in self.suite.seeds.items()
-        }
-        targets = {"all": everything, "data": data, **tables, **runs, **seeded}
+        for name, seeds in self.suite.seeds.items():
+            targets[name] = [stage for seed in seeds for stage in runs.get(seed, [])]
         return {target: list(dict.fromkeys(stages)) for target, stages in targets.items() if stages}

@@ -1,77 +1,91 @@
 """Makes one stage's folder: `python -m aiayn.pipeline.jobs FOLDER/stamp.json THREADS`."""
 
+import argparse
+import math
 import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-from aiayn import gpus, locks
-from aiayn.errors import plain_errors
-from aiayn.files import write_json
-from aiayn.pipeline import orders, ranks, stages, stamps
-from aiayn.pipeline.graph import ON_GPU
-from aiayn.settings import MachineSettings
+from aiayn import locks, progress
+from aiayn.devices import gpus
+from aiayn.errors import InputError, plain_errors
+from aiayn.pipeline import caches, job_files, stamps
+from aiayn.pipeline.cluster import torchrun
+from aiayn.pipeline.job_files import JobFile
+from aiayn.pipeline.stage import STAMP, Job
+from aiayn.pipeline.stages import KINDS
+from aiayn.pipeline.stages.training import TRAIN, train_one_process
 
 
-def _work(order: dict[str, Any], threads: int) -> None:
-    """A rule's work is the function of its name in `stages`. For a parser, one in `tree_stages` comes first."""
-    job, rule = stages.Job.of(order, threads), order["rule"]
-    fill = getattr(stages, rule, None)
-    if job.parses:
-        from aiayn.pipeline import tree_stages
-
-        fill = getattr(tree_stages, rule, fill)
-    assert fill
-    if rule not in ON_GPU:
-        fill(job)
-        return
-    machine = MachineSettings(**job.options)
-    with gpus.claim(0 if machine.device == "cpu" else machine.gpus if rule == "train" else 1) as claimed:
-        if claimed:
-            print(f"{job.folder}: has GPU {', '.join(claimed)}", file=sys.stderr, flush=True)
-        processes = len(claimed) or machine.cpu_processes
-        if rule == "train" and (processes > 1 or ranks.nodes() > 1):
-            ranks.start(order, processes, threads)
-        else:
-            fill(job)
+def _checked_inputs(file: JobFile) -> dict[str, str | None]:
+    """Each input's digest, once its files have been read and found to be those that the command meant."""
+    digests: dict[str, str | None] = {}
+    for name, folder in file.inputs.items():
+        stamp = stamps.read(folder)
+        if not stamp or stamp.recipe != file.input_recipes[name]:
+            raise InputError(f"{folder} is not as it was when the command began. Run the command again.")
+        if damaged := stamp.damaged_files(folder, caches.fresh_checksum):
+            raise InputError(f"{damaged[0]} is missing or damaged. Run the command again, and it is made anew.")
+        digests[name] = stamp.digest
+    return digests
 
 
-def _make(order: dict[str, Any], threads: int) -> None:
-    job = stages.Job.of(order, threads)
-    # A model may have outlived its checkpoints. It is never deleted, and is remade only from other inputs.
-    is_model, stamp = order["rule"] == "average", order["current_stamp"]
-    used = stamp["made_from"].items() if is_model and stamp else None
-    if used and all(stamps.digest(job.inputs[name]) in (None, digest) for name, digest in used):
-        write_json(job.folder / stamps.STAMP, stamp)
-        return
-    if not is_model:
+def _make(file: JobFile, job: Job[Any]) -> None:
+    kind = KINDS[file.kind]
+    code, made_from = kind.code_version(job.settings), _checked_inputs(file)
+    (job.folder / STAMP).unlink(missing_ok=True)
+    if not kind.keeps_folder:
         shutil.rmtree(job.folder, ignore_errors=True)
     job.folder.mkdir(parents=True, exist_ok=True)
-    _work(order, threads)
-    if order["rule"] != "train" or (job.folder / "training.json").exists():  # Else it paused for the time limit.
-        stamps.write(job.folder, order["rule"], order["recipe"], job.settings, job.inputs)
+    # A training claims its own GPUs, once it knows that it needs them.
+    wants_gpu = kind.uses_model and kind is not TRAIN and job.settings.machine.device != "cpu"
+    with gpus.claim(int(wants_gpu)):
+        kind.make(job)
+    paused = kind is TRAIN and not (job.folder / "training.json").exists()
+    if not paused:
+        stamps.write(job, kind, file.recipe, code, made_from)
 
 
-def main() -> None:
+def _parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stamp", type=Path)
+    parser.add_argument("threads", type=int)
+    parser.add_argument("--pause-at", type=float, default=math.inf, help="When a training must save and end.")
+    parser.add_argument("--port", type=int, help="Where the first node of a training on several listens.")
+    parser.add_argument("--rank-of", type=int, metavar="PID", help="Be one process of the training with this id.")
+    return parser.parse_args(arguments)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    given = _parse_arguments(arguments)
     with plain_errors():
-        order, threads = orders.read_order(sys.argv[1]), int(sys.argv[2])
-    folder, failure = Path(order["folder"]), orders.failure_path(order["folder"], order["recipe"])
+        file = job_files.read(given.stamp.parent)
+    kind = KINDS[file.kind]
+    settings = kind.settings.model_validate(file.settings)
+    job = Job(file.folder, file.inputs, settings, given.threads, given.pause_at, given.port)
+    progress.report_to(job_files.events_path(file.folder))
+    if given.rank_of:
+        torchrun.run_rank(file, settings.machine, given.rank_of, lambda: train_one_process(job))
+        return
     try:
         with plain_errors():
-            if ranks.node_rank() > 0:  # The first node keeps the books.
-                _work(order, threads)
+            if torchrun.node_rank(job.port) > 0:  # Only the first node writes the stage's folder.
+                kind.make(job)
                 return
-            with locks.wait_for_lock(orders.lock_path(folder), folder):
-                failure.write_bytes(b"")
-                _make(order, threads)
-                failure.unlink(missing_ok=True)
+            with locks.wait_for_lock(job_files.lock_path(job.folder), job.folder):
+                file.failure_path.write_bytes(b"")
+                _make(file, job)
+                file.failure_path.unlink(missing_ok=True)
     except KeyboardInterrupt as stop:
-        failure.unlink(missing_ok=True)
-        sys.exit(str(stop) or "Stopped. The same command goes on from here.")
+        file.failure_path.unlink(missing_ok=True)
+        if str(stop):
+            progress.say(str(stop))
+        sys.exit("Stopped.")
     except SystemExit as error:
-        sys.exit(orders.record_failure(order, str(error)))
+        sys.exit(file.record_failure(str(error)))
     except Exception as error:
-        orders.record_failure(order, f"Error: {error!r}")
+        file.record_failure(f"Error: {error!r}")
         raise
 
 

@@ -1,18 +1,24 @@
 """What has come of each run. One that is missing or stale has a state, and no figures."""
 
-import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from aiayn import provenance
-from aiayn.pipeline import stamps
+from aiayn.files import read_json
+from aiayn.pipeline import staleness, stamps
 from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.kept import SUMMARY
+from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.stages.scoring import SCORES
+from aiayn.pipeline.staleness import Reason
 
-DONE = "done"
+DONE, BY_OTHER_CODE = "done", "done, by other code"
 _STALE = {
-    "settings-changed": "stale: settings changed",
-    "input-changed": "stale: inputs changed",
-    "files-damaged": "stale: files damaged",
+    Reason.SETTINGS: "stale: settings changed",
+    Reason.INPUT: "stale: inputs changed",
+    Reason.DAMAGED: "stale: files damaged",
+    Reason.CODE: "stale: code changed",
 }
 
 
@@ -23,40 +29,58 @@ class Outcome:
     training: dict[str, Any] = field(default_factory=dict)  # training.json
 
     def __bool__(self) -> bool:
-        return self.state == DONE
+        return self.state in (DONE, BY_OTHER_CODE)
 
 
-def _training(graph: Graph, name: str) -> dict[str, Any]:
-    return dict(json.loads((graph.stages["average", name].folder / "training.json").read_bytes()))
+class Outcomes:
+    """A suite's folders, judged once. A published copy has `only` some of their files."""
+
+    def __init__(self, graph: Graph, only: Collection[str] | None = None) -> None:
+        self.graph = graph
+        self.reasons = staleness.judge(graph, only=only)
+        self._outcomes = {name: Outcome("missing: no treebank") for name in graph.waiting}
+        self._outcomes |= {name: self._outcome(name) for name in graph.evaluations}
+
+    def __getitem__(self, name: str) -> Outcome:
+        """`name` is a run, or RUN/last."""
+        return self._outcomes[name]
+
+    def is_current(self, stage: AnyStage) -> bool:
+        return stage not in self.reasons
+
+    @cached_property
+    def finished(self) -> dict[str, Outcome]:
+        return {run: self[run] for run in self.graph.runs if self[run]}
+
+    @cached_property
+    def trained_by_other_code(self) -> list[str]:
+        """The runs whose model fits the settings, but was trained by a different version of the code."""
+        runs = []
+        for run in self.graph.runs:
+            training = self.graph.trainings[run]
+            model = self.graph.model_of(training)
+            if self.is_current(model):
+                versions = {start["code"] for start in read_json(model.folder / SUMMARY)["sittings"]}
+                if versions != {training.kind.code_version(training.settings)}:
+                    runs.append(run)
+        return runs
+
+    def _outcome(self, name: str) -> Outcome:
+        evaluation = self.graph.evaluations[name]
+        reasons = [self.reasons.get(stage) for stage in evaluation.stages]
+        for reason in reasons:
+            if reason in _STALE:
+                return Outcome(_STALE[reason])
+        if Reason.UNFINISHED in reasons:
+            return Outcome("missing: not trained" if reasons[0] == Reason.UNFINISHED else "missing: not scored")
+        if any(reasons):
+            return Outcome(_STALE[Reason.INPUT])
+        by_other_code = evaluation.run in self.trained_by_other_code or any(map(_has_other_code, evaluation.stages))
+        scores, training = read_json(evaluation.score.folder / SCORES), read_json(evaluation.model.folder / SUMMARY)
+        return Outcome(BY_OTHER_CODE if by_other_code else DONE, scores, training)
 
 
-def outcome(graph: Graph, name: str) -> Outcome:
-    """`name` is a run, or RUN/last."""
-    if name in graph.waiting:
-        return Outcome("missing: no treebank")
-    *_, score = stages = graph.outputs(name)
-    reasons = list(map(stamps.why_stale, stages))
-    if stale := next((_STALE[reason] for reason in reasons if reason in _STALE), None):
-        return Outcome(stale)
-    if any(reasons):
-        return Outcome("missing: not trained" if reasons[0] else "missing: not scored")
-    return Outcome(DONE, json.loads((score.folder / "scores.json").read_bytes()), _training(graph, name))
-
-
-def finished(graph: Graph) -> dict[str, Outcome]:
-    return {run: found for run in graph.runs if (found := outcome(graph, run))}
-
-
-def by_other_code(graph: Graph) -> list[str]:
-    """The runs whose model fits the settings, but was trained by code that has since been edited."""
-    trained = [run for run in graph.runs if not stamps.why_stale(graph.stages["average", run])]
-    return [
-        run for run in trained if any(provenance.is_other_code(s["code"]) for s in _training(graph, run)["sittings"])
-    ]
-
-
-def other_code_notes(graph: Graph) -> list[str]:
-    return [
-        f"Note: other code than today's trained {run}. To retrain: rm -r {graph.results / 'runs' / run}, and rerun."
-        for run in by_other_code(graph)
-    ]
+def _has_other_code(stage: AnyStage) -> bool:
+    """Of a stage that is current all the same, because it is costly or lies in a published copy."""
+    stamp = stamps.read(stage.folder)
+    return bool(stamp and staleness.has_other_code(stage, stamp))

@@ -1,45 +1,40 @@
-"""Before work starts: the state of each run, what the rest will take, and what would stop it."""
+"""Before work starts: what will happen to each run and why, what that will take, and what would stop it."""
 
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
-from aiayn import gpus, progress
-from aiayn.errors import InputError
-from aiayn.pipeline import cost, orders, outcomes, speed, stages, stamps, turns
-from aiayn.pipeline.graph import ON_GPU, Graph, Stage
-from aiayn.settings import MachineSettings, ModelSettings, TrainSettings
+from aiayn.devices import gpus
+from aiayn.files import size_text
+from aiayn.pipeline import causes, cost, job_files, set_aside, speed
+from aiayn.pipeline.cluster import claims
+from aiayn.pipeline.forecast import Forecast, forecast
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.kept import WEIGHTS
+from aiayn.pipeline.set_aside import Training
+from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.staleness import Reason, Reasons
+
+_NEXT_STEP = {"average": "averaged", "decode": "decoded"}  # After any later rule, a run is only scored.
 
 
-def size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
+@dataclass(frozen=True)
+class RunPlan:
+    name: str
+    action: str
+    causes: list[str]
+    seconds: float | None = None  # Of training, as projected.
 
 
-def failure(stage: Stage) -> str | None:
+def failure(stage: AnyStage) -> str | None:
     """Why the stage's last job failed, and where its log is."""
-    path = orders.failure_path(stage.folder, stage.recipe)
-    if not path.exists() or turns.is_taken(stage.folder):
+    path = job_files.failure_path(stage.folder, stage.recipe)
+    if not path.exists() or claims.is_taken(stage.folder):
         return None
     message = path.read_text(encoding="utf-8") or "It was killed, as by a limit on memory or time."
-    return f"{message}\n  Log: {orders.SCRATCH / stage.folder / orders.LOG}"
-
-
-def _saved(graph: Graph, training: Stage) -> tuple[Path | None, int]:
-    """The folder and the step that training would go on from."""
-    if graph.rehearsal or any(map(stamps.why_stale, training.inputs.values())):
-        return None, 0
-    origin = stages.origin({name: stage.folder for name, stage in training.inputs.items()})
-    settings = ModelSettings(**training.settings["model"]), TrainSettings(**training.settings["train"])
-    try:
-        folder, found = progress.find(training.folder.parent / "checkpoints", origin, *settings)
-    except InputError:  # The run's own job will say so, and the others need not suffer.
-        return None, 0
-    return folder, found.step
-
-
-def _upstream(stage: Stage) -> list[Stage]:
-    return list(dict.fromkeys([*(found for other in stage.inputs.values() for found in _upstream(other)), stage]))
+    return f"{message}\n  Log: {job_files.log_path(stage)}"
 
 
 def _bytes_in(*paths: Path) -> int:
@@ -47,99 +42,128 @@ def _bytes_in(*paths: Path) -> int:
 
 
 class Plan:
-    def __init__(self, graph: Graph, pending: list[Stage]) -> None:
+    def __init__(self, graph: Graph, reasons: Reasons, pending: list[AnyStage], cluster: bool = False) -> None:
         """`pending` are the stages that are about to run."""
-        self._graph, self._pending, self._speed = graph, pending, speed.current()
-        self._saved = {stage: _saved(graph, stage) for stage in pending if stage.rule == "train"}
-        self.free = shutil.disk_usage(next(p for p in (graph.root, *graph.root.parents) if p.exists())).free
-        # While a state is saved, the one before it is still there.
-        self.disk = max((cost.disk_bytes(graph, graph.stages["average", s.name]) * 4 for s in self._saved), default=0)
-        self.download = 0
-        for stage in pending:
-            if stage.rule == "train":
-                folder = self._saved[stage][0]
-                there = _bytes_in(*folder.glob("*")) if folder else 0
-            else:
-                there = _bytes_in(*stage.folder.glob("*"), *stage.folder.parent.glob(f"{stage.folder.name}.*.partial"))
-            missing = max(0, cost.disk_bytes(graph, stage) - there)
-            self.disk += missing
-            if stage.rule == "download" and not self._mirrored(stage):
-                self.download += missing
+        self.graph, self.reasons, self.pending, self._cluster = graph, reasons, pending, cluster
+        trainings = [training for training in graph.trainings.values() if training in pending]
+        self.forecasts: dict[AnyStage, Forecast] = {each: forecast(graph, each, reasons) for each in trainings}
+        self._devices = {stage.settings.machine.device for stage in pending if stage.kind.uses_model}
+        has_gpu = cluster or bool(gpus.visible())
+        self.speed = speed.current(on_gpu="cuda" in self._devices or ("auto" in self._devices and has_gpu))
+        self.failures = {stage: why for stage in pending if (why := failure(stage))}
 
-    def _mirrored(self, stage: Stage) -> bool:
+    def seconds(self, stage: AnyStage) -> float:
+        """The projected time of a training. The other stages count for nothing here."""
+        if stage not in self.forecasts:
+            return 0
+        size = cost.size_of(self.graph.suite, self.graph.run_of(stage))
+        return self.speed.seconds(size, self.forecasts[stage].steps_left * stage.settings.train.batch_tokens)
+
+    def runs(self) -> list[RunPlan]:
+        """Those that have work to do."""
+        found = (self._run(training) for training in self.graph.trainings.values())
+        return [run for run in found if run]
+
+    def _run(self, training: Training) -> RunPlan | None:
+        graph, name = self.graph, training.name
+        ends = [graph.evaluations[each].score for each in (name, graph.table3.get(name)) if each in graph.evaluations]
+        chain = {stage for end in ends or [graph.model_of(training)] for stage in (*end.upstream, end)}
+        pending = [stage for stage in self.pending if stage in chain]
+        own = [stage for stage in pending if stage.name in (name, f"{name}/last") and stage.kind.in_a_run]
+        if not own:
+            return None
+        why = causes.of_stages(pending, self.reasons)
+        if training in self.forecasts:
+            action, why = self._of_training(training, why)
+        else:
+            action = f"trained; to be {_NEXT_STEP.get(own[0].rule, 'scored')}"
+            why = why or [f"{own[0].folder} is missing"]
+        failed = [stage for stage in pending if stage in self.failures]
+        if failed:
+            action = f"failed in {failed[0].rule}; {action}"
+        elif claims.is_taken(training.folder):
+            action = f"running; {action}"
+        return RunPlan(name, action, why, self.seconds(training) or None)
+
+    def _of_training(self, training: Training, why: list[str]) -> tuple[str, list[str]]:
+        ahead = self.forecasts[training]
+        has_model = (self.graph.model_of(training).folder / WEIGHTS).exists() and not self.graph.suite.rehearse
+        if has_model and self.reasons.get(training) == Reason.UNFINISHED:  # Its stamp cannot tell what has changed.
+            copy = set_aside.in_place(self.graph, training)
+            if copy and "train" in copy.record.settings:
+                why = list(dict.fromkeys(why + causes.changes(copy.record.settings, training.settings.in_recipe())))
+        if ahead.retrain and not ahead.step and not training.folder.parent.exists() and training.settings.kept.exists():
+            why = [*why, "its folder was deleted"]
+
+        if not ahead.steps_left:
+            action = "needs no training"
+        elif ahead.step:
+            action = f"at step {ahead.step:,} of {ahead.steps:,}"
+        elif has_model:
+            action = f"will be trained again; {ahead.steps:,} steps"
+        else:
+            action = f"not started; {ahead.steps:,} steps"
+        return action if ahead.certain else f"{action}, unless the training pairs change", why
+
+    def download_bytes(self) -> int:
+        downloads = [stage for stage in self.pending if stage.rule == "download"]
+        return sum(self._bytes_to_come(stage) for stage in downloads if not self._is_mirrored(stage))
+
+    def disk_bytes(self) -> int:
+        # While a state is saved, the one before it is still there.
+        saving = max((4 * cost.weights_bytes(self.graph, stage) for stage in self.forecasts), default=0)
+        return saving + sum(map(self._bytes_to_come, self.pending))
+
+    def free_bytes(self) -> int:
+        nearest = next(folder for folder in (self.graph.root, *self.graph.root.parents) if folder.exists())
+        return shutil.disk_usage(nearest).free
+
+    def _bytes_to_come(self, stage: AnyStage) -> int:
+        if stage not in self.forecasts:
+            there = _bytes_in(*stage.folder.glob("*"), *stage.folder.parent.glob(f"{stage.folder.name}.*.partial"))
+        elif not self.forecasts[stage].steps_left:
+            return 0
+        else:
+            folder = self.forecasts[stage].checkpoints
+            there = _bytes_in(*folder.glob("*")) if folder else 0
+        return max(0, cost.disk_bytes(self.graph, stage) - there)
+
+    def _is_mirrored(self, stage: AnyStage) -> bool:
         from aiayn.data.download import in_mirror
 
-        mirror = Path(self._graph.mirror) if self._graph.mirror else None
-        return bool(in_mirror(stage.name, self._graph.suite.downloads[stage.name], mirror))
+        return bool(in_mirror(stage.name, self.graph.suite.downloads[stage.name], stage.settings.mirror))
 
-    def _hours(self, training: Stage) -> float:
-        steps = TrainSettings(**training.settings["train"]).steps
-        return cost.hours(self._graph, training, steps - self._saved[training][1], self._speed)
-
-    def _state(self, training: Stage) -> tuple[str, str]:
-        step, steps = self._saved[training][1], TrainSettings(**training.settings["train"]).steps
-        state = f"at step {step:,} of {steps:,}" if step else f"not started; {steps:,} steps"
-        return state, f"{self._hours(training):.1f}"
-
-    def text(self) -> str:
-        graph, rows, other_code = self._graph, [], outcomes.by_other_code(self._graph)
-        failures: dict[Stage, str] = {}
-        for run in graph.runs:
-            training, ends = graph.stages["train", run], (run, graph.table3.get(run, run))
-            chain = dict.fromkeys(stage for name in ends for stage in _upstream(graph.stages["score", name]))
-            pending = [stage for stage in chain if stage in self._pending]
-            if not any(stage.folder.is_relative_to(training.folder.parent) for stage in pending):
-                if not any(map(stamps.why_stale, graph.outputs(run))):
-                    rows.append((run, "done, by other code" if run in other_code else "done", ""))
-                continue
-            seconds = [stage for stage in pending if stage.rule == "train" and stage.name not in graph.runs]
-            rows += [(second.name, *self._state(second)) for second in seconds]
-            state, hours = self._state(training) if training in self._saved else ("trained; to be scored", "")
-            if failed := {stage: why for stage in pending if (why := failure(stage))}:
-                state, failures = f"failed in {next(iter(failed)).rule}; {state}", failures | failed
-            elif turns.is_taken(training.folder):
-                state = f"running; {state}"
-            rows.append((run, state, hours))
-
-        rows += [(run, "waits for its treebank", "") for run in graph.waiting]
-        lines = [f"\nPlan for {graph.results}\n"]
-        if rows:
-            rows.insert(0, ("run", "state", self._speed.unit))
-            first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-            lines += [*(f"{run:<{first}}  {state:<{second}}  {hours:>9}".rstrip() for run, state, hours in rows), ""]
-        lines.append(f"Download   {size(self.download)}")
-        lines.append(f"Disk       about {size(self.disk)} more; {size(self.free)} free, quotas aside")
-        if self._saved:
-            total = sum(map(self._hours, self._saved))
-            lines.append(f"{self._speed.unit}  {total:,.1f}, a projection {self._speed.basis}")
-        if other_code:
-            lines += ["", *outcomes.other_code_notes(graph)]
-        lines += [f"\nTable 4: {how}" for how in dict.fromkeys(graph.waiting.values())]
-        lines += [f"\n{stage.folder} failed last time. {why}" for stage, why in failures.items()]
-        return "\n".join(lines) + "\n"
-
-    def obstacles(self, cluster: bool) -> list[str]:
+    def obstacles(self) -> list[str]:
+        suite = self.graph.suite
+        gone = [name for name, local in suite.local_files.items() if not local.files]
         found = [
-            f"{stage.folder} must be made again. {self._graph.how_to_supply(stage.name)}"
-            for stage in self._pending
-            if stage.options.get("files") == {}
+            f"{stage.folder} must be made again. {self.graph.how_to_supply(stage.name)}"
+            for stage in self.pending
+            if stage.rule in ("clean", "read_trees") and stage.name in gone
         ]
-        if self.disk > self.free and all(run.machine.check_disk for run in self._graph.suite.runs.values()):
+        needed, free = self.disk_bytes(), self.free_bytes()
+        if needed > free and all(run.machine.check_disk for run in suite.runs.values()):
             found.append(
-                f"This work needs about {size(self.disk)} of disk, and {size(self.free)} is free. Free some, name a "
+                f"This work needs about {size_text(needed)} of disk, and {size_text(free)} is free. Free some, name a "
                 "smaller target, or work in a folder on a larger disk. `--config machine.check_disk=false` goes ahead."
             )
-        devices = {MachineSettings(**s.options).device for s in self._pending if s.rule in ON_GPU}
-        if not cluster and ("cuda" in devices or ("auto" in devices and gpus.driver_has_one())):
-            # In a process of its own, which leaves nothing on the GPU.
-            check = "from aiayn import errors, hardware\nwith errors.plain_errors(): hardware.choose('cuda', 'auto')"
-            done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=False)
-            if done.returncode and gpus.driver_has_one():
-                found.append(done.stderr.strip().removeprefix("Error: "))
-            elif done.returncode:
-                found.append(
-                    "This work needs a GPU, and there is none here. Submit it to a cluster with `--profile "
-                    "profiles/slurm`, prepare only the `data` target, or try the `small` suite. To use the CPU on "
-                    "purpose, pass `--config machine.device=cpu`."
-                )
+        wants_gpu = "cuda" in self._devices or ("auto" in self._devices and gpus.driver_has_one())
+        if wants_gpu and not self._cluster and (problem := _gpu_problem()):
+            found.append(problem)
         return found
+
+
+def _gpu_problem() -> str | None:
+    """The check runs in a process of its own, which leaves nothing on the GPU."""
+    check = "from aiayn import errors\nfrom aiayn.devices import hardware\n"
+    check += "with errors.plain_errors(): hardware.choose('cuda', 'auto')"
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=False)
+    if not done.returncode:
+        return None
+    if gpus.driver_has_one():
+        return done.stderr.strip().removeprefix("Error: ")
+    return (
+        "This work needs a GPU, and there is none here. Submit it to a cluster with `--profile profiles/slurm`, "
+        "prepare only the `data` target, or try the `small` suite. To use the CPU on purpose, pass "
+        "`--config machine.device=cpu`."
+    )

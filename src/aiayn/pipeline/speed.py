@@ -7,32 +7,39 @@ from typing import Any, NamedTuple
 
 from aiayn.errors import InputError
 from aiayn.files import check_format, write_json
+from aiayn.pipeline.cost import ModelSize
 
 PATH = Path("results/speed.json")
 _FORMAT = 1
 _KEPT = ("parameters", "target_tokens_per_second", "vocab", "batch_tokens", "precision")
-_ASSUMED_TFLOPS = 100  # NVIDIA reports 82,000 tokens a second for the big model on one A100, which is about this rate.
 
 
 class Speed(NamedTuple):
     """A run is taken to do as many operations a second as the measured model that is nearest in size."""
 
-    basis: str = f"at {_ASSUMED_TFLOPS} TFLOP/s (about one A100); `aiayn bench train --paper` measures your device"
-    unit: str = "GPU-hours"
-    rates: dict[int, float] = {1: _ASSUMED_TFLOPS * 1e12 / 6}  # By parameters: those, times tokens a second.
+    basis: str
+    device: str  # GPU or CPU.
+    flops_per_second: dict[int, float]  # By the parameters of the model that it was measured with.
 
-    def hours(self, parameters: int, target_tokens: int) -> float:
-        nearest = min(self.rates, key=lambda measured: abs(math.log(measured / parameters)))
-        return parameters * target_tokens / self.rates[nearest] / 3600
+    def seconds(self, size: ModelSize, target_tokens: int) -> float:
+        nearest = min(self.flops_per_second, key=lambda measured: abs(math.log(measured / size.parameters)))
+        return size.flops_per_token * target_tokens / self.flops_per_second[nearest]
+
+
+# NVIDIA reports 82,000 tokens a second for the big model on one A100, which is about this rate.
+_ON_A_GPU = Speed("at 100 TFLOP/s (about one A100); `aiayn bench train --paper` measures yours", "GPU", {1: 100e12})
+# The published runs of the small suite reached about this.
+_ON_A_CPU = Speed("at 55 GFLOP/s (one or two cores); `aiayn bench train` measures yours", "CPU", {1: 55e9})
 
 
 def of(device: str, models: dict[str, Any]) -> Speed:
-    rates = {int(m["parameters"]): m["parameters"] * float(m["target_tokens_per_second"]) for m in models.values()}
+    """The benchmark's models are Transformers, which take six operations for each parameter and token."""
+    rates = {int(m["parameters"]): 6 * m["parameters"] * float(m["target_tokens_per_second"]) for m in models.values()}
     if min(*rates, *rates.values()) <= 0:
         raise ValueError("no rate")
     shapes = (f"{name}, {m['batch_tokens']:,} tokens an update, {m['precision']}" for name, m in models.items())
     basis = f"for {device}, from `aiayn bench train` ({'; '.join(shapes)})"
-    return Speed(basis, "CPU hours" if device.startswith("CPU") else "GPU-hours", rates)
+    return Speed(basis, "CPU" if device.startswith("CPU") else "GPU", rates)
 
 
 def _stored() -> dict[str, Any]:
@@ -46,9 +53,9 @@ def _stored() -> dict[str, Any]:
     return stored
 
 
-def current() -> Speed:
+def current(on_gpu: bool) -> Speed:
     if not PATH.exists():
-        return Speed()
+        return _ON_A_GPU if on_gpu else _ON_A_CPU
     stored = _stored()
     return of(stored["device"], stored["models"])
 

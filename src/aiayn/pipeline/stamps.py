@@ -1,72 +1,89 @@
-"""Staleness. A finished stage leaves stamp.json in its folder; file dates count for nothing."""
+"""The stamp.json that a finished stage leaves in its folder: its recipe, and its files' checksums."""
 
 import hashlib
 import json
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from aiayn import provenance
-from aiayn.files import check_format, sha256, write_json
-from aiayn.pipeline.graph import RULES, Stage
+from pydantic import BaseModel, ValidationError
 
-STAMP = "stamp.json"
+from aiayn import code_version, provenance
+from aiayn.files import check_format, read_json, write_json
+from aiayn.pipeline import caches
+from aiayn.pipeline.stage import STAMP, Job, Kind
+
 _FORMAT = 1
-_QUICK_BYTES = 4_000_000  # Files up to this size are always read and checked. Larger ones go by their size.
 
 
-def write(folder: Path, rule: str, recipe: str, settings: dict[str, Any], inputs: dict[str, Path]) -> None:
-    # People open the log in a spreadsheet and save it, which must not cost them a run.
-    paths = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.name not in (STAMP, "log.csv")]
-    files = {path.name: {"bytes": path.stat().st_size, "sha256": sha256(path)} for path in paths}
-    stamp = {
-        "format": _FORMAT,
-        "rule": rule,
-        "version": RULES[rule][1],
-        "recipe": recipe,
-        "settings": settings,
-        "made_from": {name: digest(upstream) for name, upstream in inputs.items()},
-        "files": files,
-        "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
-    }
-    write_json(folder / STAMP, stamp | ({"commit": provenance.commit()} if rule == "score" else {}))
+class FileFacts(BaseModel):
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "FileFacts":
+        return cls(bytes=path.stat().st_size, sha256=caches.checksum(path))
+
+    def match(self, path: Path, checksum: Callable[[Path], str] = caches.checksum) -> bool:
+        return path.is_file() and path.stat().st_size == self.bytes and checksum(path) == self.sha256
 
 
-def read(folder: Path) -> dict[str, Any]:
-    """The folder's stamp. Empty if there is none, or if it cannot be read."""
+class Stamp(BaseModel):
+    format: int = _FORMAT
+    rule: str
+    version: int
+    recipe: str
+    settings: dict[str, Any]
+    made_from: dict[str, str | None]  # The digest of each input.
+    files: dict[str, FileFacts]
+    digest: str  # Stands for the content of the files.
+    code: str = code_version.FIRST
+    commit: str | None = None
+
+    def damaged_files(
+        self, folder: Path, checksum: Callable[[Path], str] = caches.checksum, only: Collection[str] | None = None
+    ) -> list[Path]:
+        """Those that are missing or changed. With `only`, files of other names are not looked for."""
+        names = [name for name in self.files if only is None or name in only]
+        return [folder / name for name in names if not self.files[name].match(folder / name, checksum)]
+
+
+def write(job: Job[Any], kind: Kind[Any], recipe: str, code: str, made_from: dict[str, str | None]) -> None:
+    paths = [path for path in sorted(job.folder.glob("[!.]*")) if path.is_file()]
+    if kind.keeps_folder:
+        paths = [path for path in paths if path.name in kind.outputs]
+    # People open log.csv in a spreadsheet and save it, which must not cost them a run.
+    files = {path.name: FileFacts.of(path).model_dump() for path in paths if path.name not in (STAMP, "log.csv")}
+    stamp = Stamp.model_validate(
+        {
+            "rule": kind.rule,
+            "version": kind.version,
+            "recipe": recipe,
+            "settings": job.settings.in_recipe(),
+            "made_from": made_from,
+            "files": files,
+            "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
+            "code": code,
+            "commit": provenance.commit() if kind.rule == "score" else None,
+        }
+    )
+    write_json(job.folder / STAMP, stamp.model_dump(exclude=set() if stamp.commit else {"commit"}))
+
+
+def read(folder: Path) -> Stamp | None:
+    """None if the folder has no stamp, or one that cannot be read."""
     try:
-        stamp = dict(json.loads((folder / STAMP).read_bytes()))
-        version = stamp["format"]
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
-        return {}
+        values = read_json(folder / STAMP)
+        version = values["format"]
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
+        return None
     check_format(folder / STAMP, version, _FORMAT)
-    return stamp
+    try:
+        return Stamp.model_validate(values)
+    except ValidationError:
+        return None
 
 
 def digest(folder: Path) -> str | None:
-    """Stands for the content of the folder's files."""
-    return read(folder).get("digest")
-
-
-def why_stale(stage: Stage, verify: bool = False) -> str | None:
-    """None if the stage's folder holds what it would make now. With `verify`, large files are read too."""
-    stamp = read(stage.folder)
-    if not stamp:
-        return "unfinished"
-    if not {"recipe", "made_from", "files", "digest"} <= stamp.keys():
-        return "files-damaged"
-    if stamp["recipe"] != stage.recipe:
-        return "settings-changed"
-    for name, facts in stamp["files"].items():
-        if stage.only is not None and name not in stage.only:
-            continue
-        path = stage.folder / name
-        if not path.is_file() or path.stat().st_size != facts.get("bytes"):
-            return "files-damaged"
-        if (verify or facts["bytes"] <= _QUICK_BYTES) and sha256(path) != facts.get("sha256"):
-            return "files-damaged"
-    for name, upstream in stage.inputs.items():
-        # An input may be absent, as when downloads are deleted. It may not be another than was used.
-        found = read(upstream.folder)
-        if found.get("recipe") == upstream.recipe and found.get("digest") != stamp["made_from"].get(name):
-            return "input-changed"
-    return None
+    stamp = read(folder)
+    return stamp.digest if stamp else None

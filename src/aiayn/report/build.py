@@ -7,17 +7,30 @@ import pandas as pd
 
 from aiayn import locks
 from aiayn.metrics import bootstrap
-from aiayn.pipeline import orders, report_folder, summary
+from aiayn.pipeline import job_files
 from aiayn.pipeline.graph import Graph
-from aiayn.report import display, experiments, figures, heads, markup, origins, samples, tables
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.report import (
+    attention_figures,
+    display,
+    experiments,
+    figures,
+    markup,
+    provenance_tables,
+    samples,
+    summary,
+    tables,
+)
+from aiayn.report import folder as report_folder
 from aiayn.report.results import Results
 
 
 def write(graph: Graph, attend: samples.Attend) -> None:
     folder = report_folder.path(graph)
-    with locks.wait_for_lock(orders.lock_path(folder), folder):
-        made_from = report_folder.fingerprint(graph)  # First, since a job may finish while the files are read.
-        results = Results(graph)
+    with locks.wait_for_lock(job_files.lock_path(folder), folder):
+        outcomes = Outcomes(graph)
+        made_from = report_folder.fingerprint(outcomes)  # First, since a job may finish while the files are read.
+        results = Results(outcomes)
         report_folder.write(folder, made_from, files(results, samples.from_corpus(results, attend)))
 
 
@@ -45,7 +58,7 @@ def _figures(
         if any("change" in row for row in table3):
             drawn["table3"] = figures.table3(table3)
         if examples.attention:
-            run, like = examples.attention[0], heads.like_the_paper(examples.attention[1])
+            run, like = examples.attention[0], attention_figures.like_the_paper(examples.attention[1])
             drawn |= {f"attention-{number}": figure for number, (figure, _) in like.items()}
             attention = {"run": run, "captions": {number: caption for number, (_, caption) in like.items()}}
         return {f"figures/{name}.svg": figures.svg(figure) for name, figure in drawn.items() if figure}, attention
@@ -55,9 +68,10 @@ def _corpora(graph: Graph) -> dict[str, list[str]]:
     """The suite's corpora, the synthetic ones apart."""
 
     def synthetic(name: str) -> bool:
-        entry = graph.suite.corpora.get(name) or graph.suite.treebanks[name]
-        adds_to = getattr(entry, "adds_to", None)
-        return synthetic(adds_to) if adds_to else bool(entry.synthetic)
+        if name in graph.suite.corpora:
+            return bool(graph.suite.corpora[name].synthetic)
+        bank = graph.suite.treebanks[name]
+        return synthetic(bank.adds_to) if bank.adds_to else bool(bank.synthetic)
 
     made_up = list(filter(synthetic, graph.suite.data))
     return {"Synthetic data": made_up, "Data": [name for name in graph.suite.data if name not in made_up]}
@@ -65,8 +79,8 @@ def _corpora(graph: Graph) -> dict[str, list[str]]:
 
 def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     graph = results.graph
-    judged = graph.suite.name == "paper" and not graph.rehearsal
-    about = summary.REHEARSAL if graph.rehearsal else graph.suite.about
+    judged = graph.suite.name == "paper" and not graph.suite.rehearse
+    about = summary.REHEARSAL if graph.suite.rehearse else graph.suite.about
     rows = {
         "table2": tables.table2(results),
         "table3": tables.table3(results),
@@ -88,7 +102,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     }
     baseline = {run: estimate.value for run, estimate in tables.table3_baseline(results).items()}
     variants = [row for row in rows["table3"] if row["run"] not in baseline]
-    facts, (images, attention) = origins.gather(results), _figures(results, variants, examples)
+    facts, (images, attention) = provenance_tables.gather(results), _figures(results, variants, examples)
     metrics = graph.results / "metrics.json"
     in_dvc = examples.from_corpus and metrics.exists()  # A published copy gathers runs from several folders.
     title = f"Attention Is All You Need: the {graph.suite.name} suite"
@@ -110,7 +124,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
         bootstrap=bootstrap,
         display=display,
-        origins=origins,
+        provenance=provenance_tables,
     )
     caveat = f"Suite {graph.suite.name}. {about} " + ("" if judged else "Not comparable with the paper's figures. ")
     caveat += "The 95% intervals cover the choice of test sentences, not the training seed."

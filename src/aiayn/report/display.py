@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from aiayn.pipeline.outcomes import BY_OTHER_CODE
 from aiayn.report import paper
 from aiayn.report.tables import Row
 
@@ -49,7 +50,7 @@ def _millions(key: str, digits: int) -> Callable[[Row], str]:
 
 
 def _run(row: Row) -> str:
-    return str(row["run"]) + " †" * (row["state"] == "done, by other code")
+    return str(row["run"]) + " †" * (row["state"] == BY_OTHER_CODE)
 
 
 def _change(row: Row) -> str:

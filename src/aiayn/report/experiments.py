@@ -3,7 +3,7 @@
 import statistics
 
 from aiayn.metrics import bootstrap, seeds
-from aiayn.report import paper, tables
+from aiayn.report import tables
 from aiayn.report.results import Results
 from aiayn.report.tables import Row
 
@@ -17,19 +17,18 @@ def _scores(results: Results, run: str, split: str) -> list[float] | None:
     outcomes = [results.outcomes[name] for name in _names(results, run)]
     if not all(outcomes):
         return None
-    scores = [outcome.scores[split] for outcome in outcomes]
-    return [score["constrained"]["f1"] if run in results.graph.parsers else score["sacrebleu"] for score in scores]
+    return [results.task(run).headline(outcome.scores[split]) for outcome in outcomes]
 
 
 def _mean(results: Results, run: str, split: str) -> bootstrap.Estimate | None:
-    kind = "constrained" if run in results.graph.parsers else "sacrebleu"
+    kind = results.task(run).counts_key
     estimates = [found for name in _names(results, run) if (found := results.estimate(name, split, kind))]
     return bootstrap.mean(estimates) if len(estimates) == len(_names(results, run)) else None
 
 
 def _differences(results: Results, run: str, baseline: str) -> str:
-    runs = results.graph.suite.runs
-    ours, theirs = (paper.settings_of(results.graph, name) | {"corpus": runs[name].corpus} for name in (run, baseline))
+    suite = results.graph.suite
+    ours, theirs = (suite.settings_of(name) | {"corpus": suite.runs[name].corpus} for name in (run, baseline))
     return " ".join(f"{key}={value}" for key, value in ours.items() if value != theirs[key])
 
 
@@ -57,7 +56,7 @@ def rows(results: Results) -> list[Row]:
             row["differs_in"] = baseline and _differences(results, run, baseline)
             if scores := _scores(results, run, split):
                 row["state"] = max(map(results.state, names), key=len)  # One seed by other code marks them all.
-                row["metric"] = "F1" if run in results.graph.parsers else "sacreBLEU"
+                row["metric"] = results.task(run).metric
                 row["mean"] = round(statistics.fmean(scores), 4)
                 if len(scores) > 1:
                     row |= {"sd": round(statistics.stdev(scores), 4), "lowest": min(scores), "highest": max(scores)}

@@ -126,9 +126,8 @@ def curves(results: Results) -> Figure | None:
     """A column for each dev set."""
     graph, groups = results.graph, defaultdict[str, dict[str, pd.DataFrame]](dict)
     for run, log in results.logs.items():
-        if not (run.startswith("table3-") and run in graph.table3) and run not in graph.repeats:
-            text = graph.stages["decode", run].inputs["trees" if run in graph.parsers else "tokens"]
-            groups[text.name][run] = log
+        if graph.runs[run].table != "table3" and not graph.runs[run].seed_of:
+            groups[graph.evaluations[run].references.name][run] = log
     if not groups:
         return None
     figure = Figure((max(3.4 * len(groups), 6), 5), layout="constrained")
@@ -148,7 +147,7 @@ def table3_curves(results: Results) -> Figure | None:
     """A panel for each of the table's groups, with base in all."""
     groups = defaultdict[str, dict[str, pd.DataFrame]](dict)
     for run, log in results.logs.items():
-        if run.startswith("table3-") and run in results.graph.table3:
+        if results.graph.runs[run].table == "table3" and run in results.graph.table3:
             groups[_GROUPS.get(run.removeprefix("table3-").rstrip("0123456789"), "Other variants")][run] = log
     if not groups:
         return None

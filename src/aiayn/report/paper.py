@@ -7,10 +7,10 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
+from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.pipeline import stamps
 from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.summary import table3_settings
-from aiayn.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
+from aiayn.report import table3_rows
 
 # BLEU on newstest2014, and training FLOPs. The paper gives one cost for both languages.
 TABLE_2 = {
@@ -90,30 +90,29 @@ _AVERAGING = {"checkpoint_every", "average_last"}
 # The paper tuned these on section 22, or does not say how long its parsers trained.
 _FREE_FOR_PARSERS = {"dropout", "attention_dropout", "lr_scale", "warmup_steps", "steps", *_AVERAGING}
 _WMT14 = {"de": "ea9e046adc33d6ee", "fr": "bd13a9349d32a76c"}  # See _corpus_digest.
+_LANGUAGES = {"en-fr-base": "fr", "en-fr-big": "fr"}  # The other translators are German.
 _WSJ = {"train": 39_832, "dev": 1700, "test": 2416}  # Its copies differ in their bytes, so its trees are counted.
-
-
-def settings_of(graph: Graph, run: str) -> dict[str, Any]:
-    """All that decides a run's result, under keys such as model.N."""
-    sections = graph.suite.runs[run].model_dump(include={"model", "train", "search"})
-    sections = {"data": graph.suite.data[graph.suite.runs[run].corpus].model_dump()} | sections
-    return {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}
 
 
 def _corpus_digest(graph: Graph, corpus: str) -> str:
     """Of the archives' checksums, and of which members serve for what."""
     clean = graph.stages["clean", corpus]
-    facts = [clean.settings, {name: download.settings for name, download in clean.inputs.items()}]
+    facts = [
+        clean.settings.in_recipe(),
+        {name: download.settings.in_recipe() for name, download in clean.inputs.items()},
+    ]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _has_the_data(graph: Graph, run: str) -> bool:
     corpus = graph.runs[run].corpus
     if run not in TABLE_4:
-        language = "fr" if run.startswith("en-fr") else "de"
-        return run not in graph.parsers and _corpus_digest(graph, corpus) == _WMT14[language]
+        return corpus in graph.suite.corpora and _corpus_digest(graph, corpus) == _WMT14[_LANGUAGES.get(run, "de")]
     trees = graph.stages.get(("read_trees", corpus))
-    if not trees or "sha256" not in trees.settings or stamps.why_stale(trees):
+    stamp = stamps.read(trees.folder) if trees else None
+    if not (trees and stamp and trees.settings.sha256 and stamp.recipe == trees.recipe):
+        return False
+    if stamp.damaged_files(trees.folder, only={"counts.json"}):
         return False
     counts = json.loads((trees.folder / "counts.json").read_bytes())
     return {split: count["kept"] for split, count in counts.items()} == _WSJ
@@ -121,18 +120,18 @@ def _has_the_data(graph: Graph, run: str) -> bool:
 
 def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
     """What keeps a run from being compared with the paper. Empty if nothing does."""
-    if graph.suite.name != "paper" or graph.rehearsal:
+    if graph.suite.name != "paper" or graph.suite.rehearse:
         return ["not the paper suite"]
     if run not in _SETTINGS:
         return ["the paper's data is not public" if run in TABLE_4 else "not in the paper"]
     sections = DataSettings(), ModelSettings(), TrainSettings(), SearchSettings()
     wanted = {key: value for section in sections for key, value in section} | _SETTINGS[run]
     free = _FREE | (_FREE_FOR_PARSERS if run in TABLE_4 else set() if averaged else _AVERAGING)
-    other = [
-        f"{name}={value}"
-        for name, value in settings_of(graph, run).items()
-        if (key := name.partition(".")[2]) not in free and value != wanted[key]
-    ]
+    other = []
+    for name, value in graph.suite.settings_of(run).items():
+        key = name.partition(".")[2]
+        if key not in free and value != wanted[key]:
+            other.append(f"{name}={value}")
     return other if _has_the_data(graph, run) else ["other data", *other]
 
 
@@ -144,7 +143,7 @@ def effect(graph: Graph, run: str, finding: str) -> str:
     """What becomes of a Table 3 row's effect here. A smaller suite cannot take every step that the paper took."""
     row, base = TABLE_3[run], TABLE_3["en-de-base"]
     theirs = _directions(row.changes, dict(ModelSettings()) | dict(TrainSettings()))
-    if _directions(table3_settings(graph.runs[run]), table3_settings(graph.runs["en-de-base"])) != theirs:
+    if _directions(table3_rows.settings(graph.runs[run]), table3_rows.settings(graph.runs["en-de-base"])) != theirs:
         return "another change"
     if finding == "within noise":
         return finding

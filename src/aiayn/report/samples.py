@@ -8,11 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from aiayn.data.lines import read_lines
-from aiayn.pipeline import stamps
-from aiayn.report.heads import POSSESSIVES, Attention
+from aiayn.report.attention_figures import POSSESSIVES, Attention
 from aiayn.report.results import Results
 
-_SAMPLES, _TREE_WORDS, _FIGURE_WORDS = 4, 15, 24
+_SAMPLES, _FIGURE_WORDS = 4, 24
 
 Attend = Callable[[Path, str], Attention]
 
@@ -35,7 +34,8 @@ def from_corpus(results: Results, attend: Attend) -> Examples:
 
 def runs(results: Results) -> list[str]:
     """Those whose outputs are shown."""
-    return [run for run in results.finished if not run.startswith("table3-") and run not in results.graph.repeats]
+    runs = results.graph.runs
+    return [name for name in results.finished if runs[name].table != "table3" and not runs[name].seed_of]
 
 
 def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
@@ -48,30 +48,28 @@ def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def _texts(results: Results, run: str) -> tuple[str, dict[str, Path]]:
-    """The test set's name, and the files of its source, its references and the run's output."""
-    stages, data = results.graph.stages, results.graph.references(run)
-    if run in results.graph.parsers:
-        built = stages["build_trees", run].folder
-        source, reference = data.folder / "test.words", built / "test.gold.evalb"
-        output = built / "test.constrained.trees"
-    else:
-        source, reference = (data.folder / f"test.{language}" for language in data.settings["languages"])
-        output = stages["detokenize", run].folder / reference.name
-    return data.name, {} if stamps.why_stale(data) else {"Source": source, "Reference": reference, run: output}
+def _may_quote(results: Results, run: str) -> bool:
+    """The report goes wherever the results do, so it holds no text that may not be shared."""
+    references = results.graph.evaluations[run].references
+    return results.is_current(references) and references.may_be_shared
 
 
 def _outputs(results: Results) -> dict[str, pd.DataFrame]:
     """For each test set whose text is here, evenly spaced lines of it."""
     files: dict[str, dict[str, Path]] = {}
+    lengths: dict[str, range | None] = {}
     for run in runs(results):
-        corpus, paths = _texts(results, run)
-        files[corpus] = files.get(corpus, {}) | paths
+        if _may_quote(results, run):
+            evaluation, task = results.graph.evaluations[run], results.task(run)
+            reference, output = task.reference_and_output(evaluation)
+            corpus = evaluation.references.name
+            files.setdefault(corpus, {"Source": evaluation.sources("test"), "Reference": reference})[run] = output
+            lengths[corpus] = task.sample_words
     tables = {}
-    for corpus, paths in filter(lambda item: item[1], files.items()):
+    for corpus, paths in files.items():
         lines = list(enumerate(zip(*map(read_lines, paths.values()), strict=False), 1))  # A rehearsal decodes fewer.
-        if corpus not in results.graph.suite.corpora:
-            lines = [line for line in lines if 4 < len(line[1][0].split()) <= _TREE_WORDS] or lines
+        if wanted := lengths[corpus]:
+            lines = [(number, texts) for number, texts in lines if len(texts[0].split()) in wanted] or lines
         chosen = lines[:: max(1, len(lines) // _SAMPLES)][:_SAMPLES]
         tables[corpus] = table({number: dict(zip(paths, texts, strict=True)) for number, texts in chosen})
     return tables
@@ -80,10 +78,9 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
 def _for_attention(results: Results) -> tuple[str, str] | None:
     """The first finished run, and the longest dev sentence that fits a figure, with a possessive if one has."""
     for run in results.finished:
-        parses, data = run in results.graph.parsers, results.graph.references(run)
-        if stamps.why_stale(data):
+        if not _may_quote(results, run):
             continue
-        lines = read_lines(data.folder / f"dev.{'words' if parses else data.settings['languages'][0]}")
+        lines = read_lines(results.graph.evaluations[run].sources("dev"))
         fitting = [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]
         if fitting:
             return run, max(fitting, key=lambda line: (bool(POSSESSIVES & set(line.lower().split())), _words(line)))

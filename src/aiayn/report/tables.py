@@ -5,11 +5,11 @@ from typing import Any
 
 from aiayn.metrics import bleu, bootstrap
 from aiayn.metrics.bootstrap import Estimate
-from aiayn.pipeline import cost, stamps, summary
-from aiayn.pipeline import table4 as parsers
-from aiayn.pipeline.graph import Stage
-from aiayn.report import paper
-from aiayn.report.results import Results, read_json
+from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.staleness import Reason
+from aiayn.report import paper, table3_rows
+from aiayn.report import parser_scores as parsers
+from aiayn.report.results import Results
 
 Row = dict[str, Any]
 _AS_IN_THE_PAPER = "paper_bleu_quotes"
@@ -33,6 +33,11 @@ def difference(system: Estimate | None, baseline: Estimate | None) -> Row:
     return {"change": round(change.value, 4), **_interval("change", change), "p_value": round(p, 4), "finding": finding}
 
 
+def _flops(training: dict[str, Any]) -> float:
+    """A training.json without them is a Transformer's, which takes six operations for each parameter and token."""
+    return float(training.get("flops", 6 * training["parameters"] * training["tokens"]))
+
+
 def _bleus(results: Results, name: str, split: str) -> Row:
     scores, row = results.outcomes[name].scores[split], Row()
     for kind in bleu.BLEUS:
@@ -49,14 +54,14 @@ def _judged(row: Row, key: str, published: float | None, departures: list[str]) 
 
 def table2(results: Results) -> list[Row]:
     graph, rows = results.graph, []
-    own = [run for run in graph.runs if run not in {*graph.parsers, *graph.table3, *graph.repeats}]
+    own = [run for run in graph.suite.in_table("table2") if not graph.runs[run].seed_of]
     for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_2), *own]):
         published, published_flops = paper.TABLE_2.get(run, (None, None))
         row: Row = {"run": run, "state": results.state(run)}
-        if run in results.finished and run not in graph.parsers:
+        if run in results.finished and run in own:
             training = results.outcomes[run].training
             row |= {"corpus": graph.runs[run].corpus} | _bleus(results, run, "test")
-            row["flops"] = cost.flops(training["parameters"], training["tokens"])
+            row["flops"] = _flops(training)
             row |= _judged(row, _AS_IN_THE_PAPER, published, paper.departures(graph, run))
         rows.append(row | {"published_bleu": published, "published_flops": published_flops})
     return rows
@@ -70,8 +75,8 @@ def table3_baseline(results: Results) -> dict[str, Estimate]:
     base = graph.runs["en-de-base"]
     for name in graph.table3:
         run = graph.runs[name]
-        settings = summary.table3_settings(run) | {"seed": base.train.seed}
-        if run.corpus == base.corpus and settings == summary.table3_settings(base):
+        settings = table3_rows.settings(run) | {"seed": base.train.seed}
+        if run.corpus == base.corpus and settings == table3_rows.settings(base):
             by_seed.setdefault(run.train.seed, name)
     found = {run: each for run in by_seed.values() if (each := results.estimate(graph.table3[run], "dev", "sacrebleu"))}
     return found if len(found) == len(by_seed) else {run: found[run] for run in found.keys() & {"en-de-base"}}
@@ -84,7 +89,7 @@ def table3(results: Results) -> list[Row]:
         row: Row = dict.fromkeys(("run", "differs_in", "perplexity", "sacrebleu", "paper_bleu", "parameters"))
         row |= {"run": run, "state": results.state(name)}
         if last := results.outcomes.get(name):
-            row |= summary.table3_row(graph, run, last) | _bleus(results, name, "dev")
+            row |= table3_rows.row(graph, run, last) | _bleus(results, name, "dev")
             if seeds and run not in seeds and results.same_sentences(name, graph.table3["en-de-base"], "dev"):
                 row |= difference(results.estimate(name, "dev", "sacrebleu"), bootstrap.mean([*seeds.values()]))
             if variant and "finding" in row:
@@ -109,7 +114,7 @@ def table4(results: Results) -> list[Row]:
     graph, rows = results.graph, []
     scores = {run: results.outcomes[run].scores for run in results.finished}
     known = parsers.rows(graph, scores)
-    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_4), *graph.parsers]):
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_4), *graph.suite.in_table("table4")]):
         for row in [row for row in known if row["run"] == run] or [{"run": run}]:
             row = dict.fromkeys(parsers.COLUMNS) | row | {"state": results.state(run)}
             if search := row["search"]:
@@ -132,52 +137,45 @@ def averaging(results: Results) -> list[Row]:
         if unfinished := [name for name in (run, last) if not results.outcomes[name]]:
             rows.append({"run": run, "state": results.state(unfinished[0])})
             continue
-        rows += [
-            {
-                "run": run,
-                "state": results.state(run),
-                "set": split,
-                "checkpoints": len(results.outcomes[run].training["checkpoints"]),
-                "last": results.outcomes[last].scores[split]["sacrebleu"],
-                **_interval("last", estimates[1]),
-                "averaged": results.outcomes[run].scores[split]["sacrebleu"],
-                **_interval("averaged", estimates[0]),
-                **difference(*estimates),
-            }
-            for split in ("dev", "test")
-            for estimates in [(results.estimate(run, split, "sacrebleu"), results.estimate(last, split, "sacrebleu"))]
-        ]
+        for split in ("dev", "test"):
+            averaged, alone = results.estimate(run, split, "sacrebleu"), results.estimate(last, split, "sacrebleu")
+            row: Row = {"run": run, "state": results.state(run), "set": split}
+            row["checkpoints"] = len(results.outcomes[run].training["checkpoints"])
+            row |= {"last": results.outcomes[last].scores[split]["sacrebleu"], **_interval("last", alone)}
+            row |= {"averaged": results.outcomes[run].scores[split]["sacrebleu"], **_interval("averaged", averaged)}
+            rows.append(row | difference(averaged, alone))
     return rows
 
 
-def device(sitting: dict[str, Any]) -> str:
-    name = sitting["device"].replace("CPU", sitting.get("cpu") or "CPU", 1)
-    return f"{sitting['processes']} x {name}" if sitting["processes"] > 1 else name
+def device(start: dict[str, Any]) -> str:
+    name = start["device"].replace("CPU", start.get("cpu") or "CPU", 1)
+    return f"{start['processes']} x {name}" if start["processes"] > 1 else name
 
 
 def training_cost(results: Results) -> list[Row]:
     rows = []
     for run in results.graph.suite.runs:
         trainings = {run: results.outcomes[run].training}
-        if second := results.graph.stages.get(("average", f"{run}/second-seed")):
-            trainings |= {second.name: found} if (found := read_json(second, "training.json")) else {}
+        second = results.graph.stages.get(("average", f"{run}/second-seed"))
+        if second and results.is_current(second):
+            trainings[second.name] = results.read(second, "training.json")
         for name, training in trainings.items():
             row: Row = {"run": name, "state": results.state(run) if name == run else "done"}
             if training:
                 row |= {key: training[key] for key in ("parameters", "step", "tokens", "seconds")}
-                row["flops"] = cost.flops(training["parameters"], training["tokens"])
+                row["flops"] = _flops(training)
                 row["device"] = "; ".join(dict.fromkeys(f"{device(s)}, {s['precision']}" for s in training["sittings"]))
             rows.append(row)
     return rows
 
 
-def _funnel_row(corpus: str, earlier: list[Stage], encoded: Stage) -> Row:
+def _funnel_row(results: Results, corpus: str, earlier: list[AnyStage], encoded: AnyStage) -> Row:
     """What each stage keeps, the next one reads."""
-    if stale := next(filter(None, map(stamps.why_stale, [*earlier, encoded])), None):
-        return {"corpus": corpus, "state": "missing: not prepared" if stale == "unfinished" else "stale"}
-    counts, dropped = read_json(encoded, "counts.json"), Counter[str]()
+    if stale := next(filter(None, map(results.reasons.get, [*earlier, encoded])), None):
+        return {"corpus": corpus, "state": "missing: not prepared" if stale == Reason.UNFINISHED else "stale"}
+    counts, dropped = results.read(encoded, "counts.json"), Counter[str]()
     for stage in (*earlier, encoded):
-        dropped.update(read_json(stage, "counts.json")["train"])
+        dropped.update(results.read(stage, "counts.json")["train"])
     del dropped["kept"]
     kept = {split: counts[split]["kept"] for split in ("train", "dev", "test")}
     row: Row = {"corpus": corpus, "state": "done", "read": kept["train"] + dropped.total()}
@@ -189,5 +187,7 @@ def funnel(results: Results) -> list[Row]:
     for run, settings in graph.runs.items():
         corpus, encoded = settings.corpus, graph.stages["train", run].inputs["encoded"]
         parts = [stage for role, stage in encoded.inputs.items() if role.startswith("tokens-")]
-        rows[corpus] = _funnel_row(corpus, parts if run in graph.parsers else [graph.stages["clean", corpus]], encoded)
+        # Text is filtered before it is tokenized, and trees as they are read or parsed.
+        filters = list(dict.fromkeys(part.inputs.get("clean", part) for part in parts))
+        rows[corpus] = _funnel_row(results, corpus, filters, encoded)
     return list(rows.values())

@@ -1,0 +1,44 @@
+"""Records what an edit to the code means for users' stored results, in src/aiayn/code_versions.json.
+
+    python scripts/code_versions.py [KIND ...]
+
+Name the kinds of stage whose results the edit changes, such as `score` or "decode trees". Users' results of those
+kinds will be made again or, for `train`, flagged. Those of every other kind stay current, so be sure of that first.
+"""
+
+import argparse
+import json
+
+from aiayn import code_version
+from aiayn.files import read_json
+from aiayn.models.architectures import ARCHITECTURES, source_file
+from aiayn.pipeline.stages import KINDS
+
+
+def digests() -> dict[str, str]:
+    """Today's, for each kind and, if it runs a model, for each architecture."""
+    found = {}
+    for name, kind in KINDS.items():
+        if kind.uses_model:
+            for architecture in ARCHITECTURES:
+                found[f"{name}: {architecture}"] = code_version.digest((*kind.code, source_file(architecture)))
+        else:
+            found[name] = code_version.digest(kind.code)
+    return found
+
+
+def record(changed: list[str]) -> None:
+    before, after = read_json(code_version.KNOWN), {}
+    for name, digest in digests().items():
+        is_same = name in before and name.partition(":")[0] not in changed
+        after[name] = {"digest": digest, "same_as": before[name]["same_as"] if is_same else digest}
+    code_version.KNOWN.write_text(json.dumps(after, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("changed", nargs="*", metavar="KIND")
+    changed = parser.parse_args().changed
+    if unknown := set(changed) - KINDS.keys():
+        parser.error(f"there is no kind {unknown.pop()!r}; the kinds are {', '.join(KINDS)}")
+    record(changed)

@@ -1,0 +1,1 @@
+"""Benchmarks of training and decoding, behind `aiayn bench`."""

@@ -1,0 +1,45 @@
+"""What torch offers out of the box, as a yardstick for `aiayn bench train`."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from aiayn.config.settings import ModelSettings
+from aiayn.data.bpe import PAD
+from aiayn.devices.hardware import Hardware
+from aiayn.models.transformer import sinusoids
+
+
+def updater(c: ModelSettings, vocab_size: int, where: Hardware) -> Callable[[Tensor, Tensor], None]:
+    """One update of an nn.Transformer of this size, from ids on the CPU: a padded sentence in each row."""
+    with where.device:
+        embedding = nn.Embedding(vocab_size, c.d_model)
+        nn.init.normal_(embedding.weight, std=c.d_model**-0.5)
+        model = nn.Transformer(c.d_model, c.h, c.N, c.N, c.d_ff, c.dropout, batch_first=True)
+    optimizer = torch.optim.Adam([embedding.weight, *model.parameters()], 1e-5, (0.9, 0.98), 1e-9)
+
+    def embed(ids: Tensor) -> Tensor:
+        positions = sinusoids(torch.arange(ids.size(1), dtype=torch.float32, device=ids.device), c.d_model)
+        return F.dropout(embedding(ids) * c.d_model**0.5 + positions, c.dropout)
+
+    def update(source: Tensor, target: Tensor) -> None:
+        padding = (source == PAD).to(where.device) if (source == PAD).any() else None
+        source, target = source.to(where.device), target.to(where.device)
+        optimizer.zero_grad()
+        with where.autocast():
+            x = model(
+                embed(source),
+                embed(target.roll(1, 1)),
+                src_key_padding_mask=padding,
+                memory_key_padding_mask=padding,
+                tgt_mask=nn.Transformer.generate_square_subsequent_mask(target.size(1), where.device),
+                tgt_is_causal=True,
+            )
+            logits = F.linear(x, embedding.weight).flatten(0, 1)
+            loss = F.cross_entropy(logits, target.flatten(), ignore_index=PAD, label_smoothing=0.1)
+        loss.backward()
+        optimizer.step()
+
+    return update

@@ -1,0 +1,48 @@
+"""The `aiayn` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import sys
+from importlib import metadata
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from aiayn.cli import bench, init, models, reproduce, scores, suites
+from aiayn.errors import plain_errors
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_PASSES_FLAGS_ON = {"ignore_unknown_options": True}
+
+app.command(context_settings=_PASSES_FLAGS_ON)(reproduce.reproduce)
+app.command(context_settings=_PASSES_FLAGS_ON)(suites.status)
+app.command(context_settings=_PASSES_FLAGS_ON)(suites.clean)
+app.command(context_settings=_PASSES_FLAGS_ON)(init.init)
+for _command in (models.translate, models.parse, models.attention, models.export, scores.score, scores.score_trees):
+    app.command()(_command)
+
+_bench = typer.Typer(help="Measure speed on this machine.", no_args_is_help=True)
+_bench.command("train")(bench.bench_train)
+_bench.command("decode")(bench.bench_decode)
+app.add_typer(_bench, name="bench")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"aiayn {metadata.version('aiayn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A reproduction of "Attention Is All You Need", from raw text to BLEU and F1."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A locale may lack the user's letters.
+    with plain_errors():
+        app(arguments, prog_name="aiayn")

@@ -1,0 +1,88 @@
+"""`aiayn bench`."""
+
+import json
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from aiayn.cli import options
+
+
+def bench_train(
+    model: options.Size = "base",
+    vocab: options.Vocab = 8000,
+    batch_tokens: Annotated[int, typer.Option(min=1, max=1_000_000, help="Target tokens in one update.")] = 4096,
+    length: options.Length = 16,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Use WMT14's shapes in place of --vocab, --batch-tokens and --length.")
+    ] = False,
+    steps: Annotated[int, typer.Option(min=1, max=1000, help="Turns to time: one update each, or ten on a GPU.")] = 3,
+    precision: options.Precision = "auto",
+    stock: Annotated[
+        Literal["same", "fp32", "bf16", "none"],
+        typer.Option(help="The precision of the stock nn.Transformer that is timed beside ours."),
+    ] = "same",
+    compiled: Annotated[
+        bool | None, typer.Option("--compile/--no-compile", help="By default, as in training.", show_default=False)
+    ] = None,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Time the update that training runs, on random sentences, and project the paper's runs from it."""
+    from aiayn.bench import training
+    from aiayn.config.load import load_suite
+    from aiayn.devices import hardware
+    from aiayn.pipeline import cost, speed
+
+    hardware.keep_freed_memory()
+    ours, longest = hardware.choose(device, precision), None
+    theirs = None if stock == "none" else ours if stock == "same" else hardware.choose(device, stock)
+    if paper:
+        vocab, batch_tokens, length, longest = training.WMT14
+    result = training.bench_train(model, vocab, batch_tokens, length, steps, ours, theirs, longest, compiled)
+    suite, measured, hours = load_suite("paper", as_shipped=True), speed.of(ours.name, {model: result}), {}
+    for name, run in suite.runs.items():
+        seconds = measured.seconds(cost.size_of(suite, run), run.train.steps * run.train.batch_tokens)
+        hours[name] = round(seconds / 3600, 2)
+    _show(result | {"projected_hours": hours}, as_json)
+    try:
+        speed.record(result)
+    except OSError as error:
+        print(f"The plan will not use this: {speed.PATH} cannot be written. {error.strerror}.", file=sys.stderr)
+
+
+def bench_decode(
+    model: options.Size = "base",
+    vocab: options.Vocab = 37_000,
+    sentences: Annotated[int, typer.Option(min=1, max=10_000, help="Sentences in one turn.")] = 192,
+    length: options.Length = 20,
+    beam: options.Beam = 4,
+    batch_tokens: options.BatchTokens = 2048,
+    steps: Annotated[int, typer.Option(min=1, max=1000, help="Turns to time.")] = 3,
+    precision: options.SearchPrecision = "auto",
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Time the search that `translate` runs, with a random model whose outputs are as long as its inputs."""
+    from aiayn.bench import decoding
+    from aiayn.devices import hardware
+
+    hardware.keep_freed_memory()
+    where = hardware.choose(device, precision)
+    _show(decoding.bench_decode(model, vocab, sentences, length, beam, batch_tokens, steps, where), as_json)
+
+
+def _show(result: dict[str, object], as_json: bool) -> None:
+    from aiayn.report.text import table
+
+    if as_json:
+        print(json.dumps(result, indent=2))
+        return
+    rows = []
+    for key, value in result.items():
+        if isinstance(value, dict):
+            rows += [[key, ""], *([f"  {name}", str(inner)] for name, inner in value.items())]
+        else:
+            rows.append([key, str(value)])
+    print(table(rows))

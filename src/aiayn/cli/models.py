@@ -1,0 +1,97 @@
+"""The commands that use a trained model: translate, parse, attention and export."""
+
+import sys
+from collections.abc import Callable
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar, cast
+
+import typer
+
+from aiayn.cli import options
+
+_T = TypeVar("_T")
+
+
+def translate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/en-de-base/model.")],
+    beam: options.Beam = 4,
+    alpha: options.Alpha = 0.6,
+    precision: options.SearchPrecision = "fp32",
+    batch_tokens: options.BatchTokens = 2048,
+    device: options.Device = "auto",
+) -> None:
+    """Translate standard input to standard output, one line for each line."""
+    from aiayn.devices import hardware
+    from aiayn.inference.translate import Translator, search_settings
+
+    hardware.keep_freed_memory()
+    settings, translator = search_settings(beam, alpha), Translator(model, device, precision)
+
+    def warn(message: str) -> None:
+        print(f"Warning: {message}", file=sys.stderr)
+
+    _filter(translator.read, lambda read: translator.answer(read, settings, batch_tokens, warn))
+
+
+def parse(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/parse-gold/model.")],
+    search: Annotated[
+        Literal["constrained", "free"],
+        typer.Option(help="Search among well-formed trees alone, or freely as the paper did and then repair."),
+    ] = "constrained",
+    beam: options.Beam = 4,
+    alpha: options.Alpha = 0.3,
+    precision: options.SearchPrecision = "fp32",
+    batch_tokens: options.BatchTokens = 2048,
+    device: options.Device = "auto",
+) -> None:
+    """Parse standard input to standard output: one tree for each line of space-separated tokens."""
+    from aiayn.config.settings import PARSER_SEARCH
+    from aiayn.inference.parse import Parser
+    from aiayn.inference.translate import search_settings
+
+    settings, parser = search_settings(beam, alpha, PARSER_SEARCH.max_extra_length), Parser(model, device, precision)
+    _filter(parser.read, lambda sentences: parser.parse(sentences, settings, search == "free", batch_tokens))
+
+
+def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[str]]) -> None:
+    """Answer the lines of standard input as they arrive."""
+    from aiayn.data.lines import read_arrivals, read_each
+
+    name = "standard input"
+    for block in read_each(read_arrivals(cast(BufferedIOBase, sys.stdin.buffer), name), name, read):
+        sys.stdout.buffer.write("".join(output + "\n" for output in answer(block)).encode())
+        sys.stdout.buffer.flush()
+
+
+def attention(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A translator's or a parser's folder.")],
+    sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help="In quotes. For a parser, already tokenized.")],
+    layer: Annotated[
+        int | None, typer.Option(help="Counted from 1. By default the last but one, as in the paper.")
+    ] = None,
+    heads: Annotated[str | None, typer.Option(help="Counted from 1, as in 5,6 or 1-4. By default, all.")] = None,
+    word: Annotated[
+        str | None, typer.Option(help="Draw from this word alone, with the heads in one panel. Or give its number.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf file.")] = Path("attention.png"),
+) -> None:
+    """Draw the encoder's self-attention in one sentence, as in the paper's Figures 3 to 5."""
+    from aiayn.inference.attention_maps import of_sentence
+    from aiayn.report import attention_figures as drawing
+
+    drawing.save(of_sentence(model, sentence), layer, heads, word, output)
+    print(output)
+
+
+def export(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder like results/demo/runs/en-de-base/model.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    precision: Annotated[Literal["fp32", "int8"], typer.Option(help="Of the stored weights.")] = "fp32",
+) -> None:
+    """Write a translator as a CTranslate2 model, with its vocabulary and a recipe for using it."""
+    from aiayn.convert.ctranslate2 import export
+
+    export(model, folder, precision)
+    print(f"Exported. {folder / 'README.md'} shows how to use it.")

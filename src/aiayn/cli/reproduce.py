@@ -1,0 +1,40 @@
+"""`aiayn reproduce`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aiayn.cli import options
+
+
+def reproduce(
+    suite: options.Suite = None,
+    rest: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TARGET] [SNAKEMAKE'S FLAGS]",
+            help="TARGET is data, table2, table3, table4, report, a run or a file; without one, everything. "
+            "-n shows the plan.",
+        ),
+    ] = None,
+    mirror: Annotated[
+        Path | None,
+        typer.Option(envvar="AIAYN_MIRROR", metavar="DIR", help="A folder to take files from before downloading."),
+    ] = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Take each run through a few updates, apart from the real results.")
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read every file again, even those that nothing has written to.")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output too.")] = False,
+) -> None:
+    """Run a suite in this folder, under results/SUITE. Only what is missing or stale runs."""
+    from aiayn.cli import workflow
+    from aiayn.cli.suites import load
+
+    flags = {"mirror": mirror and str(mirror.absolute()), "rehearse": rehearse, "verify": verify}
+    loaded, arguments = load("reproduce", suite, rest, {key: value for key, value in flags.items() if value})
+    sys.exit(workflow.reproduce(loaded, arguments, verbose))

@@ -1,0 +1,163 @@
+"""A command from start to end: the plan, Snakemake, the report and the scores.
+
+`aiayn reproduce` goes through these steps around Snakemake, and bare `snakemake` from inside it (snakefile.py).
+"""
+
+import io
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aiayn.config.suite import Suite
+from aiayn.devices import gpus
+from aiayn.errors import InputError
+from aiayn.files import PACKAGED
+from aiayn.pipeline.command import Command, busy
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.pipeline.plan import Plan, failure
+from aiayn.pipeline.snakemake import runner
+from aiayn.pipeline.snakemake.arguments import Arguments, Mode
+from aiayn.report import folder as report_folder
+from aiayn.report import metrics_file, plan_text, summary
+from aiayn.report.screen import Screen
+
+if TYPE_CHECKING:
+    from aiayn.report.attention_figures import Attention
+
+# As in profiles/default, which a folder's own profile of that name would replace.
+_NEEDED = ("--rerun-triggers", "mtime", "--rerun-incomplete", "--keep-going", "--nolock")
+# Snakemake's accounts of a failure that say less than the job's own.
+_ECHOES = ("-m aiayn.pipeline.", "Exiting because a job execution failed", "At least one job did not complete")
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # The reader may have left, as `head` does.
+        print(text, flush=True)
+
+
+def _attention(model: Path, sentence: str) -> "Attention":
+    from aiayn.inference.attention_maps import of_sentence  # A report with no finished run does without torch.
+
+    return of_sentence(model, sentence)
+
+
+class Work:
+    def __init__(self, command: Command) -> None:
+        self._command, self._graph = command, command.graph
+        self._report_asked = False
+        self._jobs: list[runner.SnakemakeJob] = []
+        self._plan: Plan | None = None
+
+    def begin(self) -> bool:
+        """Do all that comes before Snakemake's own work. Returns whether there is any of that."""
+        command, graph = self._command, self._graph
+        if command.mode == Mode.SHOW:
+            return True
+        for note in graph.suite.notes:
+            _say(f"Note: {note}")
+        if command.mode == Mode.DELETE:
+            if not command.has_lock:
+                raise busy(graph.root)
+            command.secure_all()
+            _say("Finished models stay under kept/, and come back with no training. `aiayn clean` removes those.")
+            return True
+
+        jobs = command.list_jobs()
+        self._report_asked = any(job.rule == "report" for job in jobs)
+        self._jobs = [job for job in jobs if job.rule not in (*graph.targets(), "report")]
+        if command.mode == Mode.RUN and not command.has_lock and (self._jobs or not self._report_asked):
+            raise busy(graph.root)
+        if command.has_lock:
+            command.protect_licensed_text()
+        if not self._jobs:
+            if not self._report_asked:
+                _say("Nothing to be done.")
+            return False
+
+        self._plan, outcomes = command.plan(self._jobs), Outcomes(graph)
+        _say(plan_text.text(self._plan, outcomes, [job.rule for job in self._jobs if not job.stage]))
+        if command.mode == Mode.DRY_RUN:
+            return False
+        command.prepare(self._plan)
+        metrics_file.update(outcomes)
+        if report_folder.path(graph).exists():  # It must not go on showing what has just become stale.
+            self._renew_report(outcomes)
+        return True
+
+    def screen(self, events: Path | None, live: bool) -> Screen:
+        assert self._plan
+        return Screen(self._plan, self._jobs, events, live)
+
+    def _renew_report(self, outcomes: Outcomes) -> None:
+        wanted = report_folder.path(self._graph).exists() or outcomes.finished
+        if self._report_asked or (wanted and not report_folder.is_current(outcomes)):
+            from aiayn.report import build
+
+            build.write(self._graph, _attention)
+
+    def end(self, screen: Screen | None = None, succeeded: bool = True) -> None:
+        command, graph = self._command, self._graph
+        if command.mode == Mode.SHOW or (command.mode == Mode.DRY_RUN and self._jobs):
+            return
+        outcomes, failures = Outcomes(graph), [] if succeeded else self._failures(screen)
+        try:
+            if command.has_lock:
+                metrics_file.update(outcomes)
+            if command.mode != Mode.DRY_RUN:
+                self._renew_report(outcomes)
+        except (InputError, OSError) as error:
+            again = f"To try again: aiayn reproduce {graph.suite.name} report"
+            raise InputError(f"The report was not written: {error}\n{again}") from None
+        finally:
+            if scores := summary.text(outcomes):
+                _say(f"\n{scores}")
+            elif succeeded and command.mode == Mode.RUN:
+                _say(f"Done. The files are in {report_folder.path(graph) if self._report_asked else graph.root}.")
+            for text in failures:
+                print(f"\n{text}", file=sys.stderr)
+
+    def _failures(self, screen: Screen | None) -> list[str]:
+        explained = {job.stage: failure(job.stage) for job in self._jobs if job.stage}
+        found = [f"{stage.folder} failed. {why}" for stage, why in explained.items() if why]
+        if not screen:  # Snakemake has shown its own messages.
+            return found
+        for job, message in screen.failed.items():
+            if message or not job.stage:
+                found.append(f"{job.label} failed. {message}".strip())
+        others = [error.strip() for error in screen.errors if not any(echo in error for echo in _ECHOES)]
+        if not found and not others:
+            return ["Stopped. The same command goes on from here."]
+        return [*found, *dict.fromkeys(others), "Snakemake's own log is in .snakemake/log/."]
+
+
+def reproduce(suite: Suite, arguments: Arguments, verbose: bool) -> int:
+    """Returns the exit status."""
+    if not arguments.has("--snakefile", "-s"):
+        snakefile = Path("Snakefile") if Path("Snakefile").exists() else PACKAGED / "Snakefile"
+        arguments = arguments.plus("--snakefile", str(snakefile))
+    arguments = arguments.plus(*_NEEDED)
+    if gpus.visible() and not arguments.submits_jobs:
+        limits = arguments.split_off("--resources", "--res")[0] or arguments.from_profile("resources")
+        arguments = arguments.split_off("--resources", "--res")[1]
+        arguments = arguments.plus("--resources", f"local_gpus={len(gpus.visible())}", *limits)
+
+    with Command(suite, arguments) as command:
+        work = Work(command)
+        has_work = work.begin()
+        arguments = runner.with_session(arguments, command.session)
+        if command.mode in (Mode.SHOW, Mode.DELETE) or (command.mode == Mode.DRY_RUN and verbose):
+            status = runner.run(arguments)
+            work.end()
+            return status
+        if not has_work:
+            work.end()
+            return 0
+        events = command.session.folder / "events.jsonl"
+        with work.screen(events, live=not verbose) as screen:
+            try:
+                status = runner.run(runner.with_events(arguments, events, verbose), None if verbose else io.StringIO())
+            except KeyboardInterrupt:
+                status = 130
+        work.end(screen, succeeded=status == 0)
+        return status

@@ -1,0 +1,153 @@
+"""Where text and trees come from: the entries of workflow/corpora.yaml and workflow/treebanks.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from aiayn.config.settings import MAX_BEAM, Section
+
+_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
+Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
+Keys = tuple[str | int, ...]
+TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
+_Text = Annotated[str, Field(min_length=1)]
+
+
+class Download(Section):
+    url: str = Field(pattern="^https?://")
+    bytes: PositiveInt
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+class Sides(Section):
+    source: str
+    target: str
+
+
+class Part(Sides):
+    """Two downloads, or two files in the corpus's `folder`. With `archive`, two members of one."""
+
+    archive: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.archive] if self.archive else [self.source, self.target]
+
+
+class Synthetic(Section):
+    train: int = Field(gt=0, le=1_000_000)
+    dev: int = Field(gt=0, le=100_000)
+    test: int = Field(gt=0, le=100_000)
+    seed: NonNegativeInt
+
+
+class Corpus(Section):
+    languages: Sides
+    synthetic: Synthetic | None = None
+    folder: _Text | None = None
+    train: list[Part] = []
+    dev: list[Part] = []
+    test: list[Part] = []
+    lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    shards: int = Field(default=1, ge=1, le=1000)
+    drop_unreadable: bool = False
+
+    @property
+    def parts(self) -> dict[str, list[Part]]:
+        return {"train": self.train, "dev": self.dev, "test": self.test}
+
+
+class Agreement(Section):
+    """Raw text that a run and a second seed of it parse, keeping the trees that they share."""
+
+    run: str
+    corpus: str
+    sentences: PositiveInt | None = None
+    max_words: PositiveInt = 60
+    beam: int = Field(default=4, gt=0, le=MAX_BEAM)
+    shards: int = Field(default=1, ge=1, le=1000)
+
+
+class Treebank(Section):
+    """Synthetic; or downloads; or, if it says what to `supply`, the user's files in a `folder`."""
+
+    synthetic: Synthetic | None = None
+    supply: str | None = None
+    folder: _Text | None = None
+    share: bool = True  # False keeps its text out of DVC and out of the report.
+    train: list[_Text] = []  # Downloads, or patterns for files in the folder.
+    dev: list[_Text] = []
+    test: list[_Text] = []
+    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    adds_to: str | None = None  # Its trees are machine-made, and join the training trees of that treebank.
+    agreement: Agreement | None = None  # Makes them, if no folder holds them.
+
+    @property
+    def files(self) -> dict[str, list[str]]:
+        return {"train": self.train, "dev": self.dev, "test": self.test}
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.folder or self.supply)
+
+
+class LocalFiles(Section):
+    """The files found in the `folder` of a corpus or treebank, by split, and a digest of their content."""
+
+    files: dict[str, list[str]]
+    sha256: dict[str, str]
+    bytes: int = 0  # Of the training files.
+
+
+class Catalog(Section):
+    corpora: dict[Name, Corpus]
+    treebanks: dict[Name, Treebank]
+    downloads: dict[Annotated[str, Field(pattern=f"^{_NAME}/{_NAME}$")], Download]
+
+
+def _unlisted(file: Catalog, names: list[str]) -> str | None:
+    missing = [name for name in names if name not in file.downloads]
+    return f"{missing[0]} is not listed under `downloads`, and there is no `folder`" if missing else None
+
+
+def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
+    """The first entry that contradicts itself or names something which is not there, and what is wrong."""
+    for name, corpus in file.corpora.items():
+        languages = (corpus.languages.source, corpus.languages.target)
+        if languages[0] == languages[1]:
+            return ("corpora", name, "languages"), "the two languages must differ"
+        if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
+            return ("corpora", name, "languages"), "the grammar translates en to de or fr"
+        if corpus.synthetic and corpus.folder:
+            return ("corpora", name, "folder"), "a synthetic corpus has no `folder`"
+        for split, parts in corpus.parts.items():
+            if bool(parts) == bool(corpus.synthetic):
+                return ("corpora", name, split), "a corpus has either `synthetic`, or files for train, dev and test"
+            if not corpus.folder and (problem := _unlisted(file, [name for part in parts for name in part.files])):
+                return ("corpora", name, split), problem
+    return None
+
+
+def check_treebanks(file: Catalog) -> tuple[Keys, str] | None:
+    for name, bank in file.treebanks.items():
+        here, gold = ("treebanks", name), file.treebanks.get(bank.adds_to or "")
+        if bank.adds_to and (not gold or gold.adds_to):
+            return (*here, "adds_to"), f"there is no gold treebank {bank.adds_to!r}"
+        if bank.synthetic and (bank.is_local or bank.adds_to):
+            return (*here, "synthetic"), "a synthetic treebank has no `folder` or `adds_to`"
+        if bank.agreement and not bank.adds_to:
+            return (*here, "agreement"), "this goes with `adds_to`"
+        if bank.agreement and bank.agreement.corpus not in file.corpora:
+            return (*here, "agreement", "corpus"), f"there is no corpus {bank.agreement.corpus!r}"
+        if bank.adds_to:
+            if bank.dev or bank.test:
+                return (*here, "dev" if bank.dev else "test"), f"the dev and test sets are those of {bank.adds_to}"
+            if not (bank.is_local or bank.agreement):
+                return here, "give a `folder` of machine-parsed trees, or an `agreement` that makes them"
+            continue
+        for split, files in bank.files.items():
+            if bool(files) == bool(bank.synthetic):
+                return (*here, split), "a treebank has either `synthetic`, or files for train, dev and test"
+            if not bank.is_local and (problem := _unlisted(file, files)):
+                return (*here, split), problem
+    return None

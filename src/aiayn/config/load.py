@@ -1,0 +1,158 @@
+"""Reading and checking the configuration, and working out each run's settings.
+
+Sources are laid over one another: the packaged files, ./config.yaml, then the command line.
+A later source beats an earlier one. Within a source, a run beats its suite, which beats the
+top level. So a setting given on the command line holds even where a suite has its own.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from aiayn.config.catalog import Keys
+from aiayn.config.schema import ConfigFile, Sections, cross_check, explain
+from aiayn.config.settings import DataSettings, Task
+from aiayn.config.sources import Source, from_command_line, locate, merge, read, value_at
+from aiayn.config.suite import Run, RunSettings, Suite, Table
+from aiayn.errors import InputError
+from aiayn.files import PACKAGED
+
+
+def load_suite(
+    name: str | None = None,
+    overrides: dict[str, Any] | None = None,
+    config_files: Sequence[Path] = (),
+    *,
+    as_shipped: bool = False,
+) -> Suite:
+    """The suite called `name`, or else the one that the configuration names. `as_shipped` ignores ./config.yaml."""
+    paths = [PACKAGED / "workflow/corpora.yaml", PACKAGED / "workflow/treebanks.yaml"]
+    if as_shipped or Path.cwd().resolve() != PACKAGED.resolve():
+        paths.append(PACKAGED / "config.yaml")
+    if not as_shipped and Path("config.yaml").exists():
+        paths.append(Path("config.yaml"))
+    sources = [*map(read, [*paths, *config_files]), from_command_line(overrides or {})]
+    file = _checked(sources)
+    name = name or file.suite
+    if name not in file.suites:
+        hint = f"A target comes after its suite, as in: aiayn reproduce {file.suite} report"
+        raise InputError(f"There is no suite {name!r}. The suites are: {', '.join(file.suites)}. {hint}")
+    return _SuiteLoader(sources, file, name).load()
+
+
+def _checked(sources: list[Source]) -> ConfigFile:
+    try:
+        file = ConfigFile.model_validate(reduce(merge, (source.values for source in sources)))
+    except ValidationError as error:
+        problems = [locate(sources, detail["loc"], explain(detail)) for detail in error.errors()]
+        raise InputError("\n".join(problems)) from None
+    if problem := cross_check(file):
+        raise InputError(locate(sources, *problem))
+    return file
+
+
+def _table(name: str, task: Task) -> Table:
+    if task == "parse":
+        return "table4"
+    return "table3" if name.startswith("table3-") else "table2"
+
+
+class _SuiteLoader:
+    def __init__(self, sources: list[Source], file: ConfigFile, name: str) -> None:
+        self._sources, self._file, self._name = sources, file, name
+        self._entry = file.suites[name]
+        self._keys: Keys = ("suites", name)
+
+    def load(self) -> Suite:
+        runs: dict[str, Run] = {}
+        for name in self._entry.runs:
+            runs[name] = self._run(name)
+            runs |= self._further_seeds(name, runs[name])
+        data = {run.corpus: self._data(run.corpus) for run in runs.values()}
+        self._check_agreements(runs)
+        file = self._file
+        return Suite(
+            name=self._name,
+            about=self._entry.about,
+            data=data,
+            runs=runs,
+            corpora=file.corpora,
+            treebanks=file.treebanks,
+            downloads=file.downloads,
+            notes=self._overridden_edits(runs, data),
+            mirror=file.mirror,
+            rehearse=file.rehearse,
+            verify=file.verify,
+        )
+
+    def _error(self, keys: Keys, problem: str) -> InputError:
+        return InputError(locate(self._sources, keys, problem))
+
+    def _merged(self, places: Sequence[Keys]) -> dict[str, Any]:
+        """What the sources say in these places. The last source's last place wins."""
+        found = (value_at(source.values, place) for source in self._sources for place in places)
+        return reduce(merge, found, {})
+
+    def _run(self, name: str) -> Run:
+        lineage = self._entry.lineage(name)
+        scopes: list[Keys] = [(), self._keys, *((*self._keys, "runs", each) for each in reversed(lineage))]
+        values = {
+            section: self._merged([(*scope, section) for scope in scopes]) for section in RunSettings.model_fields
+        }
+        if self._entry.needs_gpu and values["machine"].get("device", "auto") == "auto":
+            values["machine"]["device"] = "cuda"
+        corpus = next(filter(None, (self._entry.runs[each].corpus for each in lineage)))
+        task: Task = "translate" if corpus in self._file.corpora else "parse"
+        role = {"task": task, "table": _table(name, task), "baseline": self._entry.runs[name].like}
+        run = Run.model_validate(values | role | {"corpus": corpus})
+
+        if run.model.positions == "words" and task == "translate":
+            raise self._refusal(scopes, ("model", "positions"), "words", f"for parsers, and {name} translates")
+        if run.search.precision == "int8" and run.machine.device == "cuda":
+            raise self._refusal(scopes, ("search", "precision"), "int8", f"for CPUs, and {name} uses a GPU")
+        return run
+
+    def _refusal(self, scopes: list[Keys], setting: Keys, value: str, why: str) -> InputError:
+        places = [(*scope, *setting) for scope in scopes]
+        where = next(keys for keys in places for source in self._sources if value_at(source.values, keys) == value)
+        return self._error(where, f"{value} is {why}")
+
+    def _further_seeds(self, name: str, run: Run) -> dict[str, Run]:
+        counts = (self._entry.runs[each].seeds for each in self._entry.lineage(name))
+        repeats = {}
+        for number in range(1, next(filter(None, counts), 1)):
+            repeat = run.with_later_seed(number).model_copy(update={"seed_of": name, "baseline": None})
+            repeat_name = f"{name}-seed{repeat.train.seed}"
+            if repeat_name in self._entry.runs:
+                raise self._error((*self._keys, "runs", repeat_name), f"a seed of {name} has this name")
+            repeats[repeat_name] = repeat
+        return repeats
+
+    def _data(self, corpus: str) -> DataSettings:
+        places: list[Keys] = [("data",), (*self._keys, "data"), (*self._keys, "data_by_corpus", corpus)]
+        return DataSettings(**self._merged(places))
+
+    def _check_agreements(self, runs: dict[str, Run]) -> None:
+        """A treebank that two parsers make needs their run to be in this suite."""
+        for name in {run.corpus for run in runs.values()} - self._file.corpora.keys():
+            bank = self._file.treebanks[name]
+            if not bank.agreement or bank.folder:
+                continue
+            parser = runs.get(bank.agreement.run)
+            if not parser or parser.corpus != bank.adds_to:
+                why = f"suites.{self._name} has no run {bank.agreement.run} whose corpus is {bank.adds_to}"
+                raise self._error(("treebanks", name, "agreement", "run"), why)
+
+    def _overridden_edits(self, runs: dict[str, Run], data: dict[str, DataSettings]) -> list[str]:
+        """A note for each edit at the top level that reaches no run of this suite."""
+        in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]
+        edits = self._file.model_dump(mode="json", include=set(Sections.model_fields), exclude_defaults=True)
+        return [
+            locate(self._sources, (section, key), f"has no effect here, because suites.{self._name} sets its own")
+            for section, values in edits.items()
+            for key, value in values.items()
+            if all(settings[section][key] != value for settings in in_use)
+        ]

@@ -1,0 +1,109 @@
+"""What a config file may hold. `python -m aiayn.config.schema` prints that as workflow/config.schema.json."""
+
+import difflib
+import json
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, Field
+from pydantic_core import ErrorDetails
+
+from aiayn.config.catalog import Catalog, Keys, Name, check_corpora, check_treebanks
+from aiayn.config.settings import DataSettings, Section
+from aiayn.config.suite import RunSettings
+
+
+class RunEntry(RunSettings):
+    corpus: str | None = None
+    like: str | None = None  # The run that this one varies: what is not set here is as there.
+    seeds: Annotated[int, Field(ge=1, le=100)] | None = None
+
+
+class _Data(Section):
+    data: DataSettings = DataSettings()
+
+
+class Sections(RunSettings, _Data):
+    """The settings that a suite, or the whole file, may give."""
+
+
+class SuiteEntry(Sections):
+    about: str = ""
+    needs_gpu: bool = False
+    data_by_corpus: dict[Name, DataSettings] = {}
+    runs: dict[Name, RunEntry] = Field(min_length=1)
+
+    def lineage(self, run: str) -> list[str]:
+        """The run, the one that it is `like`, and so on. The list ends before a name that is unknown or repeated."""
+        runs = [run]
+        like = self.runs[run].like
+        while like and like in self.runs and like not in runs:
+            runs.append(like)
+            like = self.runs[like].like
+        return runs
+
+
+class ConfigFile(Catalog, Sections):
+    """The configuration of aiayn. config.yaml and docs/configuration.md say what each key means."""
+
+    suite: str
+    suites: dict[Name, SuiteEntry]
+    # The flags of `aiayn reproduce`, as bare `snakemake` takes them.
+    mirror: str | None = None
+    rehearse: bool = False
+    verify: bool = False
+
+
+def cross_check(file: ConfigFile) -> tuple[Keys, str] | None:
+    """The first entry that names something which is not there."""
+    if file.suite not in file.suites:
+        return ("suite",), f"there is no suite {file.suite!r}; the suites are {', '.join(file.suites)}"
+    for name, entry in file.suites.items():
+        if name == "published":
+            return ("suites", name), "results/published is kept for the project's own figures"
+        named: dict[Keys, str] = {}
+        for run, given in entry.runs.items():
+            here, first = ("suites", name, "runs", run), entry.lineage(run)[-1]
+            if given.like and given.like not in entry.runs:
+                return (*here, "like"), f"there is no run {given.like!r}; the runs are {', '.join(entry.runs)}"
+            if entry.runs[first].like == run:
+                return (*here, "like"), "this leads back to the run itself"
+            if not (given.like or given.corpus):
+                return here, "give its `corpus`, or the run that it is `like`"
+            named |= {("runs", run, "corpus"): given.corpus} if given.corpus else {}
+        for keys, used in (named | {("data_by_corpus", used): used for used in entry.data_by_corpus}).items():
+            if used not in (known := [*file.corpora, *file.treebanks]):
+                problem = f"there is no corpus {used!r}; the corpora are {', '.join(known)}"
+                return ("suites", name, *keys), problem
+    return check_corpora(file) or check_treebanks(file)
+
+
+def explain(detail: ErrorDetails) -> str:
+    if detail["type"] == "missing":
+        return "this key is required"
+    if detail["type"] in ("model_type", "dict_type"):
+        return f"expected indented `key: value` lines, not {detail['input']!r}"
+    if detail["loc"][-1] == "seeds" and isinstance(detail["input"], list):
+        return "should be how many, such as 3; they count up from train.seed"
+    if detail["type"] != "extra_forbidden":
+        return f"{detail['msg'].replace('Input should', 'should')}, not {detail['input']!r}"
+    kind: Any = ConfigFile
+    for key in detail["loc"][:-1]:
+        is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
+        kind = kind.model_fields[key].annotation if is_model else get_args(kind)[-1]
+        if type(None) in get_args(kind):
+            kind = get_args(kind)[0]
+    known = list(kind.model_fields)
+    close = difflib.get_close_matches(str(detail["loc"][-1]), known, 1)
+    return f"unknown key; did you mean {close[0]}" if close else f"unknown key; the keys here are {', '.join(known)}"
+
+
+def json_schema() -> dict[str, Any]:
+    """No key is required, because one file need only hold what differs from the packaged ones."""
+    schema = ConfigFile.model_json_schema()
+    for definition in (schema, *schema["$defs"].values()):
+        definition.pop("required", None)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,87 @@
+"""The settings of one run, typed and frozen. config.yaml says what each one means.
+
+The defaults are the paper's base model. A setting at its default is left out of a stage's
+recipe, so that adding one makes nothing stale. For the same reason a default never changes.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "fp32", "bf16"]
+SearchPrecision = Literal["auto", "fp32", "bf16", "int8"]
+Device = Literal["auto", "cpu", "cuda"]
+Task = Literal["translate", "parse"]
+
+LEARNED_POSITIONS = 1024  # Later positions share the last vector.
+MAX_BEAM = 500  # A search's memory grows with the square of the beam.
+MAX_BATCH_TOKENS = 10_000_000
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class DataSettings(Section):
+    vocab_size: int = Field(default=37_000, ge=300, le=65_536)  # Ids are stored in 16 bits.
+    vocab_sample: PositiveInt = 5_000_000
+    max_pieces: int = Field(default=256, ge=1, le=2048)
+    max_ratio: Annotated[float, Field(ge=1)] | None = None
+
+
+class ModelSettings(Section):
+    architecture: Literal["transformer"] = "transformer"
+    N: int = Field(default=6, gt=0, le=1000)
+    d_model: int = Field(default=512, gt=0, multiple_of=2)
+    d_ff: PositiveInt = 2048
+    h: PositiveInt = 8
+    d_k: PositiveInt = 64
+    d_v: PositiveInt = 64
+    positions: Literal["sinusoidal", "learned", "words"] = "sinusoidal"
+    dropout: Fraction = 0.1
+    attention_dropout: Fraction = 0.0
+
+
+class TrainSettings(Section):
+    batch_tokens: int = Field(default=25_000, gt=0, le=MAX_BATCH_TOKENS)
+    steps: PositiveInt = 100_000
+    beta1: Fraction = 0.9
+    beta2: Fraction = 0.98
+    epsilon: PositiveFloat = 1e-9
+    warmup_steps: PositiveInt = 4000
+    lr_scale: PositiveFloat = 1.0
+    label_smoothing: Fraction = 0.1
+    checkpoint_every: PositiveInt = 1500
+    average_last: int = Field(default=5, gt=0, le=10_000)
+    precision: Precision = "auto"
+    seed: int = Field(default=1, ge=0, lt=2**32)
+
+
+class SearchSettings(Section):
+    beam: int = Field(default=4, gt=0, le=MAX_BEAM)
+    alpha: float = Field(default=0.6, ge=0, le=10)
+    max_extra_length: int = Field(default=50, ge=0, le=10_000)
+    precision: SearchPrecision = "fp32"
+
+
+PARSER_SEARCH = SearchSettings(alpha=0.3, max_extra_length=300)  # Section 6.3.
+
+
+class MachineSettings(Section):
+    """How the work is done, not what it computes: never part of a recipe."""
+
+    device: Device = "auto"
+    micro_batch_tokens: PositiveInt | None = None
+    compile: bool | None = None
+    save_minutes: PositiveFloat = 10.0
+    gpus: PositiveInt = 1
+    nodes: PositiveInt = 1
+    cpu_processes: int = Field(default=1, gt=0, le=256)
+    threads: Annotated[int, Field(gt=0, le=1024)] | None = None
+    timeout_minutes: PositiveFloat = 10.0
+    check_disk: bool = True

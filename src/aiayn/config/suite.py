@@ -1,0 +1,81 @@
+"""A suite and its runs, with every override applied."""
+
+from typing import Any, Literal
+
+from aiayn.config.catalog import TREE_SIDES, Corpus, Download, LocalFiles, Treebank
+from aiayn.config.settings import (
+    DataSettings,
+    MachineSettings,
+    ModelSettings,
+    SearchSettings,
+    Section,
+    Task,
+    TrainSettings,
+)
+
+Table = Literal["table2", "table3", "table4"]
+
+
+class RunSettings(Section):
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    search: SearchSettings = SearchSettings()
+    machine: MachineSettings = MachineSettings()
+
+
+class Run(RunSettings):
+    """One training. What it is for is decided once, when the config is loaded."""
+
+    corpus: str
+    task: Task
+    table: Table  # The paper's table in which it has a row.
+    baseline: str | None = None  # The run that it is `like`.
+    seed_of: str | None = None  # The run that it repeats under another seed.
+
+    def with_later_seed(self, by: int) -> "Run":
+        train = self.train.model_copy(update={"seed": (self.train.seed + by) % 2**32})
+        return self.model_copy(update={"train": train})
+
+
+class Suite(Section):
+    name: str
+    about: str
+    data: dict[str, DataSettings]  # By corpus or treebank.
+    runs: dict[str, Run]
+    corpora: dict[str, Corpus]
+    treebanks: dict[str, Treebank]
+    downloads: dict[str, Download]
+    notes: list[str]  # For the user, as about an edit that this suite overrides.
+    local_files: dict[str, LocalFiles] = {}  # By corpus or treebank. pipeline/local_data.py fills it.
+    mirror: str | None = None
+    rehearse: bool = False
+    verify: bool = False
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """Each variant, and the run that it is `like`."""
+        return {name: run.baseline for name, run in self.runs.items() if run.baseline}
+
+    @property
+    def seeds(self) -> dict[str, list[str]]:
+        """For each run that has several seeds, its name under each of them. Its own name comes first."""
+        seeds: dict[str, list[str]] = {}
+        for name, run in self.runs.items():
+            if run.seed_of:
+                seeds.setdefault(run.seed_of, [run.seed_of]).append(name)
+        return seeds
+
+    def in_table(self, table: Table) -> list[str]:
+        return [name for name, run in self.runs.items() if run.table == table]
+
+    def languages(self, corpus: str) -> tuple[str, str]:
+        if corpus not in self.corpora:
+            return TREE_SIDES
+        sides = self.corpora[corpus].languages
+        return sides.source, sides.target
+
+    def settings_of(self, name: str) -> dict[str, Any]:
+        """All the settings that decide a run's result, under keys such as model.N."""
+        run = self.runs[name]
+        sections = {"data": self.data[run.corpus].model_dump()} | run.model_dump(include={"model", "train", "search"})
+        return {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}

@@ -1,0 +1,1 @@
+"""Converters from a stored model to other programs' formats."""

@@ -1,0 +1,144 @@
+"""A stored translator in CTranslate2's format, with its vocabulary and a recipe for using it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from string import Template
+from typing import Any, Literal
+
+import torch
+from torch import nn
+
+from aiayn.data import bpe, moses
+from aiayn.data.bpe import EOS, PAD, UNK
+from aiayn.data.trees.vocabulary import TreeVocabulary
+from aiayn.errors import InputError
+from aiayn.models.folder import StoredModel, load_model
+from aiayn.models.interface import Model
+from aiayn.models.transformer import Transformer
+
+_POSITIONS = 2 * bpe.MAX_PIECES  # CTranslate2 reads them from a table.
+_EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
+_RECIPE = Template("""\
+# $source to $target, for CTranslate2
+
+Exported from aiayn, with $precision weights. It needs `pip install ctranslate2 sacremoses==0.2.0 sentencepiece`.
+In this folder:
+
+```python
+import re
+import unicodedata
+
+import ctranslate2
+import sacremoses
+import sentencepiece
+
+model = ctranslate2.Translator(".")
+pieces = sentencepiece.SentencePieceProcessor(model_file="vocabulary.model")
+tokenizer, detokenizer = sacremoses.MosesTokenizer("$source"), sacremoses.MosesDetokenizer("$target")
+# Moses cuts a word at a typographic apostrophe and does not put it together again.
+CUT = r"(?i)$cut_apostrophe"
+STRAY_SPACE = r"$stray_space"
+
+
+def translate(sentence, beam=4):
+    tokens = tokenizer.tokenize(unicodedata.normalize("NFC", sentence), escape=False)
+    source = pieces.encode(" ".join(tokens), out_type=str)
+    if not source:
+        return ""
+    [result] = model.translate_batch(
+        [source], beam_size=beam, length_penalty=0.6, max_input_length=0, max_decoding_length=len(source) + 50
+    )
+    output = pieces.decode(result.hypotheses[0]).split()
+    return re.sub(STRAY_SPACE, "", re.sub(CUT, "’", detokenizer.detokenize(output, unescape=False)))
+```
+
+For speed, give `translate_batch` many sentences at once. A sentence may have up to $max_pieces pieces.
+
+With fp32 weights and `beam=1`, the output is that of `aiayn translate --beam 1`, unless rounding breaks a near tie.
+With a wider beam it differs more often, because CTranslate2's length penalty and stopping rule are not the paper's.
+""")
+
+
+def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> None:
+    stored = load_model(model)
+    if reason := _beyond_ctranslate2(stored):
+        raise InputError(f"CTranslate2 cannot express {model}: {reason}.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Name a new folder, or an empty one.")
+    spec = specification(stored.model, stored.vocabulary.pieces(), precision)
+    recipe = _RECIPE.substitute(
+        source=stored.source_language,
+        target=stored.target_language,
+        precision=precision,
+        cut_apostrophe=moses.CUT_APOSTROPHE.pattern,
+        stray_space=moses.STRAY_SPACE.pattern,
+        max_pieces=f"{bpe.MAX_PIECES:,}",
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # A failure leaves the folder empty.
+        spec.save(scratch)
+        shutil.copyfile(model / "vocabulary.model", Path(scratch, "vocabulary.model"))
+        Path(scratch, "README.md").write_text(recipe, encoding="utf-8")
+        for path in list(Path(scratch).iterdir()):
+            path.replace(folder / path.name)
+
+
+def _beyond_ctranslate2(stored: StoredModel) -> str | None:
+    c = stored.model.settings
+    if not isinstance(stored.model, Transformer):
+        return f"its architecture is {c.architecture}"
+    if unknown := c.changed().keys() - _EXPORTED:  # A setting that a researcher has added.
+        return f"the export does not know model.{min(unknown)}"
+    if isinstance(stored.vocabulary, TreeVocabulary):
+        return "it is a parser, whose search is held to well-formed trees"
+    if not c.d_k == c.d_v == c.d_model / c.h:
+        return f"it has d_k = {c.d_k} and d_v = {c.d_v}, and both must be d_model / h = {c.d_model} / {c.h}"
+    return None
+
+
+@torch.no_grad()
+def specification(model: Model, pieces: list[str], precision: Literal["fp32", "int8"]) -> Any:
+    """The model as CTranslate2 describes one, ready for its `save`."""
+    assert isinstance(model, Transformer)
+    try:
+        from ctranslate2.specs import TransformerSpec
+    except ModuleNotFoundError:
+        raise InputError('Exporting needs CTranslate2, an optional extra: pip install "ctranslate2>=4.6,<5"') from None
+
+    spec = TransformerSpec.from_config(model.settings.N, model.settings.h, pre_norm=False)
+    spec.register_source_vocabulary(pieces)
+    spec.register_target_vocabulary(pieces)
+    spec.config.unk_token, spec.config.eos_token = pieces[UNK], pieces[EOS]
+    spec.config.bos_token = spec.config.decoder_start_token = pieces[PAD]
+    spec.config.add_source_eos = spec.decoder.start_from_zero_embedding = True
+    spec.config.layer_norm_epsilon = model.encoder[0].get_submodule("norm_1").eps
+
+    table = model.embed(torch.full((_POSITIONS,), PAD), torch.arange(_POSITIONS)).numpy()  # PAD adds nothing.
+    spec.encoder.position_encodings.encodings = spec.decoder.position_encodings.encodings = table
+    embedding = model.embedding.detach().numpy()
+    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
+    # Like our search, never write PAD or UNK.
+    spec.decoder.projection.bias = torch.zeros(len(pieces)).index_fill(0, torch.tensor([PAD, UNK]), -1e4).numpy()
+
+    for theirs, ours in zip([*spec.encoder.layer, *spec.decoder.layer], [*model.encoder, *model.decoder], strict=True):
+        _copy(theirs.self_attention.linear, ours.get_submodule("self_attention"))
+        _copy([theirs.ffn.linear_0, theirs.ffn.linear_1], ours.get_submodule("feed_forward"))
+        sublayers = [theirs.self_attention, theirs.ffn]
+        if hasattr(ours, "source_attention"):
+            _copy(theirs.attention.linear, ours.get_submodule("source_attention"))
+            sublayers.insert(1, theirs.attention)
+        for number, sublayer in enumerate(sublayers, 1):
+            sublayer.layer_norm.gamma, sublayer.layer_norm.beta = (
+                parameter.detach().numpy() for parameter in ours.get_submodule(f"norm_{number}").parameters()
+            )
+    spec.validate()
+    spec.optimize("int8" if precision == "int8" else None)
+    return spec
+
+
+def _copy(linears: list[Any], sublayer: nn.Module) -> None:
+    """CTranslate2 lists a sub-layer's projections in the order of their use, so W_O comes last."""
+    in_order = sorted(sublayer.named_children(), key=lambda child: child[0] == "W_O")
+    for linear, (_, ours) in zip(linears, in_order, strict=True):
+        linear.weight, linear.bias = (parameter.detach().numpy() for parameter in ours.parameters())

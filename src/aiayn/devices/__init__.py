@@ -1,0 +1,1 @@
+"""What this machine can do: its GPUs, precisions and memory."""

@@ -1,0 +1,49 @@
+"""Words to trees with a stored model (section 6.3)."""
+
+from functools import partial
+from pathlib import Path
+
+from aiayn.config.settings import Device, SearchPrecision, SearchSettings
+from aiayn.data import bpe, moses
+from aiayn.data.trees.tree import repair, words_of
+from aiayn.data.trees.vocabulary import TreeVocabulary
+from aiayn.devices import hardware
+from aiayn.errors import InputError
+from aiayn.inference.search import BATCH_TOKENS, search
+from aiayn.inference.tree_constraint import WellFormed
+from aiayn.models.folder import load_model
+from aiayn.models.onednn import freeze
+
+
+class Parser:
+    def __init__(self, folder: Path, device: Device, precision: SearchPrecision) -> None:
+        hardware.keep_freed_memory()
+        self._hardware = hardware.choose(device, precision)
+        stored = load_model(folder)
+        if not isinstance(stored.vocabulary, TreeVocabulary):
+            raise InputError(f"{folder} is a translation model. Use it with `aiayn translate`.")
+        self._model, self._vocabulary = freeze(stored.model, self._hardware), stored.vocabulary
+
+    def read(self, sentence: str, where: str) -> list[str]:
+        """The words of a tokenized sentence that is within the limits."""
+        moses.check_length(sentence, where)
+        words = words_of(sentence)
+        bpe.check_length(self._vocabulary.encode([" ".join(words)])[0], where)
+        return words
+
+    def symbols(
+        self, sentences: list[list[str]], settings: SearchSettings, free: bool, batch_tokens: int = BATCH_TOKENS
+    ) -> list[list[str]]:
+        """What the search finds. Those of a `free` search may not make a tree."""
+        vocabulary = self._vocabulary
+        sources = vocabulary.encode([" ".join(words) for words in sentences])
+        constraint = None if free else partial(WellFormed, vocabulary)
+        renumber = vocabulary.word_positions if self._model.settings.positions == "words" else None
+        with hardware.memory_advice("Lower the beam or, in `parse`, the batch tokens."), self._hardware.autocast():
+            outputs = search(self._model, sources, settings, batch_tokens, constraint, renumber)
+        return [vocabulary.decode(output).split() for output in outputs]
+
+    def parse(self, sentences: list[list[str]], settings: SearchSettings, free: bool, batch_tokens: int) -> list[str]:
+        """One tree for each sentence. No words give an empty string."""
+        found = zip(sentences, self.symbols(sentences, settings, free, batch_tokens), strict=True)
+        return [str(repair(words, symbols)) if words else "" for words, symbols in found]

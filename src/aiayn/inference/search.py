@@ -1,0 +1,133 @@
+"""Beam search with the length penalty of Wu et al. (section 6.1): ids in, ids out."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from aiayn import progress
+from aiayn.config.settings import SearchSettings
+from aiayn.data.batches import Renumber
+from aiayn.data.bpe import EOS, PAD, UNK
+from aiayn.errors import InputError
+from aiayn.inference.tree_constraint import WellFormed
+from aiayn.models import kernels
+from aiayn.models.interface import Model
+
+BATCH_TOKENS = 2048
+# What one batch may hold, however large a beam or batch is asked for.
+_MAX_BATCH_TOKENS, _MAX_COMPARISONS, _MAX_SCORES = 2**15, 2**24, 2**28
+Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]  # From sources and max_extra_length.
+
+
+def search(
+    model: Model,
+    sources: list[list[int]],
+    settings: SearchSettings,
+    batch_tokens: int = BATCH_TOKENS,
+    constraint: Constraint | None = None,
+    renumber: Renumber | None = None,
+) -> list[list[int]]:
+    """The best output for each source, in order. Neither holds EOS. An empty source stays empty.
+
+    A `constraint` says which tokens may come next. `renumber` gives the positions that the model was trained with.
+    """
+    outputs: list[list[int]] = [[] for _ in sources]
+    done = sum(not source for source in sources)
+    for numbers in _batches(sources, batch_tokens, settings, len(model.output_weights)):
+        found = _beam_search(model, [sources[n] for n in numbers], settings, constraint, renumber)
+        for number, output in zip(numbers, found, strict=True):
+            outputs[number] = output
+        done += len(numbers)
+        progress.advance(done, len(sources), "sentences")
+    return outputs
+
+
+def _batches(
+    sources: list[list[int]], batch_tokens: int, settings: SearchSettings, vocab_size: int
+) -> Iterator[list[int]]:
+    """Sentences of similar length together, longest first, so that too large a batch fails at once."""
+    order = sorted((n for n, source in enumerate(sources) if source), key=lambda n: -len(sources[n]))
+    start = 0
+    while start < len(order):
+        length = len(sources[order[start]]) + 1
+        # Each hypothesis scores the whole vocabulary, and is compared with each token of each other hypothesis.
+        comparisons = settings.beam**2 * (length + settings.max_extra_length)
+        if comparisons > _MAX_COMPARISONS:
+            widest = math.isqrt(_MAX_COMPARISONS // (length + settings.max_extra_length))
+            raise InputError(
+                f"The beam is {settings.beam}, and for a sentence of {length - 1:,} pieces the limit is {widest}."
+            )
+        fitting = min(_MAX_COMPARISONS // comparisons, _MAX_SCORES // (settings.beam * vocab_size))
+        size = max(1, min(min(batch_tokens, _MAX_BATCH_TOKENS) // length, fitting))
+        yield order[start : start + size]
+        start += size
+
+
+def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
+    """A finished output's score is its log-probability over this. The length counts EOS."""
+    return ((5 + length) / 6) ** alpha
+
+
+@torch.no_grad()  # Not inference_mode, under which autocast converts the weights anew at every step.
+def _beam_search(
+    model: Model,
+    sources: list[list[int]],
+    settings: SearchSettings,
+    constraint: Constraint | None,
+    renumber: Renumber | None,
+) -> list[list[int]]:
+    device, vocab_size = model.device, len(model.output_weights)
+    width = max(map(len, sources)) + 1
+    ids = torch.tensor([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources], device=device)
+    state = model.start(ids, renumber)
+    trees = constraint(sources, settings.max_extra_length, device) if constraint else None
+    best: list[list[int]] = [[] for _ in sources]
+
+    # Each of these has a row for every sentence still being searched.
+    numbers = torch.arange(len(sources), device=device)
+    max_length = torch.tensor([len(s) + settings.max_extra_length + 1 for s in sources], device=device)
+    if trees:
+        max_length = trees.max_length
+    best_score = torch.full((len(sources),), -math.inf, dtype=model.output_weights.dtype, device=device)
+    live = torch.full((len(sources), 1, 1), PAD, device=device)  # [sentences, hypotheses, length]
+    live_log_p = torch.zeros_like(best_score)[:, None]
+
+    while len(numbers):
+        _, hypotheses, length = live.shape
+        log_p = state.log_probs(live)
+        log_p[:, :, [PAD, UNK, EOS] if length == 1 else [PAD, UNK]] = -math.inf  # No output is empty.
+        log_p[(max_length == length).nonzero()[:, 0], :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        if trees:
+            log_p.masked_fill_(~trees.allowed(), -math.inf)
+
+        # At most `beam` of twice as many candidates end, so `beam` remain. A beam of one is greedy.
+        count = min(2 * settings.beam if settings.beam > 1 else 1, hypotheses * vocab_size)
+        log_p, tokens = kernels.top_k(log_p, min(count, vocab_size))
+        total, index = (live_log_p[:, :, None] + log_p).flatten(1).topk(count)
+        parent, token = index // tokens.size(2), tokens.flatten(1).gather(1, index)
+
+        score, winner = (total.masked_fill(token != EOS, -math.inf) / _penalty(length, settings.alpha)).max(1)
+        (improved,) = (score > best_score).nonzero(as_tuple=True)
+        finished = live[improved, parent[improved, winner[improved]], 1:]
+        for number, output in zip(numbers[improved].tolist(), finished.tolist(), strict=True):
+            best[number] = output
+        best_score = torch.maximum(best_score, score)
+
+        # Log-probability only falls and the penalty is largest at the cap, which bounds any
+        # continuation's score. A sentence leaves the batch when no live hypothesis can still win.
+        live_log_p, chosen = total.masked_fill(token == EOS, -math.inf).topk(min(settings.beam, count))
+        (rows,) = (live_log_p[:, 0] / _penalty(max_length, settings.alpha) > best_score).nonzero(as_tuple=True)
+        parent, token = parent.gather(1, chosen)[rows], token.gather(1, chosen)[rows]
+        live = torch.cat([live[rows[:, None], parent], token[:, :, None]], 2)
+        state.advance(rows, parent, token)
+        if trees:
+            trees.advance(rows, parent, token)
+        numbers, max_length, best_score, live_log_p = (
+            numbers[rows],
+            max_length[rows],
+            best_score[rows],
+            live_log_p[rows],
+        )
+    return best

@@ -1,0 +1,56 @@
+"""Holds a beam search to well-formed trees over exactly each source's words."""
+
+import torch
+from torch import Tensor
+
+from aiayn.data.bpe import EOS
+from aiayn.data.trees.tree import is_tag
+from aiayn.data.trees.vocabulary import FIRST_SYMBOL, TreeVocabulary
+
+MAX_DEPTH = 100  # Of an output. CRAFT's deepest tree has fewer than 30 levels.
+
+
+class WellFormed:
+    """The state of one batch. Like the search's own tensors, it is [sentences, hypotheses, ...].
+
+    Every allowed symbol leaves enough room to finish the tree, so a search always ends with one.
+    """
+
+    def __init__(
+        self, vocabulary: TreeVocabulary, sources: list[list[int]], max_extra_length: int, device: torch.device
+    ) -> None:
+        symbols = vocabulary.symbols
+
+        def by_id(values: list[int] | list[bool]) -> Tensor:
+            return torch.tensor([type(values[0])()] * FIRST_SYMBOL + values, device=device)
+
+        self._is_tag = by_id([is_tag(symbol) for symbol in symbols])
+        self._opens, self._closes = (by_id([symbol[0] == side for symbol in symbols]) for side in "()")
+        self._closer = by_id([FIRST_SYMBOL + symbols.index(f"){s[1:]}") if s[0] == "(" else 0 for s in symbols])
+
+        self._words_left = torch.tensor([[vocabulary.count_words(source)] for source in sources], device=device)
+        # A tree has about two and a half symbols a word, so the paper's cap would flatten those of long sentences.
+        self.max_length = 3 * self._words_left[:, 0] + max_extra_length + 1
+        self._room = self.max_length[:, None] - 1  # For symbols.
+        self._depth = torch.zeros_like(self._words_left)
+        self._just_opened = torch.zeros_like(self._depth, dtype=torch.bool)
+        self._closers = self._depth.new_zeros(len(sources), 1, MAX_DEPTH + 2)  # What closes the bracket at each depth.
+
+    def allowed(self) -> Tensor:
+        """Which ids may come next: [sentences, hypotheses, ids]."""
+        words_left, depth = self._words_left[..., None], self._depth[..., None]
+        may_open = (words_left > 0) & (depth < MAX_DEPTH) & (words_left + depth + 2 <= self._room[..., None])
+        allowed = (self._is_tag & (words_left > 0)) | (self._opens & may_open)
+        allowed.scatter_(2, self._closers.gather(2, depth), (depth > 0) & ~self._just_opened[..., None])
+        allowed[..., EOS] = (self._words_left == 0) & (self._depth == 0)
+        return allowed
+
+    def advance(self, rows: Tensor, parent: Tensor, token: Tensor) -> None:
+        """Follow the search: of the sentences in `rows`, hypothesis `parent` goes on with `token`."""
+        kept = rows[:, None], parent
+        self._room, self._just_opened = self._room[rows] - 1, self._opens[token]
+        self._words_left = self._words_left[kept] - self._is_tag[token].long()
+        above = self._depth[kept] + 1
+        self._closers = self._closers[kept].scatter_(2, above[..., None], self._closer[token][..., None])
+        # A beam wider than the choice is filled with impossible hypotheses, whose depth may be anything.
+        self._depth = (above - 1 + self._just_opened.long() - self._closes[token].long()).clamp(0, MAX_DEPTH)

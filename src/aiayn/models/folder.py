@@ -1,0 +1,79 @@
+"""The model folder: weights, vocabulary and config.json, complete by itself."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from aiayn.config.catalog import TREE_SIDES
+from aiayn.config.settings import ModelSettings
+from aiayn.data.bpe import Vocabulary
+from aiayn.data.trees.vocabulary import TreeVocabulary
+from aiayn.errors import InputError
+from aiayn.files import check_format, sha256, write_atomically, write_json
+from aiayn.models import architectures
+from aiayn.models.interface import Model
+from aiayn.models.tensor_files import Tensors, load_tensors, save_tensors
+
+_TRANSLATOR_FORMAT, _PARSER_FORMAT = 1, 2  # A release that knows no parsers must not take one for a translator.
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    model: Model
+    vocabulary: Vocabulary
+    source_language: str
+    target_language: str
+
+
+def save_model(
+    folder: Path, weights: Tensors, vocabulary: Path, settings: ModelSettings, languages: tuple[str, str], corpus: str
+) -> None:
+    # Some damage to config.json leaves it fitting the weights' shapes. These go under their checksum.
+    save_tensors(folder / "model.safetensors", weights, {"model": settings.changed(), "languages": list(languages)})
+    write_atomically(folder / "vocabulary.model", vocabulary.read_bytes())
+    config = {
+        "format": _PARSER_FORMAT if languages == TREE_SIDES else _TRANSLATOR_FORMAT,
+        "corpus": corpus,
+        "source_language": languages[0],
+        "target_language": languages[1],
+        "model": settings.model_dump(),
+        "vocabulary_sha256": sha256(vocabulary),
+    }
+    write_json(folder / "config.json", config)
+
+
+def load_model(folder: Path) -> StoredModel:
+    path, vocabulary_path = folder / "config.json", folder / "vocabulary.model"
+    if not path.is_file():
+        hint = f" Did you mean {folder / 'model'}?" if (folder / "model" / "config.json").is_file() else ""
+        raise InputError(f"{folder} is not a model folder: it has no config.json.{hint}")
+    try:
+        config = json.loads(path.read_bytes())
+        version, expected = config["format"], config.get("vocabulary_sha256")
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or is not the config of an aiayn model.") from None
+    if version != _TRANSLATOR_FORMAT:
+        check_format(path, version, _PARSER_FORMAT)
+    for needed in (vocabulary_path, folder / "model.safetensors"):
+        if not needed.is_file():
+            raise InputError(f"{needed} is missing. Copy the whole model folder.")
+    if sha256(vocabulary_path) != expected:
+        raise InputError(f"{vocabulary_path} is damaged: it does not match the checksum in config.json.")
+    trees = TreeVocabulary(vocabulary_path) if version == _PARSER_FORMAT else None
+    vocabulary = trees or Vocabulary(vocabulary_path)
+    weights, described = load_tensors(folder / "model.safetensors")
+    try:
+        settings, languages = ModelSettings(**config["model"]), [config["source_language"], config["target_language"]]
+        if described and described != {
+            "model": settings.changed(),
+            "languages": languages,
+        }:  # The weights need not repeat them.
+            raise ValueError
+        with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
+            model = architectures.build(settings, len(vocabulary), trees.outputs if trees else None)
+        model.load_state_dict(weights)
+        return StoredModel(model.eval(), vocabulary, *languages)
+    except (ValueError, KeyError, TypeError, RuntimeError):
+        raise InputError(f"{path} does not describe the weights beside it.") from None

@@ -1,0 +1,276 @@
+"""The Transformer of section 3, in the paper's order and with its symbols.
+
+Activations are [batch, length, d_model]. A mask is boolean, true where a query may see a key,
+and broadcasts to [batch, h, queries, keys].
+"""
+
+import math
+from dataclasses import dataclass
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from aiayn.config.settings import LEARNED_POSITIONS, ModelSettings
+from aiayn.data.batches import Renumber
+from aiayn.data.bpe import PAD
+from aiayn.models import kernels
+from aiayn.models.interface import Flops, Model, Rows, positions_of
+
+
+@dataclass
+class Cache:
+    """The keys and values of one attention sub-layer, kept between the steps of a search."""
+
+    K: Tensor | None = None
+    V: Tensor | None = None
+
+    def select(self, rows: Tensor) -> None:
+        if self.K is not None and self.V is not None:
+            self.K, self.V = self.K.index_select(0, rows), self.V.index_select(0, rows)
+
+
+# 3.1 Encoder and decoder stacks
+
+
+class AddAndNorm(nn.LayerNorm):
+    """LayerNorm(x + Dropout(Sublayer(x))): the norm comes after the sum."""
+
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__(c.d_model, eps=1e-6)
+        self.p_drop = c.dropout
+
+    def forward(self, x: Tensor, sublayer_of_x: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(x + kernels.dropout(sublayer_of_x, self.p_drop * self.training))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__()
+        self.self_attention, self.norm_1 = SelfAttention(c), AddAndNorm(c)
+        self.feed_forward, self.norm_2 = FeedForward(c), AddAndNorm(c)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = self.norm_1(x, self.self_attention(x, mask))
+        return self.norm_2(x, self.feed_forward(x))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__()
+        self.self_attention, self.norm_1 = SelfAttention(c), AddAndNorm(c)
+        self.source_attention, self.norm_2 = SourceAttention(c), AddAndNorm(c)
+        self.feed_forward, self.norm_3 = FeedForward(c), AddAndNorm(c)
+
+    def forward(
+        self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, past: Cache, source: Cache
+    ) -> Tensor:
+        x = self.norm_1(x, self.self_attention(x, mask, past))
+        x = self.norm_2(x, self.source_attention(x, memory, memory_mask, source))
+        return self.norm_3(x, self.feed_forward(x))
+
+
+# 3.2 Attention
+
+
+class MultiHeadAttention(nn.Module):
+    """Concat(head_1, ..., head_h) W^O. The two kinds differ in where Q, K and V come from."""
+
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__()
+        self.h, self.p_drop = c.h, c.attention_dropout
+        self.widths = [c.h * c.d_k, c.h * c.d_k, c.h * c.d_v]  # Of Q, K and V, over all heads.
+        self.W_O = nn.Linear(c.h * c.d_v, c.d_model)
+
+    def heads(self, x: Tensor) -> Tensor:
+        """[batch, length, h * d] to [batch, h, length, d]."""
+        return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
+
+    def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor) -> Tensor:
+        heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training)  # Equation 1, for all heads at once.
+        return self.W_O(heads.transpose(1, 2).flatten(2))
+
+
+class SelfAttention(MultiHeadAttention):
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__(c)
+        self.W_QKV = nn.Linear(c.d_model, sum(self.widths))
+
+    def forward(self, x: Tensor, mask: Tensor, past: Cache | None = None) -> Tensor:
+        Q, K, V = map(self.heads, self.W_QKV(x).split(self.widths, -1))
+        if past is not None:
+            if past.K is not None and past.V is not None:
+                K, V = torch.cat([past.K, K], 2), torch.cat([past.V, V], 2)
+            past.K, past.V = K, V
+        return self.attend(Q, K, V, mask)
+
+    def weights(self, x: Tensor) -> Tensor:
+        """Equation 1's softmax alone, which is what attention gives when V is the identity."""
+        Q, K, _ = map(self.heads, self.W_QKV(x).split(self.widths, -1))
+        return kernels.attention(Q, K, torch.eye(x.size(1)), None, 0)
+
+
+class SourceAttention(MultiHeadAttention):
+    """The paper's "encoder-decoder attention": keys and values come from the encoder's output."""
+
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__(c)
+        self.W_Q = nn.Linear(c.d_model, self.widths[0])
+        self.W_KV = nn.Linear(c.d_model, sum(self.widths[1:]))
+
+    def forward(self, x: Tensor, memory: Tensor, mask: Tensor, cache: Cache) -> Tensor:
+        if cache.K is None or cache.V is None:
+            cache.K, cache.V = (self.heads(part).contiguous() for part in self.W_KV(memory).split(self.widths[1:], -1))
+        return self.attend(self.heads(self.W_Q(x)), cache.K, cache.V, mask)
+
+
+def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
+    """The mask for two arrays of segments. Padding may look anywhere, since nothing reads its result."""
+    return ((queries[:, :, None] == keys[:, None, :]) | (queries[:, :, None] == 0))[:, None]
+
+
+# 3.3 Position-wise feed-forward networks
+
+
+class FeedForward(nn.Module):
+    """Equation 2: max(0, x W_1 + b_1) W_2 + b_2."""
+
+    def __init__(self, c: ModelSettings) -> None:
+        super().__init__()
+        self.W_1, self.W_2 = nn.Linear(c.d_model, c.d_ff), nn.Linear(c.d_ff, c.d_model)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # On a matrix, unlike a view of one, ReLU works in place at no cost to the backward pass.
+        return self.W_2(self.W_1(x.flatten(0, 1)).relu_()).view(x.shape)
+
+
+# 3.5 Positional encoding
+
+
+def sinusoids(positions: Tensor, d_model: int) -> Tensor:
+    """PE(pos, 2i) = sin(pos / 10000^(2i / d_model)), and PE(pos, 2i + 1) is the cosine."""
+    two_i = torch.arange(0, d_model, 2, dtype=positions.dtype, device=positions.device)
+    angles = positions[..., None] / 10000 ** (two_i / d_model)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
+
+
+# Figure 1, with the embeddings of 3.4
+
+
+class Transformer(Model):
+    packs_rows = True
+
+    def __init__(self, c: ModelSettings, vocab_size: int, outputs: int | None = None) -> None:
+        super().__init__(c, vocab_size, outputs)
+        # One matrix embeds the source, embeds the target, and projects to the logits.
+        self.embedding = nn.Parameter(torch.randn(vocab_size, c.d_model) * c.d_model**-0.5)
+        if c.positions == "learned":
+            self.position_embedding = nn.Parameter(torch.randn(LEARNED_POSITIONS, c.d_model) * c.d_model**-0.5)
+        self.encoder = nn.ModuleList(EncoderLayer(c) for _ in range(c.N))
+        self.decoder = nn.ModuleList(DecoderLayer(c) for _ in range(c.N))
+        for module in self.modules():  # The paper is silent here; this is what its authors' code did.
+            if isinstance(module, nn.Linear):
+                nn.init.xavier_uniform_(module.weight)
+                nn.init.zeros_(module.bias)
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        """Section 3.4. PAD embeds to zero. It is also the decoder's first input, so no start symbol is needed."""
+        c = self.settings
+        x = F.embedding(ids, self.embedding) * (ids != PAD)[..., None] * math.sqrt(c.d_model)
+        if c.positions == "learned":
+            x = x + F.embedding(positions.clamp(max=LEARNED_POSITIONS - 1), self.position_embedding)
+        else:
+            x = x + sinusoids(positions.to(x.dtype), c.d_model)
+        return kernels.dropout(x, c.dropout * self.training)
+
+    def encode(self, ids: Tensor, positions: Tensor, mask: Tensor) -> Tensor:
+        x = self.embed(ids, positions)
+        for layer in self.encoder:
+            x = layer(x, mask)
+        return x
+
+    def decode(
+        self,
+        ids: Tensor,
+        positions: Tensor,
+        mask: Tensor,
+        memory: Tensor,
+        memory_mask: Tensor,
+        caches: list[tuple[Cache, Cache]] | None = None,
+    ) -> Tensor:
+        """The decoder's output, before the projection to logits.
+
+        Training passes whole targets and a mask that hides later positions. A search passes only the
+        newest tokens, a mask over all those so far, and the same `caches` at every step.
+        """
+        x = self.embed(ids, positions)
+        for layer, (past, source) in zip(self.decoder, caches or self.empty_caches(), strict=True):
+            x = layer(x, mask, memory, memory_mask, past, source)
+        return x
+
+    def empty_caches(self) -> list[tuple[Cache, Cache]]:
+        """For each decoder layer, a cache of the target so far and one of the source."""
+        return [(Cache(), Cache()) for _ in self.decoder]
+
+    def features(self, batch: Rows) -> Tensor:
+        """The three uses of attention in section 3.2.3, each with its mask."""
+        source, target = batch.source_segments, batch.target_segments
+        memory = self.encode(batch.source, batch.source_positions, same_sentence(source, source))
+        causal = same_sentence(target, target).tril()
+        return self.decode(batch.target_input, batch.target_positions, causal, memory, same_sentence(target, source))
+
+    @property
+    def output_weights(self) -> Tensor:
+        return self.embedding[: self.outputs] if self.outputs else self.embedding
+
+    def start(self, sources: Tensor, renumber: Renumber | None = None) -> "Decoding":
+        return Decoding(self, sources, renumber)
+
+    def learning_rate(self, step: int, warmup_steps: int) -> float:
+        """Equation 3, in section 5.3."""
+        return float(self.settings.d_model**-0.5 * min(step**-0.5, step * warmup_steps**-1.5))
+
+    def flops_per_token(self) -> Flops:
+        """Two for each parameter that a token meets. Attention's scores add a few percent, and are left out."""
+        source = sum(p.numel() for name, p in self.named_parameters() if name.startswith("encoder") or "W_KV" in name)
+        return Flops(source=2 * source, target=2 * (self.parameter_count - source))
+
+    def encoder_attention(self, ids: Tensor, positions: Tensor) -> Tensor:
+        x, weights = self.embed(ids, positions), []
+        for layer in self.encoder:
+            weights.append(cast(SelfAttention, layer.self_attention).weights(x))
+            x = layer(x, None)
+        return torch.cat(weights)
+
+
+# 6.1 Decoding, one token at a time
+
+
+class Decoding:
+    """The Transformer's `DecoderState`.
+
+    A sentence's hypotheses share one row of the caches, which is never reordered. A mask lets each
+    hypothesis see only its own tokens there.
+    """
+
+    def __init__(self, model: Transformer, sources: Tensor, renumber: Renumber | None) -> None:
+        self.model, self.renumber = model, renumber
+        self.memory_mask = (sources != PAD)[:, None, None, :]
+        self.memory = model.encode(sources, positions_of(sources, renumber), self.memory_mask)
+        self.caches = model.empty_caches()
+        self.own = self.memory_mask.new_ones(len(sources), 1, 1)  # [sentences, hypotheses, keys]
+
+    def log_probs(self, tokens: Tensor) -> Tensor:
+        positions = positions_of(tokens, self.renumber)[..., -1]
+        x = self.model.decode(tokens[..., -1], positions, self.own[:, None], self.memory, self.memory_mask, self.caches)
+        return kernels.log_softmax(self.model.logits(x))
+
+    def advance(self, rows: Tensor, parent: Tensor, token: Tensor) -> None:
+        if len(rows) < len(self.own):
+            self.memory_mask = self.memory_mask[rows]
+            for past, source in self.caches:  # After the first step, these stand in for `memory`.
+                past.select(rows)
+                source.select(rows)
+        newest = torch.eye(parent.size(1), dtype=torch.bool, device=parent.device).expand(len(rows), -1, -1)
+        self.own = torch.cat([self.own[rows[:, None], parent], newest], 2)

@@ -1,0 +1,47 @@
+"""Answers that are slow to work out, remembered under .snakemake/. Deleting them loses nothing."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from aiayn.files import SCRATCH, digest_of, sha256, write_atomically
+
+_T = TypeVar("_T")
+_SMALL_BYTES = 1_000_000  # Reading such a file costs no more than remembering it.
+
+
+def _path(question: object) -> Path:
+    return SCRATCH / "caches" / f"{digest_of(question)[:32]}.json"
+
+
+def remembered(question: object, valid_for: object, answer: Callable[[], _T]) -> _T:
+    """The earlier answer to `question`, if it was given while `valid_for` had the value that it has now."""
+    path = _path(question)
+    with suppress(OSError, ValueError, TypeError):
+        condition, value = json.loads(path.read_bytes())
+        if condition == digest_of(valid_for):
+            return value
+    value = answer()
+    with suppress(OSError):  # The folder may be read-only.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps([digest_of(valid_for), value]).encode())
+    return value
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256. A large file is read again only after something has written to it."""
+    facts = path.stat()
+    if facts.st_size <= _SMALL_BYTES:
+        return sha256(path)
+    # A program can set a file's modification time back, but not the time of its last change of status.
+    signature = [facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns]
+    return remembered(["sha256", str(path)], signature, lambda: sha256(path))
+
+
+def fresh_checksum(path: Path) -> str:
+    """A file's SHA-256, from reading it now. That also finds damage which no write caused."""
+    with suppress(OSError):
+        _path(["sha256", str(path)]).unlink()
+    return checksum(path)

@@ -1,0 +1,1 @@
+"""Jobs on a Slurm cluster, and trainings that take several processes."""

@@ -1,0 +1,45 @@
+"""Whether a job is writing a stage's folder, here or on another node.
+
+Some cluster file systems keep a lock to the node that took it. So a submitted job also leaves a file
+with its number, which counts for as long as Slurm lists that job as started.
+"""
+
+import random
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from aiayn import locks
+from aiayn.files import SCRATCH
+from aiayn.pipeline import job_files
+
+
+def is_taken(folder: Path, own_job: str = "") -> bool:
+    others = {path.stem for path in (SCRATCH / folder).glob("*.slurm")} - {own_job}
+    if others and shutil.which("squeue"):
+        command = ["squeue", "--noheader", "--me", "--states=RUNNING,COMPLETING,SUSPENDED", "--format=%A"]
+        started = subprocess.run(command, capture_output=True, text=True, check=False)
+        if started.returncode or others & set(started.stdout.split()):  # With no answer, assume the worst.
+            return True
+    return locks.is_held(job_files.lock_path(folder))
+
+
+@contextmanager
+def take(folder: Path, job: str, deadline: float) -> Iterator[bool]:
+    """Wait for the job of a killed Snakemake to end. Yields false if the clock reaches `deadline` first."""
+    claim = SCRATCH / folder / f"{job}.slurm"
+    claim.touch()  # Before looking, so that of two jobs at least one sees the other.
+    if taken := is_taken(folder, job):
+        locks.say_waiting(folder)
+    while taken and time.time() < deadline:
+        claim.unlink()
+        time.sleep(random.uniform(5, 15))
+        claim.touch()
+        taken = is_taken(folder, job)
+    try:
+        yield not taken
+    finally:
+        claim.unlink(missing_ok=True)

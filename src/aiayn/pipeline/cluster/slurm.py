@@ -1,0 +1,125 @@
+"""Runs a submitted job: `python -m aiayn.pipeline.cluster.slurm FOLDER/stamp.json THREADS`.
+
+It spreads a training over the job's nodes, and puts the job back in the queue ahead of the time limit or
+after a passing fault. Snakemake sees one long job, so this can happen any number of times with no retry,
+and a diverged training is never run again. It stays outside any container, where Slurm's commands are.
+"""
+
+import math
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import tenacity
+
+from aiayn import progress
+from aiayn.errors import InputError, plain_errors
+from aiayn.pipeline import job_files
+from aiayn.pipeline.cluster import claims
+from aiayn.pipeline.job_files import JobFile
+from aiayn.pipeline.stage import STAMP
+from aiayn.pipeline.stages.training import TRAIN, TrainingSettings
+from aiayn.training.checkpoints import DIVERGED, STATE
+
+_MARGIN = 300  # Seconds left for the last update and the save, or a quarter of a shorter job.
+
+
+def seconds_of(time_left: str) -> float:
+    """squeue writes [[days-]hours:]minutes:seconds, or a word such as UNLIMITED."""
+    parts = time_left.replace("-", ":").split(":")
+    if not all(part.isdigit() for part in parts):
+        return math.inf
+    return float(sum(int(part) * unit for part, unit in zip(reversed(parts), (1, 60, 3600, 86400), strict=False)))
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(InputError),
+    wait=tenacity.wait_exponential(multiplier=5),
+    stop=tenacity.stop_after_attempt(5),
+    reraise=True,
+)
+def _slurm(*command: str) -> str:
+    """A busy controller may fail to answer for a minute, which must not end days of training."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def _saves(training: Path) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in training.parent.glob(f"checkpoints/*/{STATE}")}
+
+
+def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
+    folder, nodes = file.folder, TrainingSettings.model_validate(file.settings).machine.nodes
+    time_left, allocated = _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%L %D").split()
+    if int(allocated) != nodes:
+        raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set nodes there alone.")
+    seconds = seconds_of(time_left)
+    deadline = time.time() + seconds - min(_MARGIN, seconds / 4)
+    if nodes > 1:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        cpus = os.environ.get("SLURM_CPUS_PER_TASK", threads)
+        spread = [f"--nodes={nodes}", f"--ntasks={nodes}", f"--cpus-per-task={cpus}", "--kill-on-bad-exit"]
+        command = ["srun", *spread, *command, f"--port={port}"]
+
+    with claims.take(folder, job, deadline) as ours:  # Wait here, where no other node is waiting for us.
+        if ours:
+            before = _saves(folder)
+            # A rehearsal pauses after its first update, to show that this cluster lets a job requeue itself.
+            pause_at = 0 if file.rehearsal and not before else deadline
+            status = _run([*command, f"--pause-at={pause_at}"])
+            if (folder / STAMP).exists() or (status and not _worth_retrying(job, file, _saves(folder) != before)):
+                return status
+            file.failure_path.unlink(missing_ok=True)
+    progress.say(f"{folder}: putting Slurm job {job} back in the queue.")
+    _slurm("scontrol", "requeue", job)
+    signal.pause()  # Slurm ends us.
+    return 1
+
+
+def _worth_retrying(job: str, file: JobFile, advanced: bool) -> bool:
+    """Whether a failure may be the machine's. One that comes again before the next save is taken to be the run's."""
+    failure = file.failure_path
+    if not advanced or not failure.exists() or DIVERGED in failure.read_text(encoding="utf-8"):
+        return False
+    return _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%T").strip() == "RUNNING"  # Not cancelled.
+
+
+def _run(command: list[str]) -> int:
+    before = signal.signal(signal.SIGTERM, lambda *_: None)  # The job gets it too, and needs time to save.
+    status = subprocess.run(command, check=False).returncode
+    signal.signal(signal.SIGTERM, before)
+    return status
+
+
+def main() -> None:
+    stamp, threads = sys.argv[1:]
+    python = shlex.split(os.environ.get("AIAYN_PYTHON", "")) or [sys.executable]
+    command = [*python, "-m", "aiayn.pipeline.jobs", stamp, threads]
+    with plain_errors():
+        file = job_files.read(Path(stamp).parent)
+    progress.report_to(job_files.events_path(file.folder))
+    job = os.environ.get("SLURM_JOB_ID")
+    try:
+        with plain_errors():
+            if not job:
+                status = _run(command)
+            elif file.kind == TRAIN.name:
+                status = _train(command, job, file, threads)
+            else:
+                with claims.take(file.folder, job, math.inf):
+                    status = _run(command)
+    except SystemExit as error:
+        sys.exit(file.record_failure(str(error)))
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,219 @@
+"""Every finished training, kept under results/SUITE/kept/RUN/ until `aiayn clean` removes it.
+
+Snakemake deletes a rule's outputs before it runs the rule, and DVC replaces all of runs/. Neither touches this
+folder. A training puts its last checkpoints here as it ends; averaging replaces all but the last by their mean.
+"""
+
+import json
+import time
+import uuid
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from aiayn.config.settings import ModelSettings, TrainSettings
+from aiayn.files import check_format, copy_atomically, digest_of, link_or_copy, read_json, write_json
+from aiayn.pipeline.stamps import FileFacts, Stamp
+from aiayn.training import checkpoints
+
+RECORD, SUMMARY, LOG, WEIGHTS = "kept.json", "training.json", "log.csv", "model.safetensors"
+MODEL_FILES = (WEIGHTS, "config.json", "vocabulary.model")
+PARTIAL = ".partial"  # Ends the name of a folder that is still being filled.
+_FORMAT = 1
+
+
+class Identity(BaseModel):
+    """What a training really reads. Unlike its recipe, this goes by content, and leaves out the test set."""
+
+    key: str  # Of the training pairs, the vocabulary, and the settings that decide each step's weights.
+    steps: list[int]  # Those that are averaged.
+    dev: str  # The dev set decides the perplexities in the log, and no weight.
+    whole_data_key: str  # Version 1 of the checkpoint folders' names, in which all three splits count.
+
+    @classmethod
+    def of(
+        cls, version: int, encoded: Stamp, vocabulary: Stamp, model: ModelSettings, train: TrainSettings
+    ) -> "Identity":
+        def of_split(split: str) -> list[str]:
+            return [facts.sha256 for name, facts in sorted(encoded.files.items()) if name.startswith(f"{split}.")]
+
+        pairs = digest_of([version, of_split("train"), vocabulary.files["vocabulary.model"].sha256])
+        whole_data = json.dumps([version, encoded.digest, vocabulary.digest])
+        return cls(
+            key=checkpoints.key_of(pairs, model, train),
+            steps=checkpoints.averaged_steps(train),
+            dev=digest_of(of_split("dev"))[:16],
+            whole_data_key=checkpoints.key_of(whole_data, model, train),
+        )
+
+    @property
+    def checkpoint_keys(self) -> list[str]:
+        return [self.key, self.whole_data_key]
+
+
+class Record(BaseModel):
+    format: int = _FORMAT
+    recipe: str  # Of the model.
+    identity: Identity | None  # Unknown for a model that came without its training's stamp, as from `dvc pull`.
+    settings: dict[str, Any]  # Of the training, as far as they are known.
+    files: dict[str, FileFacts]
+    used: float  # When it was last the run's model. Of two that fit, the later one comes back.
+    retired: bool = False  # It never comes back by itself: the user asked for a new start, or it was found damaged.
+
+
+@dataclass
+class KeptModel:
+    folder: Path
+    record: Record
+
+    def save(self) -> None:
+        write_json(self.folder / RECORD, self.record.model_dump())
+
+    def is_intact(self) -> bool:
+        return all(facts.match(self.folder / name) for name, facts in self.record.files.items())
+
+    def summary(self) -> dict[str, Any]:
+        return read_json(self.folder / SUMMARY)
+
+    def checkpoint(self, step: int) -> Path | None:
+        """The file with the weights of that one step, if it is here."""
+        path = checkpoints.checkpoint_path(self.folder, step)
+        if path.name in self.record.files:
+            return path
+        is_the_model = WEIGHTS in self.record.files and steps_of(self.summary()) == [step]
+        return self.folder / WEIGHTS if is_the_model else None
+
+    def to_average(self, last_alone: bool) -> list[Path] | None:
+        """The files whose mean is the model, or the last checkpoint. None if one of them is not here."""
+        if WEIGHTS in self.record.files and not last_alone:
+            return [self.folder / WEIGHTS]
+        steps = steps_of(self.summary())
+        paths = [self.checkpoint(step) for step in (steps[-1:] if last_alone else steps)]
+        return [path for path in paths if path] if all(paths) else None
+
+    def replace_checkpoints_by(self, model: Path) -> None:
+        """The last checkpoint stays: Table 3 scores it, and a new dev set's perplexity is measured with it."""
+        for name in MODEL_FILES:
+            copy_atomically(model / name, self.folder / name)
+            self.record.files[name] = FileFacts.of(self.folder / name)
+        steps = steps_of(self.summary())
+        spent = [checkpoints.checkpoint_path(self.folder, step) for step in steps[:-1] or steps]
+        for path in spent:
+            del self.record.files[path.name]
+        self.save()
+        for path in spent:
+            path.unlink()
+
+    def fits(self, identity: Identity | None, recipe: str) -> bool:
+        """Whether it is the model that a training would make. Without both identities, the recipe decides."""
+        own = self.record.identity
+        if not (own and identity):
+            return self.record.recipe == recipe
+        if (own.key, own.steps[-1]) != (identity.key, identity.steps[-1]):
+            return False
+        return own.steps == identity.steps or all(map(self.checkpoint, identity.steps))
+
+
+def steps_of(summary: dict[str, Any]) -> list[int]:
+    """The steps that a training.json lists for averaging."""
+    return [int(Path(name).stem.removeprefix("step-")) for name in summary["checkpoints"]]
+
+
+def models_in(root: Path) -> list[KeptModel]:
+    """One run's, with the one that was used last first."""
+    found = []
+    for path in root.glob(f"[!.]*/{RECORD}"):
+        try:
+            values = read_json(path)
+        except (ValueError, TypeError):
+            continue
+        check_format(path, values.get("format"), _FORMAT)
+        try:
+            found.append(KeptModel(path.parent, Record.model_validate(values)))
+        except ValidationError:
+            continue
+    return sorted(found, key=lambda model: -model.record.used)
+
+
+def _usable(root: Path, identity: Identity | None, recipe: str) -> list[KeptModel]:
+    current = [model for model in models_in(root) if not model.record.retired]
+    return [model for model in current if _may_fit(model, identity, recipe) and model.is_intact()]
+
+
+def _may_fit(model: KeptModel, identity: Identity | None, recipe: str) -> bool:
+    try:
+        return model.fits(identity, recipe)
+    except (OSError, ValueError, KeyError):  # Its training.json is damaged.
+        return False
+
+
+def find(root: Path, identity: Identity | None, recipe: str) -> KeptModel | None:
+    """The finished model that makes this training needless, if there is one."""
+    return next(iter(_usable(root, identity, recipe)), None)
+
+
+def retire(root: Path, identity: Identity, recipe: str) -> bool:
+    """Keep the models that fit, but let none of them come back. Returns whether there were any."""
+    models = _usable(root, identity, recipe)
+    for model in models:
+        model.record.retired = True
+        model.save()
+    return bool(models)
+
+
+def of_training(root: Path, summary: dict[str, Any]) -> KeptModel | None:
+    """The kept model that comes of the training with this training.json."""
+
+    def facts(of: dict[str, Any]) -> list[object]:
+        return [of[key] for key in ("checkpoints", "seconds", "sittings")]
+
+    candidates = (model for model in models_in(root) if SUMMARY in model.record.files and model.is_intact())
+    return next((model for model in candidates if facts(model.summary()) == facts(summary)), None)
+
+
+def add(
+    root: Path,
+    source: Path,
+    checkpoint_files: dict[int, Path],
+    recipe: str,
+    identity: Identity | None,
+    settings: dict[str, Any],
+    *,
+    names: tuple[str, ...] = (*MODEL_FILES, SUMMARY, LOG),
+    summary: dict[str, Any] | None = None,
+    retired: bool = False,
+) -> KeptModel:
+    """Keep copies of the named files in `source`, a training or model folder, and links to the checkpoints."""
+    partial = root / f".{uuid.uuid4().hex}{PARTIAL}"
+    partial.mkdir(parents=True)
+    for name in names:
+        if (source / name).is_file():
+            copy_atomically(source / name, partial / name)
+    if summary:
+        write_json(partial / SUMMARY, summary)
+    for step, path in checkpoint_files.items():
+        link_or_copy(path, checkpoints.checkpoint_path(partial, step))
+    files = {path.name: FileFacts.of(path) for path in sorted(partial.iterdir()) if path.name != LOG}
+    record = Record(recipe=recipe, identity=identity, settings=settings, files=files, used=time.time(), retired=retired)
+    KeptModel(partial, record).save()
+    candidates = (root / f"{recipe[:12] or 'unknown'}-{number}" for number in count(1))
+    return KeptModel(partial.rename(next(folder for folder in candidates if not folder.exists())), record)
+
+
+def with_fewer_checkpoints(model: KeptModel, recipe: str, identity: Identity, settings: dict[str, Any]) -> KeptModel:
+    """A new entry that averages only some of the checkpoints that `model` has."""
+    assert model.record.identity
+    summary = model.summary()
+    folder = Path(summary["checkpoints"][-1]).parent
+    summary["checkpoints"] = [checkpoints.checkpoint_path(folder, step).as_posix() for step in identity.steps]
+    files = {step: path for step in identity.steps if (path := model.checkpoint(step))}
+    as_measured = identity.model_copy(update={"dev": model.record.identity.dev})
+    return add(model.folder.parent, model.folder, files, recipe, as_measured, settings, names=(LOG,), summary=summary)
+
+
+def checkpoints_of(run: Path, summary: dict[str, Any]) -> dict[int, Path]:
+    """The checkpoints that a training.json lists, by step."""
+    return dict(zip(steps_of(summary), (run / name for name in summary["checkpoints"]), strict=True))

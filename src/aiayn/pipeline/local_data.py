@@ -1,0 +1,101 @@
+"""Finding the text and trees that users supply. They come from outside, so their content decides what is stale."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from aiayn.config.catalog import Corpus, LocalFiles, Treebank
+from aiayn.config.suite import Suite
+from aiayn.errors import InputError
+from aiayn.files import joined_sha256
+from aiayn.pipeline import stamps
+from aiayn.pipeline.caches import checksum
+from aiayn.pipeline.stages.corpus import CLEAN
+from aiayn.pipeline.stages.treebanks import READ_TREES
+
+
+def with_local_files(suite: Suite) -> Suite:
+    """The suite, with what there is of its local text and trees. Those that were read before may have gone since."""
+    banks = {name: suite.treebanks[name] for name in suite.data if name not in suite.corpora}
+    banks |= {bank.adds_to: suite.treebanks[bank.adds_to] for bank in banks.values() if bank.adds_to}
+    parsed = [bank.agreement.corpus for bank in banks.values() if bank.agreement]
+    found, notes = {}, list(suite.notes)
+
+    for name, corpus in suite.corpora.items():
+        if not corpus.folder or name not in (*suite.data, *parsed):
+            continue
+        folder, before = Path(corpus.folder).expanduser(), _read_before(suite, CLEAN.folder.format(name=name))
+        if before and not folder.exists():
+            found[name] = before
+            notes.append(f"{corpus.folder} is gone, so {name} uses the text that was read from it before.")
+        else:
+            found[name] = _find_text(name, corpus, folder)
+
+    for name, bank in banks.items():
+        if not bank.is_local:
+            continue
+        paths = _files_in(Path(bank.folder).expanduser()) if bank.folder else {}
+        before = _read_before(suite, READ_TREES.folder.format(name=name))
+        if paths:
+            found[name] = _find_trees(name, bank, paths)
+        elif before:
+            found[name] = before
+            if bank.folder:
+                notes.append(f"{bank.folder} is gone or empty, so {name} uses the trees that were read from it before.")
+        elif bank.folder:
+            raise InputError(f"treebanks.{name}.folder: {bank.folder} is not a folder, or is empty.")
+    return suite.model_copy(update={"local_files": found, "notes": notes})
+
+
+def _read_before(suite: Suite, folder: str) -> LocalFiles | None:
+    stamp = stamps.read(Path("results", suite.name, folder))
+    if not stamp or "sha256" not in stamp.settings:
+        return None
+    return LocalFiles(files={}, sha256=stamp.settings["sha256"])
+
+
+def _local_files(files: dict[str, list[Path]]) -> LocalFiles:
+    files = {split: list(dict.fromkeys(paths)) for split, paths in files.items()}  # An archive may serve twice.
+    return LocalFiles(
+        files={split: list(map(str, paths)) for split, paths in files.items()},
+        sha256={split: joined_sha256(paths, checksum) for split, paths in files.items()},
+        bytes=sum(path.stat().st_size for path in files["train"]),
+    )
+
+
+def _find_text(name: str, corpus: Corpus, folder: Path) -> LocalFiles:
+    files = {split: [folder / file for part in parts for file in part.files] for split, parts in corpus.parts.items()}
+    for split, paths in files.items():
+        for path in paths:
+            if not path.is_file():
+                raise InputError(f"corpora.{name}.{split}: there is no file {path}.")
+    return _local_files(files)
+
+
+def _files_in(folder: Path) -> dict[Path, PurePosixPath]:
+    """Each file that is not hidden, and its path within the folder in lower case."""
+    paths = {}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [entry for entry in folders if not entry.startswith(".")]
+        for path in (Path(parent, entry) for entry in files if not entry.startswith(".")):
+            paths[path] = PurePosixPath(path.relative_to(folder).as_posix().lower())
+    return paths
+
+
+def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> LocalFiles:
+    """A pattern matches the end of a path, so the files may lie at any depth."""
+    splits = {"train": bank.train or ["*"]} | ({} if bank.adds_to else {"dev": bank.dev, "test": bank.test})
+    files = {}
+    seen: dict[tuple[str, str], str] = {}  # By name and content. The WSJ repeats some articles under other names.
+    for split, patterns in splits.items():
+        matching = [path for path, lower in paths.items() if any(lower.match(p.lower()) for p in patterns)]
+        if not matching:
+            wanted = f" It should hold {bank.supply}." if bank.supply else ""
+            problem = f"no file in {bank.folder} matches {' or '.join(patterns)}"
+            raise InputError(f"treebanks.{name}.{split}: {problem}.{wanted}")
+        files[split] = sorted(matching, key=paths.__getitem__)
+        for path in files[split]:
+            key = path.name.lower(), checksum(path)
+            if key in seen:
+                raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[key]}.")
+            seen[key] = f"{path} ({split})"
+    return _local_files(files)

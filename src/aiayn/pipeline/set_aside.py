@@ -1,0 +1,139 @@
+"""Before any job starts: making sure that each finished model which a job could replace is among the kept ones.
+
+A training keeps its own result. This is for the rest: what `dvc pull` brought, and what was stored before kept/ was.
+"""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from aiayn import locks
+from aiayn.config.settings import ModelSettings, TrainSettings
+from aiayn.files import read_json
+from aiayn.pipeline import caches, causes, kept, stamps
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.kept import SUMMARY, WEIGHTS, Identity, KeptModel
+from aiayn.pipeline.stage import AnyStage, Stage
+from aiayn.pipeline.stages.training import TrainingSettings
+from aiayn.pipeline.staleness import Reason, Reasons
+from aiayn.pipeline.stamps import Stamp
+from aiayn.training import checkpoints
+
+Training = Stage[TrainingSettings]
+
+
+def secure(graph: Graph, training: Training) -> None:
+    _keep_model(graph, training)
+    _keep_unaveraged_training(graph, training)
+    _rename_checkpoint_folders(training)
+
+
+def in_place(graph: Graph, training: Training) -> KeptModel | None:
+    """The kept copy of the weights that are in the run's model folder now."""
+    weights = graph.model_of(training).folder / WEIGHTS
+    if not weights.is_file():
+        return None
+    checksum = caches.checksum(weights)
+    for model in kept.models_in(training.settings.kept):
+        facts = model.record.files.get(WEIGHTS)
+        if facts and facts.sha256 == checksum and model.is_intact():
+            return model
+    return None
+
+
+def identity_on_disk(training: Training, model: ModelSettings, train: TrainSettings) -> Identity | None:
+    """Of a training with these settings on the data that is on disk now, whatever recipe made that."""
+    encoded, vocabulary = (stamps.read(training.inputs[name].folder) for name in ("encoded", "vocabulary"))
+    if not (encoded and vocabulary):
+        return None
+    return Identity.of(training.kind.version, encoded, vocabulary, model, train)
+
+
+def wanted_identity(training: Training, reasons: Reasons) -> Identity | None:
+    """Of the training that the config asks for.
+
+    It goes by the data on disk, unless a change of the data's settings is sure to give other training pairs.
+    """
+    for stage in training.upstream:
+        if reasons.get(stage) == Reason.SETTINGS and set(causes.of_stage(stage, reasons)) - causes.NEW_DEV_OR_TEST:
+            return None
+    return identity_on_disk(training, training.settings.model, training.settings.train)
+
+
+def describe_model(graph: Graph, training: Training) -> tuple[Identity | None, dict[str, Any]]:
+    """The identity and settings of the training behind the run's model folder, as far as the stamps tell."""
+    model, of_training = stamps.read(graph.model_of(training).folder), stamps.read(training.folder)
+    if not model:
+        return None, {}
+    if of_training and of_training.digest == model.made_from["training"]:
+        return _identity_of_stamp(training, of_training), of_training.settings
+    if model.recipe == graph.model_of(training).recipe:
+        wanted = training.settings
+        has_its_data = all(_has_recipe(stage) for stage in training.inputs.values())
+        return identity_on_disk(training, wanted.model, wanted.train) if has_its_data else None, wanted.in_recipe()
+    return None, {"model": model.settings["model"]}
+
+
+def _has_recipe(stage: AnyStage) -> bool:
+    stamp = stamps.read(stage.folder)
+    return bool(stamp and stamp.recipe == stage.recipe)
+
+
+def _identity_of_stamp(training: Training, stamp: Stamp) -> Identity | None:
+    on_disk = {name: stamps.digest(stage.folder) for name, stage in training.inputs.items()}
+    if on_disk != stamp.made_from or stamp.version != training.kind.version:
+        return None
+    try:
+        model, train = ModelSettings(**stamp.settings["model"]), TrainSettings(**stamp.settings["train"])
+    except ValidationError:  # It has a setting that this version of the code lacks.
+        return None
+    return identity_on_disk(training, model, train)
+
+
+def _keep_model(graph: Graph, training: Training) -> None:
+    folder, run = graph.model_of(training).folder, training.folder.parent
+    if not (folder / WEIGHTS).is_file():
+        return
+    if copy := in_place(graph, training):
+        copy.record.used = time.time()
+        copy.save()
+        return
+    stamp = stamps.read(folder)
+    identity, settings = describe_model(graph, training)
+    if not stamp or any(path.name in (*kept.MODEL_FILES, SUMMARY) for path in stamp.damaged_files(folder)):
+        # Without a training.json beside them, no job will take these weights for a training's result.
+        recipe = stamp.recipe if stamp else ""
+        kept.add(training.settings.kept, folder, {}, recipe, None, settings, names=kept.MODEL_FILES, retired=True)
+        return
+    step, last = max(kept.checkpoints_of(run, read_json(folder / SUMMARY)).items())
+    of_last = stamps.read(run / "last/model")
+    if of_last and of_last.made_from == stamp.made_from and not of_last.damaged_files(run / "last/model"):
+        last = run / "last/model" / WEIGHTS
+    kept.add(training.settings.kept, folder, {step: last} if last.is_file() else {}, stamp.recipe, identity, settings)
+
+
+def _keep_unaveraged_training(graph: Graph, training: Training) -> None:
+    stamp = stamps.read(training.folder)
+    if not stamp or stamp.damaged_files(training.folder):
+        return
+    summary = read_json(training.folder / SUMMARY)
+    files = kept.checkpoints_of(training.folder.parent, summary)
+    if kept.of_training(training.settings.kept, summary) or not all(map(Path.is_file, files.values())):
+        return
+    recipe = graph.model_of(training).recipe if stamp.recipe == training.recipe else ""
+    identity = _identity_of_stamp(training, stamp)
+    kept.add(training.settings.kept, training.folder, files, recipe, identity, stamp.settings)
+
+
+def _rename_checkpoint_folders(training: Training) -> None:
+    """A folder whose name depends on the test set would be lost to a change of that. It gets today's name."""
+    root = training.folder.parent / "checkpoints"
+    identity = identity_on_disk(training, training.settings.model, training.settings.train)
+    if not identity or locks.is_held(root / ".lock"):
+        return
+    for folder in checkpoints.folders_of(root, [identity.whole_data_key]):
+        new = checkpoints.new_folder(root, identity.key)
+        if not new.exists():
+            folder.rename(new)

@@ -1,0 +1,30 @@
+"""The kinds of stage. Each function imports what it needs, so that a data job never loads torch."""
+
+from typing import Any
+
+from aiayn.pipeline.stage import Kind
+from aiayn.pipeline.stages import averaging, corpus, encoding, parsing, scoring, training, translation, treebanks
+
+_ALL: list[Kind[Any]] = [
+    corpus.DOWNLOAD,
+    corpus.GENERATE,
+    corpus.CLEAN,
+    corpus.TOKENIZE,
+    treebanks.READ_TREES,
+    encoding.LEARN_BPE,
+    encoding.LEARN_TREE_BPE,
+    encoding.ENCODE,
+    encoding.ENCODE_TREES,
+    treebanks.AGREE_ON_TREES,
+    encoding.ADD_TREES,
+    training.TRAIN,
+    averaging.AVERAGE,
+    translation.DECODE,
+    translation.DETOKENIZE,
+    parsing.DECODE_TREES,
+    parsing.BUILD_TREES,
+    scoring.SCORE,
+    scoring.SCORE_TREES,
+]
+KINDS = {kind.name: kind for kind in _ALL}
+RULES = list(dict.fromkeys(kind.rule for kind in _ALL))

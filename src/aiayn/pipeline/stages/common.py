@@ -1,0 +1,55 @@
+"""What several kinds of stage share."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from aiayn import progress
+from aiayn.config.settings import MachineSettings, ModelSettings
+from aiayn.errors import InputError
+from aiayn.files import joined_sha256
+from aiayn.models import architectures
+from aiayn.pipeline.stage import StageSettings
+
+Languages = tuple[str, str]
+VOCABULARY = "vocabulary.model"
+SCORED = ("dev", "test")
+# Every search goes through these.
+SEARCH_CODE = ("inference/search.py", "models/interface.py", "models/kernels.py", "models/onednn.py", "data/bpe.py")
+
+
+class RunsAModel(StageSettings):
+    not_in_recipe: ClassVar[set[str]] = {"machine", "architecture"}
+
+    machine: MachineSettings
+    architecture: str = ModelSettings().architecture  # The model's recipe has it already.
+
+    def source_files(self) -> tuple[str, ...]:
+        return (architectures.source_file(self.architecture),)
+
+
+def token_folders(inputs: dict[str, Path]) -> list[Path]:
+    """The parts of a tokenized corpus, in order."""
+    return [folder for name, folder in inputs.items() if name.startswith("tokens-")]
+
+
+def say_counts(folder: Path, unit: str, counts: dict[str, Counter[str]], published: Mapping[str, int] = {}) -> None:
+    """The screen gets the counts only if something was dropped."""
+    listing = ", ".join(f"{number:,} {reason}" for reason, number in counts["train"].items())
+    line = f"{folder}: training {unit}: {listing}"
+    if counts["train"].total() > counts["train"]["kept"]:
+        progress.say(line)
+    else:
+        progress.log(line)
+    for split, expected in published.items():
+        found = counts.get(split, Counter()).total()
+        if found != expected:
+            progress.say(f"Warning: {folder}: {split} has {found:,} {unit}, not the published {expected:,}.")
+
+
+def check_unchanged(files: dict[str, list[str]], expected: dict[str, str]) -> None:
+    """The user's files were hashed for the recipe when the command began, and a job may read them much later."""
+    for split, names in files.items():
+        if joined_sha256(map(Path, names)) != expected[split]:
+            raise InputError(f"The {split} files, such as {names[0]}, changed while the command ran. Run it again.")

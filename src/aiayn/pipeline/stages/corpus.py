@@ -1,0 +1,141 @@
+"""From a raw corpus to Moses tokens (section 5.1)."""
+
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar
+
+from aiayn.config.catalog import Download, Part
+from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
+from aiayn.pipeline.stages.common import Languages, check_unchanged, say_counts
+
+
+class DownloadSettings(StageSettings):
+    not_in_recipe: ClassVar[set[str]] = {"name", "url", "bytes", "mirror"}
+
+    sha256: str
+    name: str
+    url: str
+    bytes: int
+    mirror: Path | None
+
+    def file_names(self) -> dict[str, str]:
+        return {"file": Path(self.name).name}
+
+
+def download(job: Job[DownloadSettings]) -> None:
+    from aiayn.data.download import fetch
+
+    settings = job.settings
+    entry = Download(url=settings.url, bytes=settings.bytes, sha256=settings.sha256)
+    partial = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")  # It outlives the job's folder.
+    fetch(settings.name, entry, settings.mirror, job.folder / job.folder.name, partial)
+
+
+# Its checksum decides a download's content, so no code does.
+DOWNLOAD = Kind("download", "downloads/{name}", DownloadSettings, download, outputs=("{file}", STAMP), code=())
+
+
+class GenerateSettings(StageSettings):
+    languages: Languages
+    train: int
+    dev: int
+    test: int
+    seed: int
+
+
+def generate(job: Job[GenerateSettings]) -> None:
+    from aiayn.data.lines import write_lines
+    from aiayn.data.synthetic.grammar import sentence_pairs
+
+    settings = job.settings
+    pairs = sentence_pairs(settings.seed, settings.languages[1])
+    # In this order, asking for more training pairs leaves the other two splits alone.
+    for split, count in (("test", settings.test), ("dev", settings.dev), ("train", settings.train)):
+        sides = zip(*islice(pairs, count), strict=True)
+        for language, lines in zip(settings.languages, sides, strict=True):
+            write_lines(job.folder / f"{split}.{language}", lines)
+
+
+GENERATE = Kind(
+    "generate",
+    "data/{name}/raw",
+    GenerateSettings,
+    generate,
+    outputs=(),
+    code=("pipeline/stages/corpus.py", "data/synthetic/grammar.py", "data/synthetic/lexicon.py"),
+    holds_text=True,
+)
+
+
+class CleanSettings(StageSettings):
+    not_in_recipe: ClassVar[set[str]] = {"lines", "folder", "files"}
+
+    languages: Languages
+    train: list[Part] = []  # A synthetic corpus has no parts.
+    dev: list[Part] = []
+    test: list[Part] = []
+    drop_unreadable: bool = False
+    sha256: dict[str, str] = {}  # Of the user's own files, by split.
+    lines: dict[str, int] = {}  # The published counts.
+    folder: str | None = None
+    files: dict[str, list[str]] = {}
+
+
+def clean(job: Job[CleanSettings]) -> None:
+    from aiayn.data import prepare
+    from aiayn.data.lines import Member, Text
+
+    settings = job.settings
+
+    def text(part: Part, side: str) -> Text:
+        name = part.archive or side
+        if settings.folder:
+            path = Path(settings.folder).expanduser() / name
+        else:
+            path = job.inputs[name] / job.inputs[name].name
+        return Member(path, side) if part.archive else path
+
+    raw: dict[str, list[tuple[Text, Text]]] = {}
+    for split, parts in (("train", settings.train), ("dev", settings.dev), ("test", settings.test)):
+        if parts:
+            raw[split] = [(text(part, part.source), text(part, part.target)) for part in parts]
+        else:
+            raw[split] = [prepare.side_files(job.inputs["raw"], split, settings.languages)]
+    # A public corpus is trained on as it was published, even where it overlaps its test set.
+    drop_held_out = bool(settings.folder)
+    counts = prepare.clean(raw, settings.languages, job.folder, settings.drop_unreadable, drop_held_out)
+    check_unchanged(settings.files, settings.sha256)
+    say_counts(job.folder, "pairs", counts, settings.lines)
+
+
+CLEAN = Kind(
+    "clean",
+    "data/{name}/clean",
+    CleanSettings,
+    clean,
+    outputs=(),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/lines.py", "data/parallel.py", "data/held_out.py"),
+    holds_text=True,
+)
+
+
+class TokenizeSettings(StageSettings):
+    languages: Languages
+    shares: dict[str, tuple[int, int]]  # For each split to take, (k, n): the kth of n equal stretches of it.
+
+
+def tokenize(job: Job[TokenizeSettings]) -> None:
+    from aiayn.data import prepare
+
+    prepare.tokenize(job.inputs["clean"], job.settings.languages, job.settings.shares, job.folder, job.threads)
+
+
+TOKENIZE = Kind(
+    "tokenize",
+    "data/{name}/tokens",
+    TokenizeSettings,
+    tokenize,
+    outputs=(),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/moses.py"),
+    holds_text=True,
+)

@@ -1,0 +1,91 @@
+"""Scoring the dev and test outputs: BLEU and chrF for a translator, bracket F1 for a parser."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from aiayn.files import read_json, write_atomically, write_json
+from aiayn.pipeline.stage import STAMP, Job, Kind
+from aiayn.pipeline.stages.common import SCORED
+from aiayn.pipeline.stages.parsing import SEARCHES, TreesSettings
+from aiayn.pipeline.stages.translation import TextSettings
+
+SCORES = "scores.json"
+SENTENCES = "sentences.json"  # What each sentence adds to a score, for the report to resample.
+
+
+def _write(folder: Path, scores: dict[str, Any], counts: dict[str, Any]) -> None:
+    write_json(folder / SCORES, {"format": 1} | scores)
+    write_atomically(folder / SENTENCES, json.dumps({"format": 1} | counts, separators=(",", ":")).encode())
+
+
+def _outputs_and_references(job: Job[TextSettings], split: str) -> tuple[list[str], list[str], str]:
+    from aiayn.data.lines import read_lines
+
+    language = job.settings.languages[1]
+    outputs = list(read_lines(job.inputs["translations"] / f"{split}.{language}"))
+    references = list(read_lines(job.inputs["clean"] / f"{split}.{language}"))
+    return outputs, references[: job.settings.lines], language
+
+
+def ngram_counts(job: Job[TextSettings]) -> dict[str, Any]:
+    from aiayn.metrics import bleu
+
+    return {split: bleu.sentence_counts(*_outputs_and_references(job, split)) for split in SCORED}
+
+
+def score(job: Job[TextSettings]) -> None:
+    from aiayn.metrics import bleu
+
+    scores = {split: bleu.score(*_outputs_and_references(job, split)) for split in SCORED}
+    _write(job.folder, scores, ngram_counts(job))
+
+
+SCORE = Kind(
+    "score",
+    "runs/{name}/scores",
+    TextSettings,
+    score,
+    outputs=(SCORES, SENTENCES, STAMP),
+    code=("pipeline/stages/scoring.py", "metrics/bleu.py", "data/moses.py", "data/lines.py"),
+)
+
+
+def bracket_counts(job: Job[TreesSettings]) -> dict[str, Any]:
+    from aiayn.metrics import brackets
+
+    built = job.inputs["built"]
+    return {
+        split: {
+            search: brackets.sentence_counts(built / f"{split}.{search}.trees", built / f"{split}.gold.evalb")
+            for search in SEARCHES
+        }
+        for split in SCORED
+    }
+
+
+def score_trees(job: Job[TreesSettings]) -> None:
+    from aiayn.metrics import brackets
+
+    encoded, counts = job.inputs["encoded"], bracket_counts(job)
+    repaired = read_json(job.inputs["built"] / "repaired.json")
+    scores: dict[str, Any] = {"training_trees": read_json(encoded / "counts.json")["train"]["kept"]}
+    if (encoded / "added.json").exists():
+        scores["added"] = read_json(encoded / "added.json")
+    for split in SCORED:
+        scores[split] = {
+            search: brackets.score(counts[split][search]) | {"repaired": repaired[f"{split}.{search}"]}
+            for search in SEARCHES
+        }
+    _write(job.folder, scores, counts)
+
+
+SCORE_TREES = Kind(
+    "score",
+    "runs/{name}/scores",
+    TreesSettings,
+    score_trees,
+    outputs=SCORE.outputs,
+    code=("pipeline/stages/scoring.py", "metrics/brackets.py", "data/trees/tree.py"),
+    variant="trees",
+)

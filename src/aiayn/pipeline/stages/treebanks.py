@@ -1,0 +1,130 @@
+"""A parser's training trees (section 6.3): those of a treebank, and those on which two parsers agree."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar
+
+from aiayn.config.settings import PARSER_SEARCH, SearchSettings, Section, Task
+from aiayn.errors import InputError
+from aiayn.files import write_json
+from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
+from aiayn.pipeline.stages.common import SCORED, Languages, RunsAModel, check_unchanged, say_counts, token_folders
+
+_TRAINING_TREES = ("train.words", "train.symbols", "counts.json", STAMP)
+
+
+class ReadTreesSettings(StageSettings):
+    not_in_recipe: ClassVar[set[str]] = {"trees", "files"}
+
+    task: Task
+    downloads: dict[str, list[str]] = {}  # By split.
+    sha256: dict[str, str] = {}  # Of the user's own files, by split.
+    trees: dict[str, int] = {}  # The published counts.
+    files: dict[str, list[str]] = {}
+
+
+def _tree_files(job: Job[ReadTreesSettings]) -> dict[str, list[Path]]:
+    if "raw" in job.inputs:
+        return {split: [job.inputs["raw"] / f"{split}.tree"] for split in ("train", *SCORED)}
+    if downloads := job.settings.downloads:
+        return {split: [job.inputs[name] / Path(name).name for name in names] for split, names in downloads.items()}
+    return {split: list(map(Path, names)) for split, names in job.settings.files.items()}
+
+
+def read_trees(job: Job[ReadTreesSettings]) -> None:
+    from aiayn.data.lines import write_lines
+    from aiayn.data.trees import treebank
+
+    counts: dict[str, Counter[str]] = {}
+    for split, paths in _tree_files(job).items():
+        trees, counts[split] = treebank.read_files(paths), Counter(kept=0)
+        if "gold" in job.inputs:
+            trees = treebank.without_held_out(trees, job.inputs["gold"], counts[split])
+        counts[split]["kept"] = treebank.write_split(job.folder, split, trees)
+    write_json(job.folder / "counts.json", counts)
+    for split in counts.keys() & SCORED:
+        write_lines(job.folder / f"{split}.trees", map(str, treebank.read_split(job.folder, split)))
+    check_unchanged(job.settings.files, job.settings.sha256)
+    say_counts(job.folder, "trees", counts, job.settings.trees)
+
+
+READ_TREES = Kind(
+    "read_trees",
+    "data/{name}/trees",
+    ReadTreesSettings,
+    read_trees,
+    outputs=_TRAINING_TREES,
+    code=("pipeline/stages/treebanks.py", "data/trees/tree.py", "data/trees/treebank.py", "data/lines.py"),
+    holds_text=True,
+)
+
+
+class AgreementSearch(Section):
+    """It is not the run's own search, or tuning that would make the trees anew and retrain on them."""
+
+    beam: int
+    alpha: float
+    max_extra_length: int
+
+    @classmethod
+    def with_beam(cls, beam: int) -> "AgreementSearch":
+        return cls(beam=beam, alpha=PARSER_SEARCH.alpha, max_extra_length=PARSER_SEARCH.max_extra_length)
+
+
+class AgreementSettings(RunsAModel):
+    task: Task
+    languages: Languages  # Of the corpus whose source side is parsed.
+    search: AgreementSearch
+    sentences: int | None
+    max_words: int
+    share: tuple[int, int]  # The kth of n shards.
+
+
+def agree_on_trees(job: Job[AgreementSettings]) -> None:
+    from aiayn.data import prepare
+    from aiayn.data.lines import blocks
+    from aiayn.data.trees import treebank
+    from aiayn.data.trees.tree import Tree
+    from aiayn.pipeline.stages.parsing import open_parser
+
+    settings, search = job.settings, SearchSettings(**job.settings.search.model_dump())
+    first, second = (
+        open_parser(job.inputs[role], settings.machine, search, job.threads) for role in ("model", "second")
+    )
+    counts = Counter(kept=0, disagreed=0)
+    pairs = prepare.read_tokens(token_folders(job.inputs), "train", settings.languages)
+    raw = islice((source for source, _ in pairs), settings.sentences)
+
+    def sentences() -> Iterator[list[str]]:
+        for line in treebank.candidates(raw, job.inputs["gold"], settings.share, settings.max_words, counts):
+            try:
+                yield first.read(line, "")
+            except InputError:
+                counts["too_long"] += 1
+
+    def agreed() -> Iterator[Tree]:
+        for block in blocks(sentences(), 20_000):
+            parses = (parser.symbols(block, search, free=False) for parser in (first, second))
+            for words, one, other in zip(block, *parses, strict=True):
+                if one == other:
+                    yield Tree(words, one)
+                else:
+                    counts["disagreed"] += 1
+
+    counts["kept"] = treebank.write_split(job.folder, "train", agreed())
+    write_json(job.folder / "counts.json", {"train": counts})
+    say_counts(job.folder, "trees", {"train": counts})
+
+
+AGREE_ON_TREES = Kind(
+    "agree_on_trees",
+    "runs/{name}/agreed",  # Not under data/, since models make it.
+    AgreementSettings,
+    agree_on_trees,
+    outputs=_TRAINING_TREES,
+    code=("pipeline/stages/treebanks.py",),
+    uses_model=True,
+    costly=True,
+)

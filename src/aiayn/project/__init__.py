@@ -1,0 +1,1 @@
+"""`aiayn init`: from a user's files to a corpus and a config."""

@@ -1,0 +1,26 @@
+"""metrics.json: the scores of every run that is finished and current."""
+
+from typing import Any
+
+from aiayn.files import read_json, write_json
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.report.tasks import TASKS
+
+
+def contents(outcomes: Outcomes) -> dict[str, Any]:
+    found = {}
+    for run, outcome in outcomes.finished.items():
+        metrics = TASKS[outcomes.graph.runs[run].task].metrics
+        dev = metrics(outcome.scores["dev"]) | {"perplexity": outcome.training["dev_perplexity"]}
+        found[run] = {"dev": dev, "test": metrics(outcome.scores["test"])}
+    return found
+
+
+def update(outcomes: Outcomes) -> None:
+    metrics, path = contents(outcomes), outcomes.graph.results / "metrics.json"
+    try:
+        before = read_json(path)
+    except (FileNotFoundError, ValueError, TypeError):
+        before = {}
+    if metrics != before:
+        write_json(path, metrics)

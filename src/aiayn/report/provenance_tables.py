@@ -1,0 +1,120 @@
+"""Provenance: what provenance.json holds, and the same in tables. No path, address, user or host goes in."""
+
+import hashlib
+from typing import Any
+
+import pandas as pd
+
+from aiayn import provenance
+from aiayn.pipeline import stamps
+from aiayn.pipeline.stage import AnyStage
+from aiayn.report import tables
+from aiayn.report.display import Absent
+from aiayn.report.results import Results
+
+_LISTED = 8  # Of a corpus's source files. More are summed up in the tables.
+
+
+def _sources(stage: AnyStage) -> dict[str, str]:
+    """The checksums of what a stage has from outside."""
+    found = {}
+    for each in (*stage.upstream, stage):
+        checksums = each.settings.in_recipe().get("sha256", {})
+        if each.rule == "download":
+            found[each.name] = checksums
+        else:
+            found |= {f"the {split} files": checksum for split, checksum in checksums.items()}
+    return found
+
+
+def _run(results: Results, run: str) -> dict[str, Any]:
+    graph = results.graph
+    facts = {"state": results.state(run), "corpus": graph.suite.runs[run].corpus}
+    if run not in results.finished:
+        return facts | {"settings": graph.suite.settings_of(run)}
+    scored = stamps.read(graph.evaluations[run].score.folder)
+    return facts | {
+        "settings": graph.suite.settings_of(run),
+        "weights_sha256": results.checksums(graph.evaluations[run].model)["model.safetensors"],
+        "sittings": results.outcomes[run].training["sittings"],
+        "scored_at": scored.commit if scored else None,
+    }
+
+
+def _corpus(results: Results, run: str) -> dict[str, Any]:
+    graph = results.graph
+    encoded = graph.stages["train", run].inputs["encoded"]
+    ids = {name: checksum for name, checksum in results.checksums(encoded).items() if name.endswith(".ids")}
+    folder = f"results/{graph.suite.name}/{encoded.folder.relative_to(graph.root).as_posix()}"  # Also if published.
+    return {"sources": _sources(encoded), "folder": folder, "prepared": ids}
+
+
+def gather(results: Results) -> dict[str, Any]:
+    graph = results.graph
+    a_run_of = {settings.corpus: run for run, settings in graph.runs.items()}
+    return {
+        "format": 1,
+        "suite": graph.suite.name,
+        "runs": {run: _run(results, run) for run in graph.suite.runs},
+        "data": {corpus: _corpus(results, run) for corpus, run in a_run_of.items()},
+        "report_versions": provenance.versions("aiayn", "sacrebleu", "numpy", "pandas", "matplotlib"),
+    }
+
+
+def listing(values: dict[str, Any], between: str = " ") -> str:
+    return ", ".join(f"{key}{between}{'null' if value is None else value}" for key, value in values.items())
+
+
+def _commits(found: list[str | None]) -> str:
+    short = [commit[:12] + commit[40:] for commit in found if commit]
+    return ", ".join(dict.fromkeys(short)) or Absent("none recorded")
+
+
+def models(facts: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        {
+            "Run": name,
+            "Trained at": _commits([start.get("commit") for start in run["sittings"]]),
+            "Scored at": _commits([run["scored_at"]]),
+            "SHA-256 of model.safetensors": run["weights_sha256"],
+        }
+        for name, run in facts["runs"].items()
+        if "sittings" in run
+    ]
+    return pd.DataFrame(rows, dtype=object)
+
+
+def machines(facts: dict[str, Any]) -> pd.DataFrame:
+    runs: dict[tuple[str, str], list[str]] = {}
+    for name, run in facts["runs"].items():
+        for start in run.get("sittings", []):
+            software = {"torch": start["torch"], **start.get("versions", {}), "training code": start["code"]}
+            if start.get("aiayn_commit"):
+                software["aiayn's commit"] = _commits([start["aiayn_commit"]])
+            hardware = ", ".join(filter(None, [tables.device(start), start["precision"], start.get("system")]))
+            runs.setdefault((hardware, listing(software)), []).append(name)
+    rows = [(", ".join(dict.fromkeys(names)), *where) for where, names in runs.items()]
+    return pd.DataFrame(rows, columns=["Runs", "Hardware", "Software"], dtype=object)
+
+
+def settings(facts: dict[str, Any]) -> pd.DataFrame:
+    """The first run's in full, and the others' where they differ."""
+    rows, first = list[dict[str, str]](), next(iter(facts["runs"].values()))["settings"]
+    for name, run in facts["runs"].items():
+        shown = {key: value for key, value in run["settings"].items() if not rows or value != first[key]}
+        rows.append({"Run": name, "Corpus": run["corpus"], "Settings": listing(shown, "=")})
+    return pd.DataFrame(rows, dtype=object)
+
+
+def data(facts: dict[str, Any]) -> pd.DataFrame:
+    rows, listed = [], set[str]()
+    for name, corpus in facts["data"].items():
+        sources = {file: digest for file, digest in corpus["sources"].items() if digest not in listed}
+        listed |= set(sources.values())
+        if len(sources) > _LISTED:
+            joined = hashlib.sha256("".join(sources.values()).encode()).hexdigest()
+            sources = {f"{len(sources)} files: of their checksums, joined": joined}
+        prepared = {file: digest for file, digest in corpus["prepared"].items() if file.startswith("train.")}
+        files = sources | (prepared or {"train.*.ids": Absent("not prepared")})
+        rows += [{"Corpus": "" if n else name, "File": file, "SHA-256": files[file]} for n, file in enumerate(files)]
+    return pd.DataFrame(rows, dtype=object)

@@ -1,0 +1,55 @@
+"""How the results of each task are read: all that the report must know to tell a translator from a parser."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aiayn.config.settings import Task
+from aiayn.pipeline.graph import Evaluation
+from aiayn.pipeline.stage import Job
+from aiayn.pipeline.stages import scoring
+from aiayn.report import parser_scores
+
+Scores = dict[str, Any]  # One split's part of scores.json.
+
+
+@dataclass(frozen=True)
+class TaskView:
+    metric: str  # The name of the headline score.
+    headline: Callable[[Scores], float]
+    counts_key: str  # Under which sentences.json has the headline score's counts.
+    metrics: Callable[[Scores], dict[str, float]]  # What metrics.json holds.
+    count_sentences: Callable[[Job[Any]], dict[str, Any]]  # Works out what sentences.json holds.
+    outputs_name: str
+    reference_and_output: Callable[[Evaluation], tuple[Path, Path]]  # Of the test set.
+    sample_words: range | None  # The lengths of the sentences that are shown, if not all will do.
+
+
+def _translator_files(evaluation: Evaluation) -> tuple[Path, Path]:
+    name = f"test.{evaluation.model.settings.languages[1]}"
+    return evaluation.references.folder / name, evaluation.text.folder / name
+
+
+TASKS: dict[Task, TaskView] = {
+    "translate": TaskView(
+        metric="sacreBLEU",
+        headline=lambda scores: scores["sacrebleu"],
+        counts_key="sacrebleu",
+        metrics=lambda scores: {key: value for key, value in scores.items() if key != "details"},
+        count_sentences=scoring.ngram_counts,
+        outputs_name="Translations",
+        reference_and_output=_translator_files,
+        sample_words=None,
+    ),
+    "parse": TaskView(
+        metric="F1",
+        headline=lambda scores: scores["constrained"]["f1"],
+        counts_key="constrained",
+        metrics=parser_scores.metrics,
+        count_sentences=scoring.bracket_counts,
+        outputs_name="Trees",
+        reference_and_output=lambda of: (of.text.folder / "test.gold.evalb", of.text.folder / "test.constrained.trees"),
+        sample_words=range(5, 16),
+    ),
+}

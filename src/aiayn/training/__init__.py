@@ -1,0 +1,1 @@
+"""Training a model (section 5), on one process or several."""

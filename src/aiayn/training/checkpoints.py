@@ -1,0 +1,124 @@
+"""A training's saved states and checkpoints, and which of them it can go on from. It needs no torch."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import safetensors
+
+from aiayn.config.settings import ModelSettings, TrainSettings
+from aiayn.errors import InputError
+from aiayn.files import TENSORS_FORMAT, check_format, digest_of
+
+STATE = "state.safetensors"
+RETIRED = "retired"  # An empty file. The user has asked for a new start, so its folder is never resumed.
+DIVERGED = "Training diverged"
+_LASTING = 1000  # Updates. A spike in the loss that heals does so sooner.
+
+
+@dataclass
+class Progress:
+    """A run's state, apart from its tensors."""
+
+    step: int = 0
+    cursor: tuple[int, int] = (0, 0)
+    log: list[dict[str, Any]] = field(default_factory=list)
+    sittings: list[dict[str, Any]] = field(default_factory=list)  # The code, dev set and hardware of each start.
+
+    def until(self, step: int) -> "Progress":
+        """The log as it stood at an earlier step. It has no data cursor, so training cannot go on from it."""
+        starts = [start for start in self.sittings if start["first_step"] <= step]
+        return Progress(step, (0, 0), [row for row in self.log if row["step"] <= step], starts)
+
+    def forget_other_dev_sets(self, dev: str) -> None:
+        """Blank the perplexities that were measured on another dev set than this one."""
+        for row in self.log:
+            start = [start for start in self.sittings if start["first_step"] <= row["step"]][-1]
+            if start.get("dev", dev) != dev:
+                row["dev_perplexity"] = None
+
+
+def checkpoint_path(folder: Path, step: int) -> Path:
+    return folder / f"step-{step}.safetensors"
+
+
+def kept_steps(settings: TrainSettings, reached: int) -> list[int]:
+    """The steps of the latest checkpoints, once step `reached` is done."""
+    every = settings.checkpoint_every
+    regular = range(every, min(reached + 1, settings.steps), every)
+    steps = list(regular[-settings.average_last :])
+    if reached >= settings.steps:
+        steps.append(settings.steps)
+    return steps[-settings.average_last :]
+
+
+def averaged_steps(settings: TrainSettings) -> list[int]:
+    return kept_steps(settings, settings.steps)
+
+
+def last_healthy(log: list[dict[str, Any]]) -> int:
+    """The last step at which the training loss was not far above its lowest."""
+    lowest = min(row["loss"] for row in log)
+    return int(next(row["step"] for row in reversed(log) if row["loss"] <= max(1.5 * lowest, lowest + 1)))
+
+
+def risen_since(log: list[dict[str, Any]], first_step: int) -> int | None:
+    """The step since which the training loss has stayed far above its lowest, if that has lasted.
+
+    Only updates from `first_step` on are counted, so repeating the command gives the loss more time to recover.
+    """
+    healthy = last_healthy(log)
+    return healthy if log[-1]["step"] - max(healthy, first_step) >= _LASTING else None
+
+
+def damaged(folder: Path) -> InputError:
+    return InputError(f"{folder / STATE} is damaged. Restore it, or delete {folder} to train from the start.")
+
+
+def key_of(data: str, model: ModelSettings, settings: TrainSettings) -> str:
+    """Stands for all that decides the weights at each step. `data` stands for the training pairs.
+
+    Where to stop and what to average are left out, so a run can be stopped earlier or taken further.
+    """
+    decisive = settings.changed()
+    for name in ("steps", "checkpoint_every", "average_last"):
+        decisive.pop(name, None)
+    return digest_of([data, model.changed(), decisive])[:12]
+
+
+def folders_of(root: Path, keys: Sequence[str]) -> list[Path]:
+    """A folder is named by its key, so that other settings can never resume it."""
+    folders = [state.parent for key in keys for state in sorted(root.glob(f"{key}-*/{STATE}"))]
+    return [folder for folder in folders if not (folder / RETIRED).exists()]
+
+
+def new_folder(root: Path, key: str) -> Path:
+    candidates = (root / f"{key}-{number}" for number in count(1))
+    return next(folder for folder in candidates if not (folder / STATE).exists() and not (folder / RETIRED).exists())
+
+
+def read_progress(folder: Path) -> Progress:
+    try:
+        with safetensors.safe_open(folder / STATE, "np") as file:
+            header = json.loads(file.metadata()["aiayn"])
+        check_format(folder / STATE, header["format"], TENSORS_FORMAT)
+        return Progress(**header["info"])
+    except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError):
+        raise damaged(folder) from None
+
+
+def find(root: Path, keys: Sequence[str], settings: TrainSettings) -> tuple[Path, Progress]:
+    """The folder that leaves the least training to do or, failing that, a new one under the first key.
+
+    A folder serves if it has each checkpoint to be averaged that it has passed. Its state counts as a checkpoint.
+    """
+    best = new_folder(root, keys[0]), Progress()
+    for folder in folders_of(root, keys):
+        progress = read_progress(folder)
+        passed = [step for step in averaged_steps(settings) if step < progress.step]
+        if progress.step > best[1].step and all(checkpoint_path(folder, step).exists() for step in passed):
+            best = folder, progress
+    return best

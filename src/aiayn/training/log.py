@@ -1,0 +1,59 @@
+"""The training log: each row goes to a CSV file and to the job's log."""
+
+import csv
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from aiayn import progress
+
+_COLUMNS = ("step", "loss", "learning_rate", "tokens", "tokens_per_second", "seconds", "seconds_left", "dev_perplexity")
+
+
+class Log:
+    def __init__(self, path: Path | None, name: str, steps: int, rows: list[dict[str, Any]]) -> None:
+        """Start from the `rows` saved with the run's state, so that no step is logged twice.
+
+        With no `path`, as on every rank but 0, nothing is written or said.
+        """
+        self._path, self._name, self._steps, self._rows = path, name, steps, rows
+        self.rewrite()
+
+    def rewrite(self) -> None:
+        self._write("w", [dict(zip(_COLUMNS, _COLUMNS, strict=True)), *self._rows])
+
+    def _write(self, mode: str, rows: list[dict[str, Any]]) -> None:
+        if self._path:
+            with self._path.open(mode, encoding="utf-8", newline="") as file:
+                csv.DictWriter(file, _COLUMNS, lineterminator="\n").writerows(rows)
+
+    def say(self, message: str) -> None:
+        if self._path:
+            progress.say(f"{self._name}: {message}")
+
+    def add(self, **row: Any) -> None:
+        self._rows.append(row)
+        self._write("a", [row])
+        if not self._path:
+            return
+        step = f"step {row['step']:>{len(str(self._steps))}}/{self._steps}"
+        line = f"{self._name}: {step}  loss {row['loss']:.3f}  {row['tokens_per_second']:,} tokens/s"
+        if row["step"] < self._steps:
+            line += f"  {timedelta(seconds=row['seconds_left'])} left"
+        if row["dev_perplexity"] is not None:
+            line += f"  dev perplexity {row['dev_perplexity']:.2f}"
+        if row["step"] == self._steps:
+            progress.say(line)
+        else:
+            progress.log(line)
+
+    def show_step(self, step: int) -> None:
+        """Move the job's bar. The figures beside it are those of the latest row, so nothing waits for the device."""
+        if not self._path or not self._rows:
+            return
+        row = self._rows[-1]
+        detail = f"loss {row['loss']:.3f}, {row['tokens_per_second']:,} tokens/s"
+        measured = (row["dev_perplexity"] for row in reversed(self._rows) if row["dev_perplexity"] is not None)
+        if perplexity := next(measured, None):
+            detail += f", dev perplexity {perplexity:.2f}"
+        progress.advance(step, self._steps, "steps", detail)

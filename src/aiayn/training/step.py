@@ -1,0 +1,134 @@
+"""One update of the weights. Training and `aiayn bench train` both run exactly this."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from aiayn.config.settings import ModelSettings, TrainSettings
+from aiayn.data.batches import Batch, Packer, Updates
+from aiayn.data.encoded import Pairs
+from aiayn.data.trees.vocabulary import TreeVocabulary
+from aiayn.devices.hardware import Hardware
+from aiayn.models import architectures
+from aiayn.models.interface import Model
+from aiayn.training import distributed, micro_batch
+from aiayn.training.objective import summed_loss
+
+_WORTH_COMPILING = 10_000_000  # Parameters. A smaller model's run is too short to win the minutes back.
+
+
+class Share(NamedTuple):
+    """This process's part of an update, ready to be sent to the device."""
+
+    micro_batches: list[list[Tensor]]
+    tokens: int  # Real target tokens of the whole update.
+
+
+class _Objective(nn.Module):
+    """The loss as a module's forward pass, which is what gets compiled and what DistributedDataParallel wraps."""
+
+    def __init__(self, model: Model, label_smoothing: float) -> None:
+        super().__init__()
+        self.model, self.label_smoothing = model, label_smoothing
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        return summed_loss(self.model, batch, self.label_smoothing)[0]
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: ModelSettings,
+        vocab_size: int,
+        settings: TrainSettings,
+        hardware: Hardware,
+        micro_batch_tokens: int | None = None,
+        trees: TreeVocabulary | None = None,
+        compiled: bool | None = None,
+    ) -> None:
+        self.settings, self.hardware = settings, hardware
+        torch.manual_seed(settings.seed)
+        self.model = architectures.build(model, vocab_size, trees.outputs if trees else None).to(hardware.device)
+        self._renumber = trees.word_positions if trees and model.positions == "words" else None
+        self.parameters = self.model.parameter_count
+        self.micro_batch_tokens = micro_batch_tokens or micro_batch.micro_batch_tokens(self.model, hardware)
+        self._objective: nn.Module = _Objective(self.model, settings.label_smoothing)
+        if compiled is None:
+            compiled = hardware.is_gpu and self.parameters >= _WORTH_COMPILING and hardware.can_compile()
+        self.compiled = compiled
+        if compiled:
+            self._objective.compile(fullgraph=True, dynamic=False)
+        self._without_all_reduce: Callable[[], AbstractContextManager[None]] = nullcontext
+        if distributed.size() > 1:
+            self._objective = DistributedDataParallel(self._objective, gradient_as_bucket_view=True)
+            self._without_all_reduce = self._objective.no_sync
+        self.optimizer = torch.optim.Adam(
+            self.model.parameters(), betas=(settings.beta1, settings.beta2), eps=settings.epsilon, fused=True
+        )
+
+    def learning_rate(self, step: int) -> float:
+        return self.settings.lr_scale * self.model.learning_rate(step, self.settings.warmup_steps)
+
+    def _renumbered(self, batch: Batch) -> Batch:
+        return batch.renumbered(self._renumber) if self._renumber else batch
+
+    def share(self, batch: Batch) -> Share:
+        """Every process gets the whole batch, and works on its share."""
+        parts = self._renumbered(batch.share(distributed.rank(), distributed.size())).split(self.micro_batch_tokens)
+        if self.compiled:  # With one shape, it compiles once.
+            parts = [part.padded(len(parts[0].source)) for part in parts]
+        return Share([[self.hardware.pinned(array) for array in part] for part in parts], batch.tokens)
+
+    def prefetched(self, updates: Updates) -> Iterator[tuple[Share, tuple[int, int]]]:
+        """Each update's share, and the cursor after it. A thread makes the next one meanwhile."""
+
+        def fetch() -> tuple[Share, tuple[int, int]]:
+            return self.share(next(updates)), updates.cursor
+
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(fetch)
+            while True:
+                ready, coming = coming.result(), thread.submit(fetch)
+                yield ready
+
+    def update(self, step: int, batch: Batch | Share) -> Tensor:
+        """Take step number `step`. Returns this share of the loss per token, on the device so that nothing waits."""
+        share = batch if isinstance(batch, Share) else self.share(batch)
+        # Dropout is a function of the seed, the step and the rank, so resuming needs no generator's state.
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.settings.seed, step, distributed.rank()]).generate_state(1)[0])
+        )
+        self.model.train()
+        self.optimizer.zero_grad()
+        total = torch.zeros((), device=self.hardware.device)
+        for part in share.micro_batches:
+            on_device = [tensor.to(self.hardware.device, non_blocking=True) for tensor in part]
+            with nullcontext() if part is share.micro_batches[-1] else self._without_all_reduce():
+                with self.hardware.autocast():
+                    loss = self._objective(*on_device) / share.tokens  # The whole update's, however it was split.
+                (loss * distributed.size()).backward()  # All-reduce averages, and we want the sum.
+            total += loss.detach()
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate(step)
+        self.optimizer.step()
+        return total
+
+    @torch.no_grad()
+    def perplexity(self, pairs: Pairs) -> float:
+        """Per piece, EOS included, from the likelihood without smoothing."""
+        self.model.eval()
+        nll = torch.zeros((), dtype=torch.float64, device=self.hardware.device)
+        batches = Packer(pairs, self.model.packs_rows).in_order(self.micro_batch_tokens)
+        for batch in islice(batches, distributed.rank(), None, distributed.size()):
+            with self.hardware.autocast():
+                nll += summed_loss(self.model, self._renumbered(batch), 0.0)[1]
+        return math.exp(
+            min(distributed.total(nll) / int(pairs.target.lengths.sum()), 700)
+        )  # Beyond that, exp overflows.

@@ -1,0 +1,97 @@
+"""Starts the workflow's jobs from a process that has imported torch already, which saves seconds on each.
+
+    python job_server.py FOLDER     writes FOLDER/python, prints "ready", and ends with its standard input
+
+FOLDER/python stands in for the interpreter. It hands `-m aiayn.pipeline.jobs` to the server, which forks and runs
+the job with the caller's folder, environment and output. Anything else goes to the real interpreter.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+
+CLIENT = """\
+#!{python} -IS
+import json, os, socket, sys
+
+if sys.argv[1:3] != ["-m", "aiayn.pipeline.jobs"]:
+    os.execv({python!r}, [{python!r}, *sys.argv[1:]])
+with socket.socket(socket.AF_UNIX) as server:
+    server.connect({address!r})
+    request = json.dumps([os.getcwd(), dict(os.environ), sys.argv[3:]]).encode()
+    socket.send_fds(server, [request], [1, 2])
+    sys.exit(int(server.recv(16) or 137))
+"""
+
+
+def die_as_asked(stamp):
+    """./kill.json names a folder and a number n. That folder's job is killed as it is about to replace its nth file."""
+    asked = json.loads(Path("kill.json").read_text()) if Path("kill.json").exists() else {}
+    if Path(stamp).parent.name != asked.get("folder"):
+        return
+    replace, left = Path.replace, [asked["at_file"]]
+
+    def dying(path, target):
+        left[0] -= 1
+        if not left[0]:
+            signal.raise_signal(signal.SIGKILL)
+        return replace(path, target)
+
+    Path.replace = dying
+
+
+def run_job(connection):
+    from aiayn.pipeline import jobs
+
+    request, outputs, _, _ = socket.recv_fds(connection, 1 << 20, 2)
+    folder, environment, arguments = json.loads(request)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, output in enumerate(outputs, 1):
+        os.dup2(output, number)
+    die_as_asked(arguments[0])
+    try:
+        jobs.main(arguments)
+        status = 0
+    except SystemExit as end:
+        print(end.code, file=sys.stderr)
+        status = 1
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    sys.stderr.flush()
+    connection.sendall(str(status).encode())
+
+
+def serve(folder):
+    import torch._dynamo  # noqa: F401
+
+    import aiayn.inference.parse
+    import aiayn.inference.translate
+    import aiayn.metrics.bleu
+    import aiayn.pipeline.jobs
+    import aiayn.training.loop  # noqa: F401
+
+    address = str(folder / "socket")
+    (folder / "python").write_text(CLIENT.format(python=sys.executable, address=address))
+    (folder / "python").chmod(0o755)
+    with socket.create_server(address, family=socket.AF_UNIX) as server:
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        print("ready", flush=True)
+        while sys.stdin not in select.select([server, sys.stdin], [], [])[0]:
+            with server.accept()[0] as connection:
+                if os.fork() == 0:
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    run_job(connection)
+                    return
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))
+    os._exit(0)  # Unloading torch takes longer than most of the jobs.

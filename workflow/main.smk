@@ -1,0 +1,31 @@
+# The whole workflow. The checkout's Snakefile includes this file, as does each project's.
+
+from aiayn.cli.snakefile import Launch
+
+# Reads config.yaml, lays --config and --configfile over it, checks every key, and compares each stamp with it.
+launch = Launch(config)
+stages = launch.stages
+
+
+wildcard_constraints:
+    suite=stages.suite_pattern,
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/train.smk"
+include: "rules/evaluate.smk"
+include: "rules/parse.smk"
+include: "rules/targets.smk"
+
+
+onstart:
+    launch.start()
+
+
+onsuccess:
+    launch.end(succeeded=True)
+
+
+onerror:
+    launch.end(succeeded=False)
