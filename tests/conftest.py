@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 # Tests run side by side, and an idle thread must not spin. torch reads this once, when it is imported.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 
+import own_project
 import pytest
 from helpers import QUICK, aiayn, steady_project
 from server import serve
@@ -48,6 +50,19 @@ def steady(tmp_path_factory):
     folder = steady_project(tmp_path_factory.mktemp("steady"))
     aiayn("reproduce", "demo", "en-de-base", "--until", "train", cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def finished_own(tmp_path_factory):
+    """A project from `aiayn init` that has run to its end."""
+    folder = own_project.create(tmp_path_factory.mktemp("own"))
+    own_project.reproduce(folder)
+    return folder
+
+
+@pytest.fixture
+def own(finished_own, tmp_path):
+    return shutil.copytree(finished_own, tmp_path / "my project")
 
 
 @pytest.fixture

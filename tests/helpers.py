@@ -18,7 +18,6 @@ from unittest import mock
 import pytest
 import torch
 
-from aiayn import cli
 from aiayn.config.settings import ModelSettings
 from aiayn.data.encoded import Pairs, Sentences
 from aiayn.models.tensor_files import load_tensors
@@ -68,6 +67,8 @@ def quick_python():
 
 def aiayn(*arguments, cwd=None, stdin=b"", ok=True):
     """Run the command in this process, which has its libraries loaded already."""
+    from aiayn import cli  # The `gpu` tests run where its libraries may be missing.
+
     arguments = list(map(str, arguments))
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
     python = quick_python() if arguments[0] == "reproduce" and "-n" not in arguments else sys.executable

@@ -12,7 +12,11 @@ import pytest
 import yaml
 from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run
 
+from aiayn.config.catalog import LocalFiles
+from aiayn.config.load import load_suite
 from aiayn.files import sha256
+from aiayn.pipeline import sharing
+from aiayn.pipeline.graph import Graph
 
 RESULTS = "results/mine"
 MODEL = f"{RESULTS}/runs/en-de-base/model"
@@ -239,6 +243,56 @@ def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_no
         assert "train" not in jobs(done) and "a different version of the code trained en-de-base" in done.text
     assert "different version of the code:</strong> en-de-base" in (report / "index.html").read_text()
     assert 'en-de-base,"done, by other code"' in (report / "table2.csv").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("link", ["symlink", "hardlink"])
+def test_a_linked_cache_is_never_written_into(project, link):
+    dvc(project, "config", "cache.type", link)
+    dvc(project, "checkout", "--relink")
+    cache = {path: path.read_bytes() for path in (project / ".dvc/cache/files").rglob("*") if path.is_file()}
+    (project / "config.yaml").write_text(CONFIG.replace("steps: 120", "steps: 140"))
+    assert "resuming after step 120" in aiayn("reproduce", "mine", cwd=project).text
+    assert {path: path.read_bytes() for path in cache} == cache
+    assert not jobs(dvc(project, "repro")) and changes(project) == {}
+
+
+def test_the_wsj_is_pushed_only_if_the_user_opts_in(tmp_path):
+    """In a suite of the user's own, which the shipped .dvcignore knows nothing of."""
+    project, store = tmp_path / "project", tmp_path / "store"
+    new_project(project)
+    for section in ("02", "22", "23"):
+        (tmp_path / "wsj" / section).mkdir(parents=True)
+        trees = (f"( (S (NP (NN Zyzzyva{section}) (NN a{n})) (VP (VBZ is) (RB not) (JJ free))) )" for n in range(9))
+        (tmp_path / "wsj" / section / "wsj.mrg").write_text("\n".join(trees))
+    config = yaml.safe_load(CONFIG) | {"suites": {"mine": {"runs": {"parser": {"corpus": "wsj"}}}}}
+    config["train"]["steps"], config["search"]["max_extra_length"] = 2, 3
+    dvc(project, "remote", "add", "--default", "store", store)
+
+    def pushed(**wsj):
+        (project / "config.yaml").write_text(json.dumps(config | {"treebanks": {"wsj": {"folder": "../wsj", **wsj}}}))
+        aiayn("reproduce", "mine", cwd=project)
+        dvc(project, "commit", "--force")
+        dvc(project, "push")
+        return [path.read_bytes() for path in store.rglob("*") if path.is_file()]
+
+    files = pushed()
+    for name, is_pushed in (
+        ("runs/parser/model/model.safetensors", True),
+        ("data/wsj/encoded/train.source.ids", False),
+    ):
+        assert ((project / RESULTS / name).read_bytes() in files) == is_pushed
+    assert not [file for file in files if re.search(b"Zyzzyva2[23]|Zyzzyva02 a", file)]
+    assert (project / RESULTS / "data/wsj/trees/test.words").read_bytes() in pushed(share=True)
+
+
+def test_the_shipped_dvcignore_lists_the_wsj_already(tmp_path, monkeypatch):
+    """So `make paper` leaves a checkout clean, and results from before the list are covered."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / ".dvcignore", tmp_path)
+    suite = load_suite("paper").model_copy(update={"local_files": {"wsj": LocalFiles(files={}, sha256={})}})
+    sharing.update_dvcignore(Graph(suite))
+    assert (tmp_path / ".dvcignore").read_text() == (ROOT / ".dvcignore").read_text()
 
 
 def test_dvc_can_set_any_one_value_of_the_shipped_config(tmp_path):

@@ -13,7 +13,10 @@ from aiayn.config.suite import Suite
 from aiayn.devices import gpus
 from aiayn.errors import InputError
 from aiayn.files import PACKAGED
+from aiayn.pipeline import causes
 from aiayn.pipeline.command import Command, busy
+from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.pipeline.plan import Plan, failure
 from aiayn.pipeline.snakemake import runner
@@ -100,6 +103,9 @@ class Work:
         command, graph = self._command, self._graph
         if command.mode == Mode.SHOW or (command.mode == Mode.DRY_RUN and self._jobs):
             return
+        if self._plan:  # The user's files may have been edited while the jobs ran.
+            with suppress(InputError):
+                graph = self._graph = Graph(with_local_files(graph.suite))
         outcomes, failures = Outcomes(graph), [] if succeeded else self._failures(screen)
         try:
             if command.has_lock:
@@ -116,6 +122,16 @@ class Work:
                 _say(f"Done. The files are in {report_folder.path(graph) if self._report_asked else graph.root}.")
             for text in failures:
                 print(f"\n{text}", file=sys.stderr)
+        if succeeded and self._plan:
+            self._check_current(self._plan, outcomes)
+
+    def _check_current(self, plan: Plan, outcomes: Outcomes) -> None:
+        """Every job may succeed and still leave a stale result, if its input or code was edited meanwhile."""
+        made = {stage.folder for stage in plan.pending}
+        stale = [stage for stage in outcomes.reasons if stage.folder in made]
+        if stale:
+            why = "; ".join(causes.of_stages([*stale[0].upstream, stale[0]], outcomes.reasons))
+            raise InputError(f"{stale[0].folder} became stale while the command ran: {why}. Run it again.")
 
     def _failures(self, screen: Screen | None) -> list[str]:
         explained = {job.stage: failure(job.stage) for job in self._jobs if job.stage}

@@ -41,7 +41,7 @@ def _make(file: JobFile, job: Job[Any]) -> None:
     # A training claims its own GPUs, once it knows that it needs them.
     wants_gpu = kind.uses_model and kind is not TRAIN and job.settings.machine.device != "cpu"
     with gpus.claim(int(wants_gpu)):
-        kind.make(job)
+        code = kind.make(job) or code
     paused = kind is TRAIN and not (job.folder / "training.json").exists()
     if not paused:
         stamps.write(job, kind, file.recipe, code, made_from)

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from aiayn import code_version
 from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.files import check_format, copy_atomically, digest_of, link_or_copy, read_json, write_json
 from aiayn.pipeline.stamps import FileFacts, Stamp
@@ -60,6 +61,7 @@ class Record(BaseModel):
     identity: Identity | None  # Unknown for a model that came without its training's stamp, as from `dvc pull`.
     settings: dict[str, Any]  # Of the training, as far as they are known.
     files: dict[str, FileFacts]
+    averaged_by: str = code_version.FIRST  # The version of the code that made model.safetensors.
     used: float  # When it was last the run's model. Of two that fit, the later one comes back.
     retired: bool = False  # It never comes back by itself: the user asked for a new start, or it was found damaged.
 
@@ -94,11 +96,12 @@ class KeptModel:
         paths = [self.checkpoint(step) for step in (steps[-1:] if last_alone else steps)]
         return [path for path in paths if path] if all(paths) else None
 
-    def replace_checkpoints_by(self, model: Path) -> None:
+    def replace_checkpoints_by(self, model: Path, code: str) -> None:
         """The last checkpoint stays: Table 3 scores it, and a new dev set's perplexity is measured with it."""
         for name in MODEL_FILES:
             copy_atomically(model / name, self.folder / name)
             self.record.files[name] = FileFacts.of(self.folder / name)
+        self.record.averaged_by = code
         steps = steps_of(self.summary())
         spent = [checkpoints.checkpoint_path(self.folder, step) for step in steps[:-1] or steps]
         for path in spent:
@@ -164,14 +167,15 @@ def retire(root: Path, identity: Identity, recipe: str) -> bool:
     return bool(models)
 
 
+def same_training(summary: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Of two training.json files. Their dev perplexity may differ, since a new dev set changes it."""
+    return all(summary[key] == other[key] for key in ("checkpoints", "seconds", "sittings"))
+
+
 def of_training(root: Path, summary: dict[str, Any]) -> KeptModel | None:
     """The kept model that comes of the training with this training.json."""
-
-    def facts(of: dict[str, Any]) -> list[object]:
-        return [of[key] for key in ("checkpoints", "seconds", "sittings")]
-
     candidates = (model for model in models_in(root) if SUMMARY in model.record.files and model.is_intact())
-    return next((model for model in candidates if facts(model.summary()) == facts(summary)), None)
+    return next((model for model in candidates if same_training(model.summary(), summary)), None)
 
 
 def add(

@@ -36,7 +36,8 @@ def in_place(graph: Graph, training: Training) -> KeptModel | None:
     if not weights.is_file():
         return None
     checksum = caches.checksum(weights)
-    for model in kept.models_in(training.settings.kept):
+    models = kept.models_in(training.settings.kept)
+    for model in sorted(models, key=lambda model: SUMMARY not in model.record.files):  # A whole copy comes first.
         facts = model.record.files.get(WEIGHTS)
         if facts and facts.sha256 == checksum and model.is_intact():
             return model
@@ -96,22 +97,25 @@ def _keep_model(graph: Graph, training: Training) -> None:
     folder, run = graph.model_of(training).folder, training.folder.parent
     if not (folder / WEIGHTS).is_file():
         return
-    if copy := in_place(graph, training):
-        copy.record.used = time.time()
-        copy.save()
-        return
-    stamp = stamps.read(folder)
+    stamp, copy = stamps.read(folder), in_place(graph, training)
     identity, settings = describe_model(graph, training)
     if not stamp or any(path.name in (*kept.MODEL_FILES, SUMMARY) for path in stamp.damaged_files(folder)):
-        # Without a training.json beside them, no job will take these weights for a training's result.
-        recipe = stamp.recipe if stamp else ""
-        kept.add(training.settings.kept, folder, {}, recipe, None, settings, names=kept.MODEL_FILES, retired=True)
+        if not copy:  # Without a training.json beside them, no job will take these weights for a training's result.
+            recipe = stamp.recipe if stamp else ""
+            kept.add(training.settings.kept, folder, {}, recipe, None, settings, names=kept.MODEL_FILES, retired=True)
+        return
+    if copy and SUMMARY in copy.record.files and kept.same_training(copy.summary(), read_json(folder / SUMMARY)):
+        copy.record.used = time.time()
+        copy.save()
         return
     step, last = max(kept.checkpoints_of(run, read_json(folder / SUMMARY)).items())
     of_last = stamps.read(run / "last/model")
     if of_last and of_last.made_from == stamp.made_from and not of_last.damaged_files(run / "last/model"):
         last = run / "last/model" / WEIGHTS
-    kept.add(training.settings.kept, folder, {step: last} if last.is_file() else {}, stamp.recipe, identity, settings)
+    files = {step: last} if last.is_file() else {}
+    copy = kept.add(training.settings.kept, folder, files, stamp.recipe, identity, settings)
+    copy.record.averaged_by = stamp.code
+    copy.save()
 
 
 def _keep_unaveraged_training(graph: Graph, training: Training) -> None:

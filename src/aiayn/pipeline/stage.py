@@ -53,13 +53,14 @@ class Kind(Generic[S]):
     rule: str  # In workflow/rules/.
     folder: str  # Under results/SUITE.
     settings: type[S]
-    make: Callable[[Job[S]], None]
+    make: Callable[[Job[S]], str | None]  # If it reuses what another version of the code made, it returns that version.
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
     version: int = 1  # Part of every recipe from here on: raising it makes all of those stale.
     variant: str = ""  # Tells apart two kinds that share a rule.
     uses_model: bool = False  # It runs a model, on a GPU if there is one.
     costly: bool = False  # It can take days, so an edit to its code does not make it run again.
+    can_be_redone: Callable[[Path, S], bool] | None = None  # If that takes more than its inputs: whether all is there.
     keeps_folder: bool = False  # Users may have files of their own in its folder, so a job does not empty that.
     holds_text: bool = False  # The corpus could be read back from its files.
 
@@ -70,6 +71,10 @@ class Kind(Generic[S]):
     @property
     def in_a_run(self) -> bool:
         return self.folder.startswith("runs/")
+
+    def redone_by_new_code(self, folder: Path, settings: S) -> bool:
+        """Whether an edit to its code makes it stale. If not, its results are flagged."""
+        return not self.costly and (not self.can_be_redone or self.can_be_redone(folder, settings))
 
     def code_version(self, settings: S) -> str:
         return code_version.of(self.code + settings.source_files())

@@ -34,8 +34,8 @@ def judge(graph: Graph, asked: Mapping[AnyStage, Reason] = {}, only: Collection[
     found = {stage: stamps.read(stage.folder) for stage in graph.stages.values()}
     own = {stage: asked.get(stage) or _why_stale(stage, found, graph.suite.verify, only) for stage in found}
     outputs = {stage for evaluation in graph.evaluations.values() for stage in evaluation.stages}
-    # No two trainings end with the same files. So if one model needs its training again, the others follow.
-    needed = {stage.inputs["training"] for stage in found if own[stage] and "training" in stage.inputs}
+    # No two trainings end with the same files. So if a run's model needs its training again, RUN/last follows.
+    needed = {training for training in graph.trainings.values() if own[graph.model_of(training)]}
 
     reasons: Reasons = {}
 
@@ -72,7 +72,7 @@ def _why_stale(
         theirs = found[upstream]
         if theirs and theirs.recipe == upstream.recipe and theirs.digest != stamp.made_from.get(name):
             return Reason.INPUT
-    if only is None and not stage.kind.costly and has_other_code(stage, stamp):
+    if only is None and has_other_code(stage, stamp) and stage.kind.redone_by_new_code(stage.folder, stage.settings):
         return Reason.CODE
     return None
 

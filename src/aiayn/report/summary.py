@@ -1,6 +1,6 @@
 """The scores with which a command ends. A stale run is not among them."""
 
-from aiayn.pipeline.outcomes import Outcomes
+from aiayn.pipeline.outcomes import BY_OTHER_CODE, Outcomes
 from aiayn.report import parser_scores, table3_rows
 from aiayn.report.tasks import TASKS
 from aiayn.report.text import table, table_of
@@ -22,13 +22,18 @@ def text(outcomes: Outcomes) -> str:
 
 
 def code_notes(outcomes: Outcomes) -> list[str]:
-    runs, suite = outcomes.trained_by_other_code, outcomes.graph.suite.name
-    if not runs:
-        return []
-    return [
-        f"Note: a different version of the code trained {', '.join(runs)}.\n"
-        f"To train again, keeping the earlier model: aiayn reproduce {suite} {runs[0]} --forcerun train"
-    ]
+    trained, suite, notes = outcomes.trained_by_other_code, outcomes.graph.suite.name, []
+    if trained:
+        notes.append(
+            f"Note: a different version of the code trained {', '.join(trained)}.\n"
+            f"To train again, keeping the earlier model: aiayn reproduce {suite} {trained[0]} --forcerun train"
+        )
+    flagged = [run for run, outcome in outcomes.finished.items() if outcome.state == BY_OTHER_CODE]
+    if averaged := [run for run in flagged if run not in trained]:
+        notes.append(
+            f"Note: a different version of the code averaged {', '.join(averaged)}, and the checkpoints are gone."
+        )
+    return notes
 
 
 def _table2(outcomes: Outcomes) -> list[str]:

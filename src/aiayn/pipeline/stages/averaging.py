@@ -7,7 +7,7 @@ from aiayn.config.settings import ModelSettings
 from aiayn.errors import InputError
 from aiayn.files import copy_atomically, read_json
 from aiayn.pipeline import kept
-from aiayn.pipeline.kept import LOG, MODEL_FILES, SUMMARY, WEIGHTS
+from aiayn.pipeline.kept import LOG, MODEL_FILES, SUMMARY, WEIGHTS, KeptModel
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
 from aiayn.pipeline.stages.common import VOCABULARY, Languages
 
@@ -22,14 +22,16 @@ class AverageSettings(StageSettings):
     kept: Path
 
 
-def average(job: Job[AverageSettings]) -> None:
+def average(job: Job[AverageSettings]) -> str | None:
     """The training left its checkpoints in a kept folder. Their mean goes there too, and takes their place."""
     from aiayn.models import averaging
     from aiayn.models.folder import save_model
 
     settings, training = job.settings, job.inputs["training"]
-    summary = read_json(training / SUMMARY)
-    source = kept.of_training(settings.kept, summary)
+    source = kept.of_training(settings.kept, read_json(training / SUMMARY))
+    code = AVERAGE.code_version(settings)
+    if source and not settings.last and WEIGHTS in source.record.files and source.record.averaged_by != code:
+        source = _with_checkpoints_again(source, training) or source
     paths = source.to_average(settings.last) if source else None
     if not source or not paths:
         run = training.parent
@@ -43,16 +45,36 @@ def average(job: Job[AverageSettings]) -> None:
         (job.folder / name).unlink(missing_ok=True)
         if (training / name).exists():
             copy_atomically(training / name, job.folder / name)
-    if not settings.last and WEIGHTS not in source.record.files:
-        source.replace_checkpoints_by(job.folder)
+    if settings.last:
+        return code
+    if WEIGHTS not in source.record.files:
+        source.replace_checkpoints_by(job.folder, code)
+    return source.record.averaged_by
 
 
-AVERAGE = Kind(
+def _checkpoints_on_disk(folder: Path) -> dict[int, Path] | None:
+    """Those that the training.json in `folder` lists, unless one of them is gone."""
+    files = kept.checkpoints_of(folder.parent, read_json(folder / SUMMARY))
+    return files if all(path.is_file() for path in files.values()) else None
+
+
+def _with_checkpoints_again(model: KeptModel, training: Path) -> KeptModel | None:
+    """A new kept folder, for a different version of the code to average."""
+    files, record = _checkpoints_on_disk(training), model.record
+    if not files:
+        return None
+    return kept.add(
+        model.folder.parent, model.folder, files, record.recipe, record.identity, record.settings, names=(SUMMARY, LOG)
+    )
+
+
+AVERAGE: Kind[AverageSettings] = Kind(
     "average",
     "runs/{name}/model",
     AverageSettings,
     average,
     outputs=(*MODEL_FILES, SUMMARY, STAMP),
     code=("models/averaging.py",),
+    can_be_redone=lambda folder, settings: settings.last or bool(_checkpoints_on_disk(folder)),
     keeps_folder=True,
 )
