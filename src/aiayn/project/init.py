@@ -125,10 +125,10 @@ def create_project(
         for split, pairs in sets.items():
             _write(scratch / "data", split, languages, pairs)
         preset, values = _preset(preset, kept, len(characters))
-        for file in _RENDERED:
-            template = jinja2.Template((_TEMPLATES / f"{file}.j2").read_text("utf-8"), trim_blocks=True)
+        for rendered in _RENDERED:
+            template = jinja2.Template((_TEMPLATES / f"{rendered}.j2").read_text("utf-8"), trim_blocks=True)
             text = template.render(source=languages[0], target=languages[1], name=preset, preset=values)
-            (scratch / file).write_text(text + "\n", "utf-8")
+            (scratch / rendered).write_text(text + "\n", "utf-8")
         for copy, original in _COPIED.items():
             (scratch / copy).parent.mkdir(parents=True, exist_ok=True)
             (scratch / copy).write_bytes(original.read_bytes())
