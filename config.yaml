@@ -9,7 +9,7 @@ data: # 5.1 Training data
   vocab_size: 37000 # Byte-pair pieces, shared by source and target.
   vocab_sample: 5000000 # A larger corpus is sampled down to about this many pairs to learn them.
   max_pieces: 256 # Training pairs with a longer side are dropped,
-  max_ratio: null # as are those with one side over this many times the other.
+  max_ratio: null # as are those where one side is over this many times as long as the other.
 
 model: # 3 Model architecture
   architecture: transformer
@@ -25,7 +25,7 @@ model: # 3 Model architecture
 
 train:
   # 5.1 Batching, 5.2 Schedule
-  batch_tokens: 25000 # Real target tokens in one update, on any machine.
+  batch_tokens: 25000 # Target tokens in one update, not counting padding. The same on any machine.
   steps: 100000
   # 5.3 Optimizer: Adam, at the rate
   #   lr_scale * d_model^-0.5 * min(step^-0.5, step * warmup_steps^-1.5)
@@ -53,18 +53,18 @@ search: # 6.1
 
 machine:
   device: auto # Or cpu, or cuda.
-  micro_batch_tokens: null # Tokens in one forward pass; null fits the GPU. Lower it to save memory.
+  micro_batch_tokens: null # Tokens in one forward pass; null picks what fits the GPU. Lower it to save memory.
   compile: null # Or true, or false. null compiles a large model's training on a GPU, if torch can.
   save_minutes: 10 # State is saved this often, and at every checkpoint.
-  gpus: 1 # For one training, on each node. A local run takes as many of these as there are.
-  nodes: 1 # For one training, on a Slurm cluster.
-  cpu_processes: 1 # Takes the place of `gpus` in a training on CPUs.
-  threads: null # For one training or decoding, on each node; null is 4 for each GPU, or up to 16 on CPUs.
-  timeout_minutes: 10 # A training fails when one of its processes is silent for this long.
-  check_disk: true # Refuse to start work that will not fit.
+  gpus: 1 # For one training job, on each node. A local run uses fewer if the machine has fewer.
+  nodes: 1 # For one training job, on a Slurm cluster.
+  cpu_processes: 1 # Used instead of `gpus` when training on CPUs.
+  threads: null # For one training or decoding job, on each node; null is 4 for each GPU, or up to 16 on CPUs.
+  timeout_minutes: 10 # Training fails when one of its processes does not respond for this long.
+  check_disk: true # Refuse to start work that will not fit on the disk.
 
 # ---- Suites. A run's settings override its suite's, which override those above. ----
-# No YAML anchors here: `dvc exp run -S` drops an edit to a shared value, or makes it in every run that shares it.
+# No YAML anchors here: `dvc exp run -S` drops an edit to a shared value, or applies it to every run that shares it.
 
 suites:
   paper:
@@ -107,7 +107,7 @@ suites:
       table3-d3: {corpus: wmt14-en-de, train: {average_last: 1, label_smoothing: 0.0}}
       table3-d4: {corpus: wmt14-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: wmt14-en-de, model: {positions: learned}, train: {average_last: 1}}
-      # Table 4 (6.3). The paper does not give the dropout and the rate that it tuned; these are its authors' code's.
+      # Table 4 (6.3). The paper does not give the dropout and learning rate that it tuned; these are from its authors' code.
       parse-gold:
         corpus: wsj
         model: {N: 4, d_model: 1024, d_k: 128, d_v: 128, dropout: 0.2, attention_dropout: 0.2}
@@ -165,7 +165,7 @@ suites:
       table3-d3: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.0}}
       table3-d4: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}}
-      # Not in the paper: base again. The rows above are set against the mean of its three seeds.
+      # Not in the paper: base with other seeds. The rows above are compared with the mean of its three seeds.
       table3-seed2: {corpus: multi30k-en-de, train: {average_last: 1, seed: 2}}
       table3-seed3: {corpus: multi30k-en-de, train: {average_last: 1, seed: 3}}
       parse-gold:
@@ -200,7 +200,7 @@ suites:
         corpus: demo-en-de
         model: {d_model: 128, d_ff: 256, h: 8, dropout: 0.3}
         train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
-        search: {max_extra_length: 5} # A model this young may never end a sentence.
+        search: {max_extra_length: 5} # A model with so little training may never end a sentence.
         machine: {threads: 1}
       en-fr-base:
         corpus: demo-en-fr

@@ -1,6 +1,6 @@
 # Snakemake decides what to run; DVC versions what it made. docs/dvc.md shows how to use it.
-# Every output persists, or DVC would delete it first and a new beam size would retrain the model.
-# With --verify every file is read, so a damaged one is made again and not recorded as the new version.
+# Every output has `persist`. Otherwise DVC would delete it first, and a new beam size would retrain the model.
+# With --verify every file is read, so a damaged one is rebuilt and not recorded as the new version.
 vars:
   - config.yaml:suite
 

@@ -1,7 +1,7 @@
 # Where the text comes from. Any key here can be overridden in config.yaml.
 
 corpora:
-  demo-en-de: # Made by the grammar in src/aiayn/data/grammar.py.
+  demo-en-de: # Made by the grammar in src/aiayn/data/synthetic/grammar.py.
     languages: {source: en, target: de}
     synthetic: {train: 30000, dev: 300, test: 500, seed: 1}
 
@@ -29,9 +29,9 @@ corpora:
 
   wmt14-en-de: # From the WMT shared tasks. Dev is newstest2013, and test the full newstest2014.
     languages: {source: en, target: de}
-    lines: {train: 4520620, dev: 3000, test: 3003} # As published. Another count gets a warning.
+    lines: {train: 4520620, dev: 3000, test: 3003} # As published. A different count causes a warning.
     shards: 4 # Jobs that tokenize the training text.
-    drop_unreadable: true # Count and drop training pairs that are not UTF-8, since nobody can mend these files.
+    drop_unreadable: true # Count and drop training pairs that are not UTF-8, since the published files cannot be corrected.
     train:
       - archive: wmt/training-parallel-europarl-v7.tgz
         source: training/europarl-v7.de-en.en

@@ -2,7 +2,7 @@
 
 from aiayn.cli.snakefile import Launch
 
-# Reads config.yaml, lays --config and --configfile over it, checks every key, and compares each stamp with it.
+# Reads config.yaml, applies --config and --configfile, checks every key, and finds the stages that are stale.
 launch = Launch(config)
 stages = launch.stages
 

@@ -8,10 +8,11 @@ treebanks:
     train: ["0[2-9]/*.mrg", "1[0-9]/*.mrg", "2[01]/*.mrg"]
     dev: ["22/*.mrg"]
     test: ["23/*.mrg"]
-    trees: {train: 39832, dev: 1700, test: 2416} # As published. Another count gets a warning.
+    trees: {train: 39832, dev: 1700, test: 2416} # As published. A different count causes a warning.
 
   # The paper added about 17 million machine-parsed trees, which are not public. Set `folder` to use your own.
-  # Without one, `run` and a second seed of it parse the English of `corpus`, and the trees that they share are kept.
+  # Without a folder, `run` is also trained with a second seed. Both models parse the English side of `corpus`, and
+  # the trees on which they agree are kept.
   wsj-semi:
     adds_to: wsj
     folder: null

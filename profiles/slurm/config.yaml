@@ -6,18 +6,18 @@
 default-resources:
   # slurm_account: my-account
   # slurm_partition: cpu
-  disk_mb: 0 # Jobs write to the shared folder alone.
+  disk_mb: 0 # Jobs write only to the shared folder.
 set-resources:
   train:
     # slurm_partition: gpu
-    runtime: 240 # Minutes, within the partition's limit. A longer training saves and requeues itself.
+    runtime: 240 # Minutes, within the partition's limit. A training job that needs longer saves and requeues itself.
   decode:
     # slurm_partition: gpu
     nodes: 1
   agree_on_trees:
     # slurm_partition: gpu
     nodes: 1
-jobs: 32 # In the queue at once.
+jobs: 32 # The most jobs in the queue at once.
 
 # Run by `sh` ahead of every job: load modules, or name the Python of a container that has aiayn.
 # precommand: . /etc/profile && module load cuda

@@ -1,7 +1,7 @@
 # What the rules share. src/aiayn/pipeline/snakemake/rules.py has `stages`, which they all use in the same way:
 #
-#   stages.reads     the files of these forms that the job reads; the config says which corpus a run uses
-#   stages.if_stale  one more input, which makes Snakemake run the job if its stamp does not fit the config
+#   stages.reads     the job's input files that match these patterns; the config says which corpus a run uses
+#   stages.if_stale  one more input, which makes Snakemake run the job if its stage is stale
 #   stages.settings  the settings that decide the job's result
 #   stages.job       the command. It reads those settings from job.json, beside the job's log
 

@@ -18,9 +18,9 @@ rule download:
     wildcard_constraints:
         collection="[^/]+",
         file="[^/]+",
-    retries: 0  # It retries by itself.
+    retries: 0  # The job does its own retries.
     localrule: True  # Compute nodes may be offline.
-    threads: 0  # It waits for the network, not for a core.
+    threads: 0  # The job mostly waits for the network, so it reserves no core.
     resources:
         mem_mb=500,
         runtime=720,

@@ -1,4 +1,4 @@
-# Section 6.3. A parser goes through the same rules as a translator, but for these.
+# Section 6.3. A parser goes through the same rules as a translation model, except for these.
 
 
 rule read_trees:
@@ -66,7 +66,7 @@ rule agree_on_trees:
 
 
 rule add_trees:
-    """Join machine-parsed trees to the gold ones, and do `learn_bpe` and `encode` for the whole."""
+    """Join machine-parsed trees to the gold ones, and do `learn_bpe` and `encode` on the combined data."""
     input:
         trees=stages.reads(
             "add_trees",

@@ -1,4 +1,4 @@
-# The targets that are names: `data`, `table2`, `table3`, `table4`, and each run.
+# The named targets: `data`, `table2`, `table3`, `table4`, and each run.
 
 # For a Snakefile's own `rule all`. Snakemake takes no default target from an included file.
 all_results = stages.target("all")
@@ -12,7 +12,7 @@ for target in stages.target_names:
             stages.target(target),
 
 
-# The report shows whatever there is, even after a failure. So it is no job's output: each command writes it as it ends.
+# The report must be written even after a failure. So it is not a job's output: each command writes it at the end.
 rule report:
-    """Build the report now, even beside a command that is still training."""
+    """Build the report now, even while another command is still training."""
     localrule: True

@@ -1,11 +1,11 @@
 # Sections 5.2 to 5.4, and the averaging of 6.1.
 #
 # Snakemake deletes a rule's outputs before it runs the rule. So the saved states in runs/RUN/checkpoints/ and the
-# finished trainings in kept/RUN/ are not declared.
+# finished models in kept/RUN/ are not declared as outputs.
 
 
 rule train:
-    """Train, go on from the last saved state, or find the model among those kept."""
+    """Train, resume from the last saved state, or reuse a finished model from kept/."""
     input:
         pairs=stages.reads(
             "train",
