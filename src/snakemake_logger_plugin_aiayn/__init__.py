@@ -44,7 +44,7 @@ class LogHandler(LogHandlerBase):
             self._write(event)
 
     def close(self) -> None:
-        """The last event tells a reader that it has them all, and that a short list means little work."""
+        """Write a final event, so that a reader can tell a complete list of events from a truncated one."""
         if not self._lost_one:
             self._write({"event": "complete"})
         super().close()
@@ -59,7 +59,10 @@ class LogHandler(LogHandlerBase):
 
     @property
     def writes_to_stream(self) -> bool:
-        """Snakemake prints nothing itself if a plugin says that it does. Its own log file is written either way."""
+        """If a plugin says that it writes to the terminal, Snakemake prints nothing itself.
+
+        It still writes its log file.
+        """
         return not self.settings.echo
 
     @property
@@ -68,7 +71,7 @@ class LogHandler(LogHandlerBase):
 
     @property
     def has_filter(self) -> bool:
-        """Or `--quiet` would hold back the events."""
+        """Claim to filter events ourselves, since otherwise `--quiet` would suppress them."""
         return True
 
     @property

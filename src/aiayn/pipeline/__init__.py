@@ -1,1 +1,1 @@
-"""The stages of a suite, which of them are stale, and how Snakemake is told."""
+"""The stages of a suite, which of them are stale, and how that is passed to Snakemake."""

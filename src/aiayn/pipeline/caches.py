@@ -1,4 +1,4 @@
-"""Answers that are slow to work out, remembered under .snakemake/. Deleting them loses nothing."""
+"""A cache under .snakemake/ for values that are slow to compute. It is always safe to delete."""
 
 import json
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import TypeVar
 from aiayn.files import SCRATCH, digest_of, sha256, write_atomically
 
 _T = TypeVar("_T")
-_SMALL_BYTES = 1_000_000  # Reading such a file costs no more than remembering it.
+_SMALL_BYTES = 1_000_000  # Hashing a file this small is no slower than looking up its cached checksum.
 
 
 def _path(question: object) -> Path:
@@ -17,7 +17,7 @@ def _path(question: object) -> Path:
 
 
 def remembered(question: object, valid_for: object, answer: Callable[[], _T]) -> _T:
-    """The earlier answer to `question`, if it was given while `valid_for` had the value that it has now."""
+    """Return the value cached under the key `question`. If there is none, or `valid_for` has changed, call `answer`."""
     path = _path(question)
     with suppress(OSError, ValueError, TypeError):
         condition, value = json.loads(path.read_bytes())
@@ -35,13 +35,13 @@ def checksum(path: Path) -> str:
     facts = path.stat()
     if facts.st_size <= _SMALL_BYTES:
         return sha256(path)
-    # A program can set a file's modification time back, but not the time of its last change of status.
+    # A program can reset a file's modification time (mtime), but not its status change time (ctime).
     signature = [facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns]
     return remembered(["sha256", str(path)], signature, lambda: sha256(path))
 
 
 def fresh_checksum(path: Path) -> str:
-    """A file's SHA-256, from reading it now. That also finds damage which no write caused."""
+    """A file's SHA-256, bypassing the cache. This also detects corruption that left the file's dates unchanged."""
     with suppress(OSError):
         _path(["sha256", str(path)]).unlink()
     return checksum(path)

@@ -22,7 +22,7 @@ _DEFAULTS = _flat(Sections().model_dump(mode="json"))
 
 
 def differing_settings(before: dict[str, Any], now: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    """Both are as a stamp has them, with the defaults left out."""
+    """The settings that differ, as (old, new). Both arguments omit default values, as stamps do."""
     old, new = _DEFAULTS | _flat(before), _DEFAULTS | _flat(now)
     return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
 
@@ -45,7 +45,7 @@ def _as_yaml(value: object) -> str:
 
 
 def of_stage(stage: AnyStage, reasons: Reasons) -> list[str]:
-    """The causes that lie in this stage itself. One that only follows another has none."""
+    """The causes of staleness in this stage itself. There are none if it is stale only because an input is."""
     stamp = stamps.read(stage.folder)
     match reasons.get(stage):
         case Reason.SETTINGS if stamp and stamp.version != stage.kind.version:

@@ -24,7 +24,7 @@ from aiayn.pipeline.staleness import Reason
 
 
 def lock_suite(root: Path) -> ExitStack | None:
-    """Snakemake's own lock would outlive a killed holder, so it is turned off and this one is used."""
+    """Try to lock the suite. Snakemake's own lock is turned off, since it would stay in place after a kill."""
     return locks.try_lock(job_files.lock_path(root))
 
 
@@ -45,13 +45,13 @@ def _check(suite: Suite) -> None:
 
 
 class Command(ExitStack):
-    """Closing it frees the suite's lock, and removes the session's folder."""
+    """One command on a suite. Closing it releases the suite's lock, and removes the session's folder."""
 
     def __init__(self, suite: Suite, arguments: Arguments, *, inside_snakemake: bool = False) -> None:
         super().__init__()
         _check(suite)
         self.arguments, self.mode, self._inside_snakemake = arguments, arguments.mode, inside_snakemake
-        # The lock comes first, so that what is judged below cannot change before the jobs start.
+        # Take the lock first, so that no other command can change what is stale before the jobs start.
         lock = lock_suite(Path("results", suite.name)) if self.mode in (Mode.RUN, Mode.DELETE) else None
         self.has_lock = bool(lock and self.enter_context(lock))
         try:
@@ -62,7 +62,7 @@ class Command(ExitStack):
             if self.has_lock:
                 files.bring_back_future_dates(self.graph.stages.values())
             in_runs = [stage for stage in self.graph.stages.values() if stage.kind.in_a_run]
-            # A rehearsal always starts afresh: what has changed may be a profile.
+            # A rehearsal always starts from scratch, since it may be testing a changed profile, which no stamp records.
             self._asked: dict[AnyStage, Reason] = dict.fromkeys(in_runs if suite.rehearse else [], Reason.REHEARSAL)
             self._judge()
         except BaseException:
@@ -87,13 +87,16 @@ class Command(ExitStack):
                     raise
 
     def list_jobs(self) -> list[SnakemakeJob]:
-        """Ask Snakemake what it would run. A stage that it is told to force is stale too, as is all that follows."""
+        """Ask Snakemake what it would run.
+
+        Stages that it was told to force become stale, as does everything after them.
+        """
         while True:
             jobs = self._dry_run()
             forced = [job.stage for job in jobs if job.forced and job.stage and job.stage not in self._asked]
             if not forced:
                 return jobs
-            # Snakemake also forces a job whose end it did not see. That must not be taken as a wish to train again.
+            # Snakemake also forces a job that was interrupted. That must not be mistaken for a request to retrain.
             by_user = {job.stage for job in self._dry_run("--ignore-incomplete") if job.forced}
             self._asked |= {stage: Reason.FORCED if stage in by_user else Reason.INTERRUPTED for stage in forced}
             self._judge()
@@ -104,7 +107,7 @@ class Command(ExitStack):
         return Plan(self.graph, self.reasons, pending, self.session.cluster)
 
     def prepare(self, plan: Plan) -> None:
-        """Put finished models out of the jobs' reach, and write each job's settings."""
+        """Copy finished models to kept/, where no job overwrites them, and write each job's settings."""
         graph = self.graph
         if obstacles := plan.obstacles():
             raise InputError("\nAlso: ".join(obstacles))

@@ -1,4 +1,4 @@
-"""What stages need, worked out from their settings before any has run: GPUs, memory, disk and operations."""
+"""Estimates of what stages need, from their settings alone: GPUs, memory, disk and floating-point operations."""
 
 from typing import NamedTuple
 
@@ -12,18 +12,18 @@ from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.stage import AnyStage
 from aiayn.training.checkpoints import averaged_steps
 
-_TEXT_BYTES, _ID_BYTES = 350, 140  # For a pair of WMT's sentences: as text, and as ids.
-_TREE_BYTES = 450  # For a tree on one line.
+_TEXT_BYTES, _ID_BYTES = 350, 140  # The size of a WMT sentence pair, as text and as ids.
+_TREE_BYTES = 450  # The size of a tree written on one line.
 _UNPACKED = 4  # Text is at most about this many times the size of its archive.
 
 
 class ModelSize(NamedTuple):
     parameters: int
-    flops_per_token: int  # Of training, for one target token.
+    flops_per_token: int  # For training, per target token.
 
 
 def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
-    """The model itself is asked. That takes torch, which is slow to import, so the answer is remembered."""
+    """Measure the size by building the model. That needs torch, which is slow to import, so the result is cached."""
 
     def measure() -> ModelSize:
         import torch
@@ -41,7 +41,7 @@ def size_of(suite: Suite, run: Run) -> ModelSize:
 
 
 def _trees(suite: Suite, name: str) -> int:
-    """At most, since not every sentence that is parsed will be kept."""
+    """An estimate of the number of training trees. It is an upper bound, since not every parsed sentence is kept."""
     bank = suite.treebanks[name]
     own = bank.synthetic.train if bank.synthetic else bank.trees.get("train", 0)
     if name in suite.local_files:
@@ -70,7 +70,7 @@ def weights_bytes(graph: Graph, stage: AnyStage) -> int:
 
 
 def disk_bytes(graph: Graph, stage: AnyStage) -> int:
-    """The size of what the stage leaves."""
+    """The estimated size of the stage's output."""
     suite, settings = graph.suite, stage.settings
     match stage.rule:
         case "download":
@@ -93,7 +93,7 @@ def disk_bytes(graph: Graph, stage: AnyStage) -> int:
 
 
 class Allocation(NamedTuple):
-    """What a job that runs a model asks of Snakemake."""
+    """The resources that a job which runs a model requests from Snakemake."""
 
     gpus: int  # On each node.
     nodes: int
@@ -116,7 +116,7 @@ def allocation(stage: AnyStage, cluster: bool, cores: int) -> Allocation:
 
 
 def memory_mb(graph: Graph, stage: AnyStage, cluster: bool) -> int:
-    """For a stage that holds a model."""
+    """The memory to request for a stage that loads a model."""
     run = graph.run_of(stage)
     parameters = size_of(graph.suite, run).parameters
     if stage.rule == "average":
@@ -125,5 +125,6 @@ def memory_mb(graph: Graph, stage: AnyStage, cluster: bool) -> int:
         return 4000 + 16 * parameters // 10**6
     pairs = _pairs(graph.suite, run.corpus)
     processes = allocation(stage, cluster, cores=1).gpus or run.machine.cpu_processes
-    # Saving copies the state twice, and each process holds the order of all the pairs. They share the ids.
+    # Saving copies the state twice, and each process holds its own shuffled order of the pairs. The processes share the
+    # ids.
     return processes * (5000 + (48 * parameters + 64 * pairs) // 10**6) + _ID_BYTES * pairs // 10**6

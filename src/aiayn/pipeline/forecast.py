@@ -1,4 +1,4 @@
-"""What a training's job will find: a finished model, a saved state to go on from, or nothing."""
+"""Predicts what a training job will start from: a finished model, a saved state, or nothing."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +15,11 @@ from aiayn.training import checkpoints
 @dataclass(frozen=True)
 class Forecast:
     steps: int
-    step: int = 0  # Up to here, no training is needed.
-    checkpoints: Path | None = None  # The folder that it goes on from.
-    retrain: bool = False  # The user has asked for a new start.
-    certain: bool = True  # If not, this holds unless the data, which is yet to be made, has other training pairs.
+    step: int = 0  # The steps up to this one are already trained.
+    checkpoints: Path | None = None  # The folder from which training will resume.
+    retrain: bool = False  # The user has asked to retrain from scratch.
+    # False if the data has yet to be rebuilt. The forecast then holds only if the training pairs stay the same.
+    certain: bool = True
 
     @property
     def steps_left(self) -> int:
@@ -33,7 +34,7 @@ def forecast(graph: Graph, training: Training, reasons: Reasons) -> Forecast:
     identity = set_aside.wanted_identity(training, reasons)
     certain = not any(stage in reasons for stage in training.inputs.values())
     finished = bool(kept.find(settings.kept, identity, recipe)) or _model_in_place_fits(graph, training, identity)
-    # Deleting a run's folder is a way of asking for a new start.
+    # Deleting a run's folder is one way of asking to retrain it from scratch.
     retrain = reasons.get(training) == Reason.FORCED or not run.exists()
     if finished and retrain:
         return Forecast(steps, retrain=True)
@@ -43,13 +44,16 @@ def forecast(graph: Graph, training: Training, reasons: Reasons) -> Forecast:
         return Forecast(steps, retrain=retrain)
     try:
         folder, progress = checkpoints.find(run / "checkpoints", identity.checkpoint_keys, settings.train)
-    except InputError:  # The run's own job will say so, and the others need not suffer.
+    except InputError:  # The run's own job will report this error. It must not stop the other runs.
         return Forecast(steps, retrain=retrain)
     return Forecast(steps, min(progress.step, steps), folder, retrain, certain or not progress.step)
 
 
 def _model_in_place_fits(graph: Graph, training: Training, identity: Identity | None) -> bool:
-    """For a model that has no kept copy yet. It gets one before any job starts."""
+    """Whether the run's model folder already has the wanted model, which is not in kept/ yet.
+
+    Such a model is copied to kept/ before any job starts.
+    """
     model = graph.model_of(training)
     stamp = stamps.read(model.folder)
     if not stamp or not (model.folder / WEIGHTS).exists() or set_aside.in_place(graph, training):

@@ -22,14 +22,14 @@ Inputs = dict[str, AnyStage]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A model, and all that is made from it."""
+    """A model's stage, and the stages that decode and score with it."""
 
     run: str
     model: Stage[AverageSettings]
     decoded: AnyStage
     text: AnyStage  # Translations or trees.
     score: AnyStage
-    references: AnyStage  # It holds the dev and test sets that the model is scored on.
+    references: AnyStage  # The stage with the dev and test sets that the model is scored on.
 
     @property
     def stages(self) -> list[AnyStage]:
@@ -44,12 +44,14 @@ class Graph:
         """`root` is the folder of the results, if that is not results/SUITE."""
         self.suite = suite
         self.root = root or Path("results") / suite.name
-        self.results = self.root / "rehearsal" if suite.rehearse else self.root  # A rehearsal shares the data alone.
+        # A rehearsal shares only the data with the real runs.
+        self.results = self.root / "rehearsal" if suite.rehearse else self.root
         self.stages: dict[tuple[str, str], AnyStage] = {}  # By rule and name. A stage comes after its inputs.
         self.trainings: dict[str, Stage[TrainingSettings]] = {}
         self.evaluations: dict[str, Evaluation] = {}  # By run, or RUN/last.
-        self.table3: dict[str, str] = {}  # Each row's run, and the name under which its last checkpoint is scored.
-        # The runs whose treebank the user has yet to supply, and how to. They have no stages.
+        self.table3: dict[str, str] = {}  # Maps each row's run to its last checkpoint's key in `evaluations`.
+        # The runs whose treebank the user has not provided yet, each with instructions for doing so. They have no
+        # stages.
         self.waiting = {name: how for name, run in suite.runs.items() if (how := self._missing(run.corpus))}
         self.runs = {name: run for name, run in suite.runs.items() if name not in self.waiting}
         self._lines = _REHEARSAL_LINES if suite.rehearse else None
@@ -93,7 +95,8 @@ class Graph:
             raw = {file: self._add_download(file) for file in files}
         clean = self._add(corpus.CLEAN, name, corpus.CleanSettings(languages=languages, **reading), raw)
 
-        # The stage that bears the corpus's name has dev and test, and the training text if that is one shard.
+        # The stage named after the corpus tokenizes dev and test. It also tokenizes the training text, unless that is
+        # split into shards.
         shares = {name: dict.fromkeys(("dev", "test") if entry.shards > 1 else ("train", "dev", "test"), (1, 1))}
         if entry.shards > 1:
             shares |= {f"{name}/shard-{k}": {"train": (k, entry.shards)} for k in range(1, entry.shards + 1)}
@@ -111,7 +114,7 @@ class Graph:
         learn: Kind[EncodingSettings],
         encode: Kind[EncodingSettings],
     ) -> Inputs:
-        """Returns what a training reads."""
+        """Add the stages that learn the vocabulary and encode the text. Returns the inputs of training."""
         data = DataSettings(vocab_size=settings.data.vocab_size, vocab_sample=settings.data.vocab_sample)
         vocabulary = self._add(learn, name, settings.model_copy(update={"data": data}), tokens)
         encoded = self._add(encode, name, settings, tokens | {"vocabulary": vocabulary})
@@ -132,7 +135,7 @@ class Graph:
         )
 
     def _missing(self, name: str) -> str | None:
-        """How to supply the treebank that this corpus lacks, if it lacks one."""
+        """Instructions for providing this treebank if it is missing, otherwise None."""
         if name in self.suite.corpora:
             return None
         bank = self.suite.treebanks[name]
@@ -157,7 +160,7 @@ class Graph:
         return self._add(treebanks.READ_TREES, name, settings, inputs, licensed=not bank.share)
 
     def _add_agreement(self, name: str, gold: AnyStage) -> list[AnyStage]:
-        """The shards of a treebank on which a run and a second seed of it agree."""
+        """Add the stages, one per shard, that keep the trees on which a run and a second seed of it agree."""
         agreement = self.suite.treebanks[name].agreement
         assert agreement
         run = self.runs[agreement.run]
@@ -184,7 +187,8 @@ class Graph:
 
     def _add_treebank(self, name: str, run_name: str) -> Inputs:
         bank = self.suite.treebanks[name]
-        data = self.suite.data[name].model_copy(update={"max_ratio": None})  # Any tree is far longer than its words.
+        # No length-ratio filter: every tree is far longer than its sentence.
+        data = self.suite.data[name].model_copy(update={"max_ratio": None})
         settings = EncodingSettings(data=data, languages=self.suite.languages(name), task="parse")
         gold = self._add_trees(bank.adds_to or name)
         if not bank.adds_to:
@@ -197,7 +201,7 @@ class Graph:
     # Runs
 
     def _add_model(self, name: str, run: Run, *, last: bool = False) -> Stage[AverageSettings]:
-        """A training, and the mean of its last checkpoints or the `last` one alone."""
+        """Add a training stage, and the stage that averages its last checkpoints or takes only the `last` one."""
         train, kept = run.train, self.results / "kept" / name
         if self.suite.rehearse:
             steps, every = min(train.steps, _REHEARSAL_STEPS), min(train.checkpoint_every, _REHEARSAL_CHECKPOINTS)
@@ -251,7 +255,7 @@ class Graph:
         return self.runs[stage.name.partition("/")[0]]
 
     def targets(self) -> dict[str, list[AnyStage]]:
-        """What `all`, `data`, each table and each run's name ask for."""
+        """The stages that each named target needs. The targets are `all`, `data`, each table and each run."""
         runs = {name: self.evaluations[name].stages for name in self.runs}
         for name, last in self.table3.items():
             runs[name].append(self.evaluations[last].model)

@@ -1,4 +1,4 @@
-"""What passes between a command and its jobs: files under .snakemake/aiayn/, beside each job's lock and log."""
+"""The files through which a command and its jobs communicate. They are under .snakemake/aiayn/, with the logs."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +26,7 @@ class JobFile(BaseModel):
         return failure_path(self.folder, self.recipe)
 
     def record_failure(self, message: str) -> str:
-        """The first message stays, for later ones are its consequences. Returns that one."""
+        """Record and return the first failure message. Later ones are consequences of it, and are ignored."""
         with suppress(OSError):  # The disk may be full.
             if self.failure_path.exists() and self.failure_path.stat().st_size:
                 return self.failure_path.read_text(encoding="utf-8")
@@ -44,13 +44,19 @@ def events_path(folder: Path) -> Path:
 
 
 def log_path(stage: AnyStage) -> Path:
-    """Snakemake wants a rule's log to have the same wildcards as its outputs, and translations have a language."""
+    """The job's log.
+
+    That of `detokenize` names the language, as Snakemake needs a log to have the outputs' wildcards.
+    """
     name = f"job.{stage.settings.languages[1]}.log" if stage.rule == "detokenize" else "job.log"
     return SCRATCH / stage.folder / name
 
 
 def failure_path(folder: Path, recipe: str) -> Path:
-    """Made empty when a job starts, and removed when it ends well. So a killed job leaves it empty."""
+    """The file for the job's failure message.
+
+    It is created empty when the job starts, and removed when the job succeeds. So an empty file means a killed job.
+    """
     return SCRATCH / folder / f"failed-{recipe[:12]}"
 
 

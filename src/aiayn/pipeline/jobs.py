@@ -19,7 +19,7 @@ from aiayn.pipeline.stages.training import TRAIN, train_one_process
 
 
 def _checked_inputs(file: JobFile) -> dict[str, str | None]:
-    """Each input's digest, once its files have been read and found to be those that the command meant."""
+    """Check that each input is undamaged and has the recipe that the command expects. Returns the inputs' digests."""
     digests: dict[str, str | None] = {}
     for name, folder in file.inputs.items():
         stamp = stamps.read(folder)
@@ -38,7 +38,7 @@ def _make(file: JobFile, job: Job[Any]) -> None:
     if not kind.keeps_folder:
         shutil.rmtree(job.folder, ignore_errors=True)
     job.folder.mkdir(parents=True, exist_ok=True)
-    # A training claims its own GPUs, once it knows that it needs them.
+    # The training stage reserves its GPUs itself, once it knows that it cannot reuse a finished model.
     wants_gpu = kind.uses_model and kind is not TRAIN and job.settings.machine.device != "cpu"
     with gpus.claim(int(wants_gpu)):
         code = kind.make(job) or code

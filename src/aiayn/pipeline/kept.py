@@ -1,7 +1,8 @@
-"""Every finished training, kept under results/SUITE/kept/RUN/ until `aiayn clean` removes it.
+"""The store of trained models under results/SUITE/kept/RUN/. Only `aiayn clean` removes them.
 
-Snakemake deletes a rule's outputs before it runs the rule, and DVC replaces all of runs/. Neither touches this
-folder. A training puts its last checkpoints here as it ends; averaging replaces all but the last by their mean.
+Snakemake deletes a rule's outputs before it runs the rule, and DVC replaces all of runs/. Neither touches this folder.
+When training ends, it puts its last checkpoints here. Averaging then adds their mean, and deletes all of them but the
+last.
 """
 
 import json
@@ -22,17 +23,21 @@ from aiayn.training import checkpoints
 
 RECORD, SUMMARY, LOG, WEIGHTS = "kept.json", "training.json", "log.csv", "model.safetensors"
 MODEL_FILES = (WEIGHTS, "config.json", "vocabulary.model")
-PARTIAL = ".partial"  # Ends the name of a folder that is still being filled.
+PARTIAL = ".partial"  # The suffix of a folder that is still being written.
 _FORMAT = 1
 
 
 class Identity(BaseModel):
-    """What a training really reads. Unlike its recipe, this goes by content, and leaves out the test set."""
+    """Identifies what a model was trained on.
 
-    key: str  # Of the training pairs, the vocabulary, and the settings that decide each step's weights.
-    steps: list[int]  # Those that are averaged.
-    dev: str  # The dev set decides the perplexities in the log, and no weight.
-    whole_data_key: str  # Version 1 of the checkpoint folders' names, in which all three splits count.
+    Unlike a recipe, it hashes the data's content and ignores the test set.
+    """
+
+    key: str  # A hash of the training pairs, the vocabulary, and the settings that determine each step's weights.
+    steps: list[int]  # The steps whose checkpoints are averaged.
+    dev: str  # A hash of the dev set, which affects the perplexities in the log but not the weights.
+    # The older form of `key`, which hashes all three splits. Old checkpoint folders are named by it.
+    whole_data_key: str
 
     @classmethod
     def of(
@@ -57,13 +62,14 @@ class Identity(BaseModel):
 
 class Record(BaseModel):
     format: int = _FORMAT
-    recipe: str  # Of the model.
+    recipe: str  # The recipe of the model's stage.
     identity: Identity | None  # Unknown for a model that came without its training's stamp, as from `dvc pull`.
-    settings: dict[str, Any]  # Of the training, as far as they are known.
+    settings: dict[str, Any]  # The training settings, as far as they are known.
     files: dict[str, FileFacts]
     averaged_by: str = code_version.FIRST  # The version of the code that made model.safetensors.
-    used: float  # When it was last the run's model. Of two that fit, the later one comes back.
-    retired: bool = False  # It never comes back by itself: the user asked for a new start, or it was found damaged.
+    used: float  # When it was last the run's model. If two models match, the more recently used one is restored.
+    # If true, it is never restored automatically: the user asked to retrain, or it was found damaged.
+    retired: bool = False
 
 
 @dataclass
@@ -89,7 +95,7 @@ class KeptModel:
         return self.folder / WEIGHTS if is_the_model else None
 
     def to_average(self, last_alone: bool) -> list[Path] | None:
-        """The files whose mean is the model, or the last checkpoint. None if one of them is not here."""
+        """The files to average for the model or, with `last_alone`, the last checkpoint. None if a file is missing."""
         if WEIGHTS in self.record.files and not last_alone:
             return [self.folder / WEIGHTS]
         steps = steps_of(self.summary())
@@ -97,7 +103,10 @@ class KeptModel:
         return [path for path in paths if path] if all(paths) else None
 
     def replace_checkpoints_by(self, model: Path, code: str) -> None:
-        """The last checkpoint stays: Table 3 scores it, and a new dev set's perplexity is measured with it."""
+        """Store the averaged model, and delete the checkpoints that it was made from, except the last.
+
+        Table 3 scores the last checkpoint, and the perplexity on a new dev set is measured with it.
+        """
         for name in MODEL_FILES:
             copy_atomically(model / name, self.folder / name)
             self.record.files[name] = FileFacts.of(self.folder / name)
@@ -111,7 +120,10 @@ class KeptModel:
             path.unlink()
 
     def fits(self, identity: Identity | None, recipe: str) -> bool:
-        """Whether it is the model that a training would make. Without both identities, the recipe decides."""
+        """Whether this is the model that the given training would produce.
+
+        If an identity is unknown, compare recipes.
+        """
         own = self.record.identity
         if not (own and identity):
             return self.record.recipe == recipe
@@ -126,7 +138,7 @@ def steps_of(summary: dict[str, Any]) -> list[int]:
 
 
 def models_in(root: Path) -> list[KeptModel]:
-    """One run's, with the one that was used last first."""
+    """One run's kept models, the most recently used first."""
     found = []
     for path in root.glob(f"[!.]*/{RECORD}"):
         try:
@@ -154,12 +166,12 @@ def _may_fit(model: KeptModel, identity: Identity | None, recipe: str) -> bool:
 
 
 def find(root: Path, identity: Identity | None, recipe: str) -> KeptModel | None:
-    """The finished model that makes this training needless, if there is one."""
+    """The kept model that can be used instead of running this training, if there is one."""
     return next(iter(_usable(root, identity, recipe)), None)
 
 
 def retire(root: Path, identity: Identity, recipe: str) -> bool:
-    """Keep the models that fit, but let none of them come back. Returns whether there were any."""
+    """Mark the matching models so that they stay on disk but are never restored. Returns whether there were any."""
     models = _usable(root, identity, recipe)
     for model in models:
         model.record.retired = True
@@ -168,12 +180,15 @@ def retire(root: Path, identity: Identity, recipe: str) -> bool:
 
 
 def same_training(summary: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Of two training.json files. Their dev perplexity may differ, since a new dev set changes it."""
+    """Whether two training.json files describe the same training.
+
+    Dev perplexity is ignored: a new dev set changes it.
+    """
     return all(summary[key] == other[key] for key in ("checkpoints", "seconds", "sittings"))
 
 
 def of_training(root: Path, summary: dict[str, Any]) -> KeptModel | None:
-    """The kept model that comes of the training with this training.json."""
+    """The kept model that was produced by the training with this training.json."""
     candidates = (model for model in models_in(root) if SUMMARY in model.record.files and model.is_intact())
     return next((model for model in candidates if same_training(model.summary(), summary)), None)
 

@@ -1,4 +1,4 @@
-"""What is on disk for other settings than those in use: models that were set aside, and their checkpoints."""
+"""Finds the kept models and checkpoints that belong to other settings than those in use."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ class Leftover:
     kind: str  # "model" or "checkpoints".
     folder: Path
     about: str
-    is_wanted: bool = False  # The config asks for it, though other settings ran last. It is never removed.
+    is_wanted: bool = False  # It matches the config, although the run last used other settings. It is never removed.
 
     @property
     def bytes(self) -> int:
@@ -32,7 +32,8 @@ def leftovers(graph: Graph, reasons: Reasons) -> list[Leftover]:
     root = graph.results / "kept"
     for record in sorted(root.rglob(kept.RECORD)):
         run = record.parents[1].relative_to(root).as_posix()
-        # While such a run's folder is there, its model may be in use under settings that this command lacks.
+        # A run may be missing from the config only because this command lacks some overrides. So its models are listed
+        # only if its folder is gone too.
         if run not in graph.trainings and not (graph.results / "runs" / run).exists():
             found.append(Leftover(run, "model", record.parent, "its run is gone"))
     return found
@@ -40,7 +41,7 @@ def leftovers(graph: Graph, reasons: Reasons) -> list[Leftover]:
 
 def _models(graph: Graph, training: Training, reasons: Reasons) -> list[Leftover]:
     root, in_use = training.settings.kept, [set_aside.in_place(graph, training)]
-    if training not in reasons:  # It may be waiting to be averaged.
+    if training not in reasons:  # The training is finished, but may not have been averaged yet.
         in_use.append(kept.of_training(root, read_json(training.folder / SUMMARY)))
     folders = {model.folder for model in in_use if model}
     models = [model for model in kept.models_in(root) if model.folder not in folders]
@@ -57,7 +58,7 @@ def _models(graph: Graph, training: Training, reasons: Reasons) -> list[Leftover
 
 
 def _about(training: Training, model: KeptModel) -> str:
-    """How it differs from the run as the config has it."""
+    """Describe how the kept model differs from the run's current settings."""
     record = model.record
     if SUMMARY not in record.files or not model.is_intact():
         return "damaged"
@@ -70,11 +71,11 @@ def _about(training: Training, model: KeptModel) -> str:
 
 
 def _checkpoints(graph: Graph, training: Training, reasons: Reasons) -> list[Leftover]:
-    """A folder stays if the run's model came from it, or if the settings in use may go on from it."""
+    """The checkpoint folders that neither produced the run's model nor could be resumed under the current settings."""
     root, settings = training.folder.parent / "checkpoints", training.settings
     identity = set_aside.identity_on_disk(training, settings.model, settings.train)
     if not identity or any(stage in reasons for stage in training.inputs.values()):
-        return []  # Without the data, which folders are wanted cannot be told.
+        return []  # Without up-to-date data, we cannot tell which folders are still needed.
     wanted = checkpoints.folders_of(root, identity.checkpoint_keys)
     model = set_aside.in_place(graph, training)
     of_model = model.record.identity if model else set_aside.describe_model(graph, training)[0]

@@ -1,4 +1,4 @@
-"""Finding the text and trees that users supply. They come from outside, so their content decides what is stale."""
+"""Finds the user's own text and trees. No stage makes these files, so their content determines what is stale."""
 
 import os
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,10 @@ from aiayn.pipeline.stages.treebanks import READ_TREES
 
 
 def with_local_files(suite: Suite) -> Suite:
-    """The suite, with what there is of its local text and trees. Those that were read before may have gone since."""
+    """The suite, with its local text and tree files filled in.
+
+    If files have been removed since they were read, the checksums recorded at that time are used.
+    """
     banks = {name: suite.treebanks[name] for name in suite.data if name not in suite.corpora}
     banks |= {bank.adds_to: suite.treebanks[bank.adds_to] for bank in banks.values() if bank.adds_to}
     parsed = [bank.agreement.corpus for bank in banks.values() if bank.agreement]
@@ -54,7 +57,7 @@ def _read_before(suite: Suite, folder: str) -> LocalFiles | None:
 
 
 def _local_files(files: dict[str, list[Path]]) -> LocalFiles:
-    files = {split: list(dict.fromkeys(paths)) for split, paths in files.items()}  # An archive may serve twice.
+    files = {split: list(dict.fromkeys(paths)) for split, paths in files.items()}  # One archive may be listed twice.
     return LocalFiles(
         files={split: list(map(str, paths)) for split, paths in files.items()},
         sha256={split: joined_sha256(paths, checksum) for split, paths in files.items()},
@@ -82,7 +85,7 @@ def _files_in(folder: Path) -> dict[Path, PurePosixPath]:
 
 
 def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> LocalFiles:
-    """A pattern matches the end of a path, so the files may lie at any depth."""
+    """Find each split's files. A pattern matches the end of a path, so the files may be at any depth."""
     splits = {"train": bank.train or ["*"]} | ({} if bank.adds_to else {"dev": bank.dev, "test": bank.test})
     files = {}
     seen: dict[tuple[str, str], str] = {}  # By name and content. The WSJ repeats some articles under other names.

@@ -1,4 +1,4 @@
-"""What has come of each run. One that is missing or stale has a state, and no figures."""
+"""The state and scores of each run. A run that is missing or stale has a state but no scores."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -33,7 +33,10 @@ class Outcome:
 
 
 class Outcomes:
-    """A suite's folders, judged once. A published copy has `only` some of their files."""
+    """The outcome of each run, with staleness checked once.
+
+    For a published copy, `only` names the files that it has.
+    """
 
     def __init__(self, graph: Graph, only: Collection[str] | None = None) -> None:
         self.graph = graph
@@ -81,6 +84,9 @@ class Outcomes:
 
 
 def _has_other_code(stage: AnyStage) -> bool:
-    """Of a stage that is current all the same, because it is costly or lies in a published copy."""
+    """Whether a different version of the code made this stage.
+
+    Such a stage can still be current, if it is too costly to rerun or is part of a published copy.
+    """
     stamp = stamps.read(stage.folder)
     return bool(stamp and staleness.has_other_code(stage, stamp))

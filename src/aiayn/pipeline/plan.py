@@ -17,7 +17,8 @@ from aiayn.pipeline.set_aside import Training
 from aiayn.pipeline.stage import AnyStage
 from aiayn.pipeline.staleness import Reason, Reasons
 
-_NEXT_STEP = {"average": "averaged", "decode": "decoded"}  # After any later rule, a run is only scored.
+# If the first pending rule is any other, the plan says "to be scored".
+_NEXT_STEP = {"average": "averaged", "decode": "decoded"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class RunPlan:
     name: str
     action: str
     causes: list[str]
-    seconds: float | None = None  # Of training, as projected.
+    seconds: float | None = None  # The estimated training time.
 
 
 def failure(stage: AnyStage) -> str | None:
@@ -53,14 +54,14 @@ class Plan:
         self.failures = {stage: why for stage in pending if (why := failure(stage))}
 
     def seconds(self, stage: AnyStage) -> float:
-        """The projected time of a training. The other stages count for nothing here."""
+        """The estimated time of a training stage. Other stages count as zero."""
         if stage not in self.forecasts:
             return 0
         size = cost.size_of(self.graph.suite, self.graph.run_of(stage))
         return self.speed.seconds(size, self.forecasts[stage].steps_left * stage.settings.train.batch_tokens)
 
     def runs(self) -> list[RunPlan]:
-        """Those that have work to do."""
+        """The plans of the runs that have work to do."""
         found = (self._run(training) for training in self.graph.trainings.values())
         return [run for run in found if run]
 
@@ -88,7 +89,8 @@ class Plan:
     def _of_training(self, training: Training, why: list[str]) -> tuple[str, list[str]]:
         ahead = self.forecasts[training]
         has_model = (self.graph.model_of(training).folder / WEIGHTS).exists() and not self.graph.suite.rehearse
-        if has_model and self.reasons.get(training) == Reason.UNFINISHED:  # Its stamp cannot tell what has changed.
+        # There is no training stamp to compare with, so compare with the kept model's settings.
+        if has_model and self.reasons.get(training) == Reason.UNFINISHED:
             copy = set_aside.in_place(self.graph, training)
             if copy and "train" in copy.record.settings:
                 why = list(dict.fromkeys(why + causes.changes(copy.record.settings, training.settings.in_recipe())))
@@ -110,7 +112,7 @@ class Plan:
         return sum(self._bytes_to_come(stage) for stage in downloads if not self._is_mirrored(stage))
 
     def disk_bytes(self) -> int:
-        # While a state is saved, the one before it is still there.
+        # While a new state is being saved, the previous one is still on disk.
         saving = max((4 * cost.weights_bytes(self.graph, stage) for stage in self.forecasts), default=0)
         return saving + sum(map(self._bytes_to_come, self.pending))
 
@@ -154,7 +156,7 @@ class Plan:
 
 
 def _gpu_problem() -> str | None:
-    """The check runs in a process of its own, which leaves nothing on the GPU."""
+    """Why the GPU cannot be used, or None. The check runs in a subprocess, so that it leaves nothing in GPU memory."""
     check = "from aiayn import errors\nfrom aiayn.devices import hardware\n"
     check += "with errors.plain_errors(): hardware.choose('cuda', 'auto')"
     done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=False)

@@ -1,6 +1,7 @@
-"""Before any job starts: making sure that each finished model which a job could replace is among the kept ones.
+"""Before any job starts, makes sure that kept/ has a copy of each finished model that a job could overwrite.
 
-A training keeps its own result. This is for the rest: what `dvc pull` brought, and what was stored before kept/ was.
+A training job stores its own result there. This module handles the other cases: models from `dvc pull`, and models from
+a release that had no kept/.
 """
 
 import time
@@ -37,7 +38,8 @@ def in_place(graph: Graph, training: Training) -> KeptModel | None:
         return None
     checksum = caches.checksum(weights)
     models = kept.models_in(training.settings.kept)
-    for model in sorted(models, key=lambda model: SUMMARY not in model.record.files):  # A whole copy comes first.
+    # Prefer a copy that has its training.json.
+    for model in sorted(models, key=lambda model: SUMMARY not in model.record.files):
         facts = model.record.files.get(WEIGHTS)
         if facts and facts.sha256 == checksum and model.is_intact():
             return model
@@ -45,7 +47,7 @@ def in_place(graph: Graph, training: Training) -> KeptModel | None:
 
 
 def identity_on_disk(training: Training, model: ModelSettings, train: TrainSettings) -> Identity | None:
-    """Of a training with these settings on the data that is on disk now, whatever recipe made that."""
+    """The identity of a training with these settings on the data now on disk, whichever recipe made that data."""
     encoded, vocabulary = (stamps.read(training.inputs[name].folder) for name in ("encoded", "vocabulary"))
     if not (encoded and vocabulary):
         return None
@@ -53,9 +55,9 @@ def identity_on_disk(training: Training, model: ModelSettings, train: TrainSetti
 
 
 def wanted_identity(training: Training, reasons: Reasons) -> Identity | None:
-    """Of the training that the config asks for.
+    """The identity of the training that the config asks for, computed from the data on disk.
 
-    It goes by the data on disk, unless a change of the data's settings is sure to give other training pairs.
+    Returns None if that data is missing, or if changed data settings are certain to give different training pairs.
     """
     for stage in training.upstream:
         if reasons.get(stage) == Reason.SETTINGS and set(causes.of_stage(stage, reasons)) - causes.NEW_DEV_OR_TEST:
@@ -100,7 +102,8 @@ def _keep_model(graph: Graph, training: Training) -> None:
     stamp, copy = stamps.read(folder), in_place(graph, training)
     identity, settings = describe_model(graph, training)
     if not stamp or any(path.name in (*kept.MODEL_FILES, SUMMARY) for path in stamp.damaged_files(folder)):
-        if not copy:  # Without a training.json beside them, no job will take these weights for a training's result.
+        # Keep them without a training.json, so that no job mistakes these weights for a finished training.
+        if not copy:
             recipe = stamp.recipe if stamp else ""
             kept.add(training.settings.kept, folder, {}, recipe, None, settings, names=kept.MODEL_FILES, retired=True)
         return
@@ -132,7 +135,10 @@ def _keep_unaveraged_training(graph: Graph, training: Training) -> None:
 
 
 def _rename_checkpoint_folders(training: Training) -> None:
-    """A folder whose name depends on the test set would be lost to a change of that. It gets today's name."""
+    """Rename checkpoint folders from the older key, which depends on the test set, to the current key.
+
+    Otherwise they would no longer be found after the test set changes.
+    """
     root = training.folder.parent / "checkpoints"
     identity = identity_on_disk(training, training.settings.model, training.settings.train)
     if not identity or locks.is_held(root / ".lock"):

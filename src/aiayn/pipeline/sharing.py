@@ -10,7 +10,7 @@ _HEADING = "# Text that may not be shared. aiayn keeps this list; `share: true` 
 
 
 def update_dvcignore(graph: Graph) -> None:
-    """The file is written even where DVC is not in use yet, since `dvc init` leaves one that it finds."""
+    """Update .dvcignore, even where DVC is not in use yet, since `dvc init` keeps an existing file."""
     before = _DVCIGNORE.read_bytes().splitlines() if _DVCIGNORE.exists() else []
     heading = _HEADING.encode()
     start = before.index(heading) + 1 if heading in before else len(before)

@@ -15,11 +15,11 @@ _KEPT = ("parameters", "target_tokens_per_second", "vocab", "batch_tokens", "pre
 
 
 class Speed(NamedTuple):
-    """A run is taken to do as many operations a second as the measured model that is nearest in size."""
+    """A training speed. A run is assumed to reach the same FLOP/s as the measured model that is nearest in size."""
 
     basis: str
     device: str  # GPU or CPU.
-    flops_per_second: dict[int, float]  # By the parameters of the model that it was measured with.
+    flops_per_second: dict[int, float]  # Keyed by the parameter count of the model that was measured.
 
     def seconds(self, size: ModelSize, target_tokens: int) -> float:
         nearest = min(self.flops_per_second, key=lambda measured: abs(math.log(measured / size.parameters)))
@@ -33,7 +33,7 @@ _ON_A_CPU = Speed("at 55 GFLOP/s (one or two cores); `aiayn bench train` measure
 
 
 def of(device: str, models: dict[str, Any]) -> Speed:
-    """The benchmark's models are Transformers, which take six operations for each parameter and token."""
+    """Convert measured tokens per second to FLOP/s, at a Transformer's six operations per parameter and token."""
     rates = {int(m["parameters"]): 6 * m["parameters"] * float(m["target_tokens_per_second"]) for m in models.values()}
     if min(*rates, *rates.values()) <= 0:
         raise ValueError("no rate")
@@ -61,7 +61,7 @@ def current(on_gpu: bool) -> Speed:
 
 
 def record(result: dict[str, Any]) -> None:
-    """It joins the other models that were measured on the same device, and replaces those of another."""
+    """Save a benchmark result. Earlier results from the same device are kept, and those from another are discarded."""
     earlier = _stored() if PATH.exists() else {}
     models = earlier["models"] if earlier.get("device") == result["device"] else {}
     models[result["model"]] = {key: result[key] for key in _KEPT}

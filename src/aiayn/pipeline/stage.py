@@ -1,4 +1,4 @@
-"""What a stage is: one folder of results, of some kind, made from other stages under typed settings."""
+"""Defines a stage: one step of the pipeline, which fills one folder from its settings and from earlier stages."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class StageSettings(Section):
     not_in_recipe: ClassVar[set[str]] = set()
 
     def in_recipe(self) -> dict[str, Any]:
-        """A field at its default is left out, so that adding one makes nothing stale."""
+        """The settings that go into the recipe. Defaults are left out, so that adding a setting makes nothing stale."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude=self.not_in_recipe)
 
     def source_files(self) -> tuple[str, ...]:
@@ -36,33 +36,35 @@ S = TypeVar("S", bound=StageSettings)
 
 @dataclass(frozen=True)
 class Job(Generic[S]):
-    """What a kind's function is given. It fills `folder` from the folders in `inputs`."""
+    """The argument of a kind's `make` function, which fills `folder` from the folders in `inputs`."""
 
     folder: Path
     inputs: dict[str, Path]
     settings: S
     threads: int = 1
-    pause_at: float = math.inf  # On a cluster: when, by the clock, a training must save and end.
-    port: int | None = None  # In a training that spans nodes: where the first node listens.
+    pause_at: float = math.inf  # On a cluster: the Unix time at which training must save and exit.
+    port: int | None = None  # When training on several nodes: the port on which the first node listens.
 
 
 @dataclass(frozen=True)
 class Kind(Generic[S]):
-    """All that the pipeline knows about one sort of stage."""
+    """Everything that the pipeline knows about one kind of stage."""
 
     rule: str  # In workflow/rules/.
     folder: str  # Under results/SUITE.
     settings: type[S]
-    make: Callable[[Job[S]], str | None]  # If it reuses what another version of the code made, it returns that version.
+    # Does the work. If it reuses a result that another version of the code made, it returns that version.
+    make: Callable[[Job[S]], str | None]
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
-    version: int = 1  # Part of every recipe from here on: raising it makes all of those stale.
+    version: int = 1  # Part of the recipe. Raising it makes this kind's stages, and all that follow them, stale.
     variant: str = ""  # Tells apart two kinds that share a rule.
     uses_model: bool = False  # It runs a model, on a GPU if there is one.
     costly: bool = False  # It can take days, so an edit to its code does not make it run again.
-    can_be_redone: Callable[[Path, S], bool] | None = None  # If that takes more than its inputs: whether all is there.
+    # For a kind that needs more than its inputs to run again: checks that those other files still exist.
+    can_be_redone: Callable[[Path, S], bool] | None = None
     keeps_folder: bool = False  # Users may have files of their own in its folder, so a job does not empty that.
-    holds_text: bool = False  # The corpus could be read back from its files.
+    holds_text: bool = False  # The corpus's text could be recovered from its files.
 
     @property
     def name(self) -> str:
@@ -83,7 +85,7 @@ class Kind(Generic[S]):
 @dataclass(frozen=True, eq=False)
 class Stage(Generic[S]):
     kind: Kind[S]
-    name: str  # Of its download, corpus or run.
+    name: str  # The name of its download, corpus or run.
     folder: Path
     settings: S
     inputs: dict[str, "Stage[Any]"] = field(default_factory=dict)
@@ -95,13 +97,13 @@ class Stage(Generic[S]):
 
     @cached_property
     def recipe(self) -> str:
-        """A hash of all that decides the result: the version, the settings, and the recipes upstream."""
+        """A hash of everything that determines the result: the version, the settings, and the recipes upstream."""
         upstream = {name: stage.recipe for name, stage in self.inputs.items()}
         return digest_of([self.rule, self.kind.version, self.settings.in_recipe(), upstream])
 
     @cached_property
     def outputs(self) -> list[Path]:
-        """What its rule declares."""
+        """The outputs that its Snakemake rule declares."""
         names = self.settings.file_names()
         return [self.folder / output.format_map(names) for output in self.kind.outputs] or [self.folder]
 

@@ -1,4 +1,4 @@
-"""Which stages do not hold what they would make now, and why. Stamps decide, and file dates count for nothing."""
+"""Finds the stages that are stale, and why. This depends only on stamps and checksums, never on file dates."""
 
 from collections.abc import Collection, Mapping
 from enum import StrEnum
@@ -13,28 +13,30 @@ class Reason(StrEnum):
     UNFINISHED = "unfinished"
     SETTINGS = "settings-changed"
     DAMAGED = "files-damaged"
-    INPUT = "input-changed"  # An input has been made anew, with other content than this stage read.
+    INPUT = "input-changed"  # An input has been rebuilt, and its content differs from what this stage read.
     CODE = "code-changed"
     FORCED = "forced"
     INTERRUPTED = "interrupted"  # Snakemake did not see its job end, and will run it again.
     REHEARSAL = "rehearsal"
-    FOLLOWS = "follows"  # It is right for the inputs that are there, but one of those is about to change.
+    FOLLOWS = "follows"  # It matches its current inputs, but one of those is about to change.
 
 
 Reasons = dict[AnyStage, Reason]
-# After these, a stage may hold other content under the same recipe. After the others, it is expected not to.
+# A stage that reruns for one of these reasons may produce different content under the same recipe. For the other
+# reasons, that is not expected.
 _MAY_CHANGE = (Reason.INPUT, Reason.CODE, Reason.FORCED, Reason.FOLLOWS)
 
 
 def judge(graph: Graph, asked: Mapping[AnyStage, Reason] = {}, only: Collection[str] | None = None) -> Reasons:
-    """The stages that are not current. `asked` adds those that must run for a reason that no stamp shows.
+    """The stale stages, each with its reason. `asked` adds stages that must run for a reason that no stamp shows.
 
-    A published copy has `only` some of the files. Nothing in it can be made again, so its code is not judged.
+    For a published copy, `only` names the files that it has. Nothing there can be rebuilt, so code changes are ignored.
     """
     found = {stage: stamps.read(stage.folder) for stage in graph.stages.values()}
     own = {stage: asked.get(stage) or _why_stale(stage, found, graph.suite.verify, only) for stage in found}
     outputs = {stage for evaluation in graph.evaluations.values() for stage in evaluation.stages}
-    # No two trainings end with the same files. So if a run's model needs its training again, RUN/last follows.
+    # Training twice never gives identical files. So if a run's model needs its training stage to run again, RUN/last
+    # must be rebuilt too.
     needed = {training for training in graph.trainings.values() if own[graph.model_of(training)]}
 
     reasons: Reasons = {}
@@ -68,7 +70,7 @@ def _why_stale(
     if stamp.damaged_files(stage.folder, caches.fresh_checksum if verify else caches.checksum, only):
         return Reason.DAMAGED
     for name, upstream in stage.inputs.items():
-        # An input may be absent, as when downloads are deleted. It may not differ from the one that was read.
+        # An input may be missing, as when downloads are deleted. But if it exists, it must be the one that was read.
         theirs = found[upstream]
         if theirs and theirs.recipe == upstream.recipe and theirs.digest != stamp.made_from.get(name):
             return Reason.INPUT

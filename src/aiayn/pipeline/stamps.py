@@ -36,14 +36,14 @@ class Stamp(BaseModel):
     settings: dict[str, Any]
     made_from: dict[str, str | None]  # The digest of each input.
     files: dict[str, FileFacts]
-    digest: str  # Stands for the content of the files.
+    digest: str  # One hash of the content of all the files.
     code: str = code_version.FIRST
     commit: str | None = None
 
     def damaged_files(
         self, folder: Path, checksum: Callable[[Path], str] = caches.checksum, only: Collection[str] | None = None
     ) -> list[Path]:
-        """Those that are missing or changed. With `only`, files of other names are not looked for."""
+        """The files that are missing or changed. With `only`, just the files with those names are checked."""
         names = [name for name in self.files if only is None or name in only]
         return [folder / name for name in names if not self.files[name].match(folder / name, checksum)]
 
@@ -52,7 +52,7 @@ def write(job: Job[Any], kind: Kind[Any], recipe: str, code: str, made_from: dic
     paths = [path for path in sorted(job.folder.glob("[!.]*")) if path.is_file()]
     if kind.keeps_folder:
         paths = [path for path in paths if path.name in kind.outputs]
-    # People open log.csv in a spreadsheet and save it, which must not cost them a run.
+    # log.csv gets no checksum, so that opening and saving it in a spreadsheet does not make the run stale.
     files = {path.name: FileFacts.of(path).model_dump() for path in paths if path.name not in (STAMP, "log.csv")}
     stamp = Stamp.model_validate(
         {

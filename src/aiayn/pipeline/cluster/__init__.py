@@ -1,1 +1,1 @@
-"""Jobs on a Slurm cluster, and trainings that take several processes."""
+"""Jobs on a Slurm cluster, and training in several processes."""

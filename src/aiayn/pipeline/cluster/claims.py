@@ -1,7 +1,7 @@
-"""Whether a job is writing a stage's folder, here or on another node.
+"""Finds out whether a job is writing a stage's folder, here or on another node.
 
-Some cluster file systems keep a lock to the node that took it. So a submitted job also leaves a file
-with its number, which counts for as long as Slurm lists that job as started.
+On some cluster file systems, a lock is visible only on the node that took it. So a submitted job also creates a file
+named after its job id. That file counts as a lock for as long as Slurm lists the job as started.
 """
 
 import random
@@ -22,16 +22,16 @@ def is_taken(folder: Path, own_job: str = "") -> bool:
     if others and shutil.which("squeue"):
         command = ["squeue", "--noheader", "--me", "--states=RUNNING,COMPLETING,SUSPENDED", "--format=%A"]
         started = subprocess.run(command, capture_output=True, text=True, check=False)
-        if started.returncode or others & set(started.stdout.split()):  # With no answer, assume the worst.
+        if started.returncode or others & set(started.stdout.split()):  # If squeue fails, assume that they are running.
             return True
     return locks.is_held(job_files.lock_path(folder))
 
 
 @contextmanager
 def take(folder: Path, job: str, deadline: float) -> Iterator[bool]:
-    """Wait for the job of a killed Snakemake to end. Yields false if the clock reaches `deadline` first."""
+    """Claim the folder, after waiting for any earlier job that outlived its Snakemake. Yields False at `deadline`."""
     claim = SCRATCH / folder / f"{job}.slurm"
-    claim.touch()  # Before looking, so that of two jobs at least one sees the other.
+    claim.touch()  # Claim before checking, so that of two simultaneous jobs at least one sees the other.
     if taken := is_taken(folder, job):
         locks.say_waiting(folder)
     while taken and time.time() < deadline:

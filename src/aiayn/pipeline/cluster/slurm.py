@@ -1,8 +1,8 @@
 """Runs a submitted job: `python -m aiayn.pipeline.cluster.slurm FOLDER/stamp.json THREADS`.
 
-It spreads a training over the job's nodes, and puts the job back in the queue ahead of the time limit or
-after a passing fault. Snakemake sees one long job, so this can happen any number of times with no retry,
-and a diverged training is never run again. It stays outside any container, where Slurm's commands are.
+It starts training on all of the job's nodes, and requeues the job before the time limit or after a temporary failure.
+Snakemake sees one long job, so this can happen any number of times without Snakemake's retries, and a diverged run is
+never restarted. This module runs outside any container, since it needs Slurm's commands.
 """
 
 import math
@@ -26,11 +26,12 @@ from aiayn.pipeline.stage import STAMP
 from aiayn.pipeline.stages.training import TRAIN, TrainingSettings
 from aiayn.training.checkpoints import DIVERGED, STATE
 
-_MARGIN = 300  # Seconds left for the last update and the save, or a quarter of a shorter job.
+# Seconds reserved for the last update and for saving. A short job reserves a quarter of its time instead.
+_MARGIN = 300
 
 
 def seconds_of(time_left: str) -> float:
-    """squeue writes [[days-]hours:]minutes:seconds, or a word such as UNLIMITED."""
+    """Convert squeue's time, which is [[days-]hours:]minutes:seconds or a word such as UNLIMITED, to seconds."""
     parts = time_left.replace("-", ":").split(":")
     if not all(part.isdigit() for part in parts):
         return math.inf
@@ -44,7 +45,7 @@ def seconds_of(time_left: str) -> float:
     reraise=True,
 )
 def _slurm(*command: str) -> str:
-    """A busy controller may fail to answer for a minute, which must not end days of training."""
+    """Run a Slurm command, with retries. A busy controller may not answer for a minute, which must not end training."""
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise InputError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
@@ -69,7 +70,7 @@ def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
         spread = [f"--nodes={nodes}", f"--ntasks={nodes}", f"--cpus-per-task={cpus}", "--kill-on-bad-exit"]
         command = ["srun", *spread, *command, f"--port={port}"]
 
-    with claims.take(folder, job, deadline) as ours:  # Wait here, where no other node is waiting for us.
+    with claims.take(folder, job, deadline) as ours:  # Wait before the other nodes start, so that they do not time out.
         if ours:
             before = _saves(folder)
             # A rehearsal pauses after its first update, to show that this cluster lets a job requeue itself.
@@ -80,12 +81,12 @@ def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
             file.failure_path.unlink(missing_ok=True)
     progress.say(f"{folder}: putting Slurm job {job} back in the queue.")
     _slurm("scontrol", "requeue", job)
-    signal.pause()  # Slurm ends us.
+    signal.pause()  # Slurm now kills this process.
     return 1
 
 
 def _worth_retrying(job: str, file: JobFile, advanced: bool) -> bool:
-    """Whether a failure may be the machine's. One that comes again before the next save is taken to be the run's."""
+    """Whether the machine may be to blame for a failure. If the job failed without saving any progress, the run is."""
     failure = file.failure_path
     if not advanced or not failure.exists() or DIVERGED in failure.read_text(encoding="utf-8"):
         return False
@@ -93,7 +94,8 @@ def _worth_retrying(job: str, file: JobFile, advanced: bool) -> bool:
 
 
 def _run(command: list[str]) -> int:
-    before = signal.signal(signal.SIGTERM, lambda *_: None)  # The job gets it too, and needs time to save.
+    # The child process gets SIGTERM too, and needs time to save.
+    before = signal.signal(signal.SIGTERM, lambda *_: None)
     status = subprocess.run(command, check=False).returncode
     signal.signal(signal.SIGTERM, before)
     return status

@@ -1,4 +1,4 @@
-"""Training in several processes: torchrun on each node, and a job of its own as each rank."""
+"""Training in several processes: torchrun runs on each node, and starts one process for each rank."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ from aiayn.pipeline.stage import STAMP, Job
 
 
 def node_rank(port: int | None) -> int:
-    """Only a training that spans nodes is given a port."""
+    """This node's rank. `port` is set only when training runs on several nodes."""
     return int(os.environ["SLURM_NODEID"]) if port else 0
 
 
@@ -35,13 +35,13 @@ def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
     else:
         flags += ["--nnodes=1", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--rdzv-conf=is_host=1"]
         flags += ["--local-addr=127.0.0.1"]
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Or torchrun would undo `nohup`.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Otherwise torchrun would undo `nohup`.
         flags += ["--signals-to-handle=SIGTERM,SIGINT,SIGQUIT"]
     threads = max(1, job.threads // processes)
     rank = ["aiayn.pipeline.jobs", str(job.folder / STAMP), str(threads)]
     rank += [f"--pause-at={job.pause_at}", f"--rank-of={os.getpid()}"]
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    logging.disable(logging.ERROR)  # torchrun's own account of a failure buries the cause.
+    logging.disable(logging.ERROR)  # torchrun's own error report would bury the real cause.
     try:
         run.run(run.parse_args([*flags, "--module", *rank]))
     except SignalException:
@@ -55,14 +55,14 @@ def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """torchrun gives each rank a session of its own, which `kill -9` on the job would otherwise miss."""
+    """Kill this process when its parent dies. Each rank has its own session, so `kill -9` on the job would miss it."""
     while os.getppid() == parent:
         time.sleep(0.2)
     signal.raise_signal(signal.SIGKILL)
 
 
 def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callable[[], None]) -> None:
-    """Be one of the processes that `start` has started."""
+    """Run one of the ranks that `start` has launched."""
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     from torch.distributed import DistError
 
@@ -73,7 +73,7 @@ def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callab
             train()
         return
     except SystemExit as error:
-        file.record_failure(str(error))  # The job says it, once.
+        file.record_failure(str(error))  # The parent job prints it, once for all ranks.
     except KeyboardInterrupt as stop:
         if os.environ["RANK"] == "0" and str(stop):
             progress.say(str(stop))
@@ -82,7 +82,8 @@ def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callab
             raise
         message = f"Training process {os.environ['RANK']} lost touch with another: {str(error).splitlines()[0]}"
         progress.log(message)
-        time.sleep(1)  # If the other was killed, torchrun ends this one meanwhile, and reports the real cause.
+        # If the other process was killed, torchrun ends this one during the wait, and reports the real cause.
+        time.sleep(1)
         file.record_failure(f"Error: {message}")
     signal.alarm(5)  # An orderly exit could wait for a process that is gone. The alarm ends that wait.
     sys.exit(1)

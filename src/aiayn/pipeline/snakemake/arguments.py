@@ -1,4 +1,4 @@
-"""Snakemake's command line, as far as a command must know it before Snakemake starts."""
+"""Parses the parts of Snakemake's command line that a command must know before Snakemake starts."""
 
 import json
 import os
@@ -42,7 +42,10 @@ class Arguments:
         return any(word.startswith(shortest) and flag.startswith(word) for word in self.words)
 
     def split_off(self, *flags: str, single: bool = False) -> tuple[list[str], "Arguments"]:
-        """The values of a flag, and the command line without it. Unless `single`, it takes all up to the next flag."""
+        """Return a flag's values, and the command line without it.
+
+        Unless `single`, the values run up to the next flag.
+        """
         values, rest, taking = [], [], False
         for word in self.words:
             flag, equals, value = word.partition("=")
@@ -58,12 +61,12 @@ class Arguments:
         return values, Arguments(tuple(rest))
 
     def plus(self, *words: str) -> "Arguments":
-        """Everything after `--` is a target, so flags go before it."""
+        """Add flags. They go before any `--`, since everything after that is a target."""
         end = self.words.index("--") if "--" in self.words else len(self.words)
         return Arguments((*self.words[:end], *words, *self.words[end:]))
 
     def with_values(self, flags: tuple[str, ...], *more: str) -> "Arguments":
-        """Given twice, a flag would lose its first values."""
+        """Add values to a flag. Simply repeating the flag would discard its earlier values."""
         values, rest = self.split_off(*flags)
         return rest.plus(flags[0], *values, *more)
 
@@ -84,7 +87,7 @@ class Arguments:
 
     @cached_property
     def profile(self) -> dict[str, Any]:
-        """The settings of the profiles in use. The workflow's own profile beats the user's."""
+        """The settings of the profiles in use. The workflow's own profile overrides the user's."""
         names = self.split_off("--profile", single=True)[0] or [os.environ.get("SNAKEMAKE_PROFILE", "none")]
         of_workflow = (self.split_off("--workflow-profile", single=True)[0] or ["default"])[-1]
         places = [Path(), platformdirs.user_config_path("snakemake"), platformdirs.site_config_path("snakemake")]
@@ -103,7 +106,7 @@ class Arguments:
         return list(map(str, value)) if isinstance(value, list) else [str(value)]
 
     def with_absolute_paths(self) -> "Arguments":
-        """For use in another folder. Snakemake looks for its Snakefile and profiles in the one where it starts."""
+        """Make the Snakefile's and profiles' paths absolute, so that they still work after a change of directory."""
         arguments = self
         if Path("Snakefile").exists() and not self.has("--snakefile", "-s"):
             arguments = self.plus("--snakefile", "Snakefile")
@@ -121,7 +124,7 @@ class Arguments:
 
 
 def _read_profile(candidates: list[Path]) -> dict[str, Any]:
-    """Of the first that is there. Snakemake itself reports one that is missing or broken."""
+    """Read the first profile that exists. Snakemake itself reports one that is missing or broken."""
     for candidate in candidates:
         files = (
             [candidate] if candidate.is_file() else [*candidate.glob("config*.yaml"), *candidate.glob("profile*.yaml")]

@@ -1,4 +1,4 @@
-"""Two things about a result's files that would make Snakemake refuse a job, and how they are put right."""
+"""Fixes two things that would make Snakemake refuse a job: read-only result files, and files dated in the future."""
 
 import os
 import time
@@ -18,7 +18,10 @@ def make_writable(paths: Iterable[Path]) -> bool:
 
 
 def bring_back_future_dates(stages: Iterable[AnyStage]) -> None:
-    """Snakemake fails a job whose input is newer than its output, as after a copy from a machine with a fast clock."""
+    """Reset modification times that are in the future, as after a copy from a machine whose clock is ahead.
+
+    Snakemake fails a job whose input is newer than its output.
+    """
     now = time.time()
     for stage in stages:
         for path in (stage.folder, *stage.folder.iterdir()) if stage.folder.is_dir() else ():

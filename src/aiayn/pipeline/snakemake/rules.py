@@ -1,7 +1,8 @@
 """What the rules in workflow/rules/ call to fill in their inputs, parameters and resources.
 
-Snakemake goes by file dates, which mean nothing after a copy or `dvc pull`. So a stage that its stamp shows to be
-current has its inputs given as `ancient`, and a stale one gets one more input: a marker written just now.
+Snakemake decides what to rerun from file dates, which mean nothing after a copy or `dvc pull`. So we decide from the
+stamps instead. A current stage has its inputs marked `ancient`, so that Snakemake ignores their dates. A stale stage
+gets one more input, a newly written marker file, so that Snakemake reruns it.
 """
 
 import difflib
@@ -37,7 +38,7 @@ class Stages:
     def __init__(self, session: Session) -> None:
         self._session, self._graph = session, Graph(session.suite)
         self._targets = self._graph.targets()
-        # In a rehearsal, the runs lie in results/SUITE/rehearsal/, and the data is the suite's own.
+        # A rehearsal's runs are in results/SUITE/rehearsal/, but its data is in the suite's usual folder.
         self.suite_pattern = re.escape(session.suite.name) + "(/rehearsal)?" * session.suite.rehearse
 
     def _stage(self, rule: str, wildcards: Wildcards) -> AnyStage:
@@ -66,10 +67,10 @@ class Stages:
         return stage.folder in self._session.stale
 
     def reads(self, rule: str, *patterns: str) -> OfJob:
-        """The files of these forms among those that the job's upstream stages declare.
+        """An input function that lists the upstream stages' outputs which match these patterns.
 
-        A current stage lists no stale input. That input may be absent, or be made again for another run's
-        sake, and neither is a reason to run this one.
+        A current stage does not list its stale inputs. Such an input may have been deleted, or may be rebuilt for
+        another run, and neither is a reason to rerun this stage.
         """
         forms = [re.compile(".+".join(map(re.escape, re.split(r"\{\w+\}", pattern)))) for pattern in patterns]
 
@@ -85,7 +86,7 @@ class Stages:
         return of_job
 
     def own_files(self, rule: str) -> OfJob:
-        """The user's files that the job reads. Snakemake would fail a job whose input is dated in the future."""
+        """The user's files that the job reads. Any dated in the future is left out, or Snakemake would fail the job."""
 
         def of_job(wildcards: Wildcards) -> list[str]:
             files = self._stage(rule, wildcards).settings.files
@@ -133,10 +134,11 @@ class Stages:
         if not cluster:
             return {"local_gpus": resource(lambda asked: asked.gpus)}
         return {
-            "cpus_per_task": resource(lambda asked: asked.threads),  # Snakemake caps threads at the login node's.
+            # Snakemake would cap `threads` at the login node's core count.
+            "cpus_per_task": resource(lambda asked: asked.threads),
             "gres": resource(lambda asked: f"gpu:{asked.gpus}" if asked.gpus else None),
             "nodes": resource(lambda asked: asked.nodes),
-            # Without these three, the Slurm plugin runs a job of several nodes on the first alone.
+            # Without these three, the Slurm plugin runs a multi-node job only on its first node.
             "mpi": resource(lambda asked: "srun" if asked.nodes > 1 else None),
             "tasks": resource(lambda asked: asked.nodes if asked.nodes > 1 else None),
             "tasks_per_gpu": resource(lambda asked: 0 if asked.nodes > 1 else None),
@@ -144,7 +146,10 @@ class Stages:
 
     @property
     def target_names(self) -> list[str]:
-        """A target that waits for a treebank is among them, so that asking for it says what to supply."""
+        """The named targets.
+
+        Those that lack a treebank are included, so that asking for one explains what to provide.
+        """
         waiting = [*self._graph.waiting, "table4"] if self._graph.waiting else []
         return [name for name in dict.fromkeys([*self._targets, *waiting]) if name != "all"]
 

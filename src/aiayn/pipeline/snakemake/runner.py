@@ -37,7 +37,7 @@ class EventFile:
         events = []
         for line in lines:
             self._offset += len(line) + 1
-            with contextlib.suppress(ValueError):  # A full disk or a kill may cut a line.
+            with contextlib.suppress(ValueError):  # A full disk or a kill may leave a truncated line.
                 events.append(json.loads(line))
         return events
 
@@ -46,7 +46,7 @@ class EventFile:
 class SnakemakeJob:
     rule: str
     label: str
-    stage: AnyStage | None  # A target or a rule of the user's has none.
+    stage: AnyStage | None  # None for a named target or one of the user's own rules.
     forced: bool
 
     @classmethod
@@ -91,11 +91,14 @@ def run(arguments: Arguments, stderr: io.StringIO | None = None) -> int:
 
 
 def dry_run(arguments: Arguments, session: Session, graph: Graph, *, apart: bool) -> list[SnakemakeJob]:
-    """The jobs that this command line would run. It takes a process `apart` if Snakemake is running in this one."""
+    """The jobs that this command line would run.
+
+    With `apart`, the dry run uses a subprocess. That is needed when Snakemake is already running in this process.
+    """
     events = EventFile(session.folder / "dry-run.jsonl")
     events.path.unlink(missing_ok=True)
     _, arguments = arguments.split_off("--logger", single=True)
-    # With `--quiet` alone, a dry run would list no jobs.
+    # `--quiet host` overrides a plain `--quiet` from the user, under which a dry run would list no jobs.
     arguments = with_events(with_session(arguments, session), events.path).plus("--dry-run", "--quiet", "host")
     if apart:
         command = [sys.executable, "-m", "snakemake", *arguments.words]

@@ -1,6 +1,6 @@
-"""One command's view of a suite, in a file that every Snakemake process of that command reads.
+"""A snapshot of a suite's settings and stale stages, in a file that every Snakemake process of one command reads.
 
-So all of them go by the settings and the verdicts that the command began with, whatever is edited meanwhile.
+So all of those processes use the state from the start of the command, whatever is edited meanwhile.
 """
 
 import os
@@ -41,7 +41,10 @@ class Session(BaseModel):
         return self.folder / "session.json"
 
     def marker(self, reason: Reason) -> Path:
-        """Snakemake reruns a job that has an input newer than its outputs. A stale stage is given this one."""
+        """The marker file that a stale stage gets as an input.
+
+        It is newer than the outputs, so Snakemake reruns the job.
+        """
         return self.folder / reason
 
     def _write_markers(self) -> None:
@@ -50,6 +53,6 @@ class Session(BaseModel):
         ]
         for reason in set(self.stale.values()):
             marker = self.marker(reason)
-            marker.write_text(str(time.time_ns()))  # Snakemake overlooks an input whose content it has seen before.
+            marker.write_text(str(time.time_ns()))  # The content must be new, or Snakemake would ignore the new date.
             if dates and marker.stat().st_mtime <= max(dates):
                 os.utime(marker, (max(dates) + 0.001,) * 2)

@@ -18,12 +18,15 @@ class AverageSettings(StageSettings):
     model: ModelSettings
     corpus: str
     languages: Languages
-    last: bool = False  # Take the last checkpoint alone, as Table 3 does.
+    last: bool = False  # Use only the last checkpoint, as Table 3 does.
     kept: Path
 
 
 def average(job: Job[AverageSettings]) -> str | None:
-    """The training left its checkpoints in a kept folder. Their mean goes there too, and takes their place."""
+    """Average the checkpoints that training left in kept/, and write the model folder.
+
+    The averaged model is also stored in kept/, where it replaces all checkpoints but the last.
+    """
     from aiayn.models import averaging
     from aiayn.models.folder import save_model
 
@@ -53,13 +56,13 @@ def average(job: Job[AverageSettings]) -> str | None:
 
 
 def _checkpoints_on_disk(folder: Path) -> dict[int, Path] | None:
-    """Those that the training.json in `folder` lists, unless one of them is gone."""
+    """The checkpoints that the training.json in `folder` lists, or None if any of them is missing."""
     files = kept.checkpoints_of(folder.parent, read_json(folder / SUMMARY))
     return files if all(path.is_file() for path in files.values()) else None
 
 
 def _with_checkpoints_again(model: KeptModel, training: Path) -> KeptModel | None:
-    """A new kept folder, for a different version of the code to average."""
+    """Put the checkpoints into a new folder in kept/, so that a changed version of the code can average them again."""
     files, record = _checkpoints_on_disk(training), model.record
     if not files:
         return None

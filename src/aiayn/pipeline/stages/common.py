@@ -15,7 +15,7 @@ from aiayn.pipeline.stage import StageSettings
 Languages = tuple[str, str]
 VOCABULARY = "vocabulary.model"
 SCORED = ("dev", "test")
-# Every search goes through these.
+# The source files that every search depends on.
 SEARCH_CODE = ("inference/search.py", "models/interface.py", "models/kernels.py", "models/onednn.py", "data/bpe.py")
 
 
@@ -23,7 +23,8 @@ class RunsAModel(StageSettings):
     not_in_recipe: ClassVar[set[str]] = {"machine", "architecture"}
 
     machine: MachineSettings
-    architecture: str = ModelSettings().architecture  # The model's recipe has it already.
+    # Left out of the recipe, since the model's recipe already covers it.
+    architecture: str = ModelSettings().architecture
 
     def source_files(self) -> tuple[str, ...]:
         return (architectures.source_file(self.architecture),)
@@ -35,7 +36,7 @@ def token_folders(inputs: dict[str, Path]) -> list[Path]:
 
 
 def say_counts(folder: Path, unit: str, counts: dict[str, Counter[str]], published: Mapping[str, int] = {}) -> None:
-    """The screen gets the counts only if something was dropped."""
+    """Log the counts, and show them on the screen if anything was dropped. Warn if they differ from the published."""
     listing = ", ".join(f"{number:,} {reason}" for reason, number in counts["train"].items())
     line = f"{folder}: training {unit}: {listing}"
     if counts["train"].total() > counts["train"]["kept"]:
@@ -49,7 +50,7 @@ def say_counts(folder: Path, unit: str, counts: dict[str, Counter[str]], publish
 
 
 def check_unchanged(files: dict[str, list[str]], expected: dict[str, str]) -> None:
-    """The user's files were hashed for the recipe when the command began, and a job may read them much later."""
+    """Check that the user's files still match the checksums taken when the command began, which may be long ago."""
     for split, names in files.items():
         if joined_sha256(map(Path, names)) != expected[split]:
             raise InputError(f"The {split} files, such as {names[0]}, changed while the command ran. Run it again.")

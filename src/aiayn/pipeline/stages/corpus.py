@@ -27,11 +27,12 @@ def download(job: Job[DownloadSettings]) -> None:
 
     settings = job.settings
     entry = Download(url=settings.url, bytes=settings.bytes, sha256=settings.sha256)
-    partial = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")  # It outlives the job's folder.
+    # Outside the job's folder, which is emptied at each start, so that a download can resume.
+    partial = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")
     fetch(settings.name, entry, settings.mirror, job.folder / job.folder.name, partial)
 
 
-# Its checksum decides a download's content, so no code does.
+# A download's content is fixed by its checksum, so it depends on no source file.
 DOWNLOAD = Kind("download", "downloads/{name}", DownloadSettings, download, outputs=("{file}", STAMP), code=())
 
 
@@ -49,7 +50,7 @@ def generate(job: Job[GenerateSettings]) -> None:
 
     settings = job.settings
     pairs = sentence_pairs(settings.seed, settings.languages[1])
-    # In this order, asking for more training pairs leaves the other two splits alone.
+    # Test and dev come first, so that asking for more training pairs does not change them.
     for split, count in (("test", settings.test), ("dev", settings.dev), ("train", settings.train)):
         sides = zip(*islice(pairs, count), strict=True)
         for language, lines in zip(settings.languages, sides, strict=True):
@@ -75,8 +76,8 @@ class CleanSettings(StageSettings):
     dev: list[Part] = []
     test: list[Part] = []
     drop_unreadable: bool = False
-    sha256: dict[str, str] = {}  # Of the user's own files, by split.
-    lines: dict[str, int] = {}  # The published counts.
+    sha256: dict[str, str] = {}  # The checksums of the user's own files, by split.
+    lines: dict[str, int] = {}  # The published line counts.
     folder: str | None = None
     files: dict[str, list[str]] = {}
 
@@ -121,7 +122,7 @@ CLEAN = Kind(
 
 class TokenizeSettings(StageSettings):
     languages: Languages
-    shares: dict[str, tuple[int, int]]  # For each split to take, (k, n): the kth of n equal stretches of it.
+    shares: dict[str, tuple[int, int]]  # For each split to tokenize, (k, n): take the kth of n equal parts.
 
 
 def tokenize(job: Job[TokenizeSettings]) -> None:

@@ -84,7 +84,7 @@ def _encode(job: Job[EncodingSettings], vocabulary: "Vocabulary", unit: str) -> 
 
 
 def add_trees(job: Job[EncodingSettings]) -> None:
-    """The vocabulary and the ids of the gold trees, which come first, and the machine-parsed ones together."""
+    """Learn one vocabulary for the gold trees (the first input) and the machine-parsed trees, and encode them all."""
     learn_tree_bpe(job)
     encode_trees(replace(job, inputs=job.inputs | {"vocabulary": job.folder}))
     added = Counter[str]()

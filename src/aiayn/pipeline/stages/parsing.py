@@ -27,7 +27,7 @@ def open_parser(model: Path, machine: MachineSettings, search: SearchSettings, t
 class DecodeTreesSettings(RunsAModel):
     task: Task
     search: SearchSettings
-    lines: int | None = None  # A rehearsal decodes only so many.
+    lines: int | None = None  # A rehearsal decodes only this many lines.
 
 
 def decode_trees(job: Job[DecodeTreesSettings]) -> None:
@@ -80,7 +80,8 @@ def build_trees(job: Job[TreesSettings]) -> None:
             trees = [repair(right.words, output) for right, output in zip(gold, found, strict=True)]
             repaired[name] = sum(tree.symbols != output for tree, output in zip(trees, found, strict=True))
             write_lines(job.folder / f"{name}.trees", map(str, trees))
-            # EVALB finds punctuation by each file's own tags, and skips a sentence where the two differ.
+            # EVALB identifies punctuation by each file's own tags, and skips a sentence if the two files disagree. So
+            # it gets a copy with the gold tags.
             retagged = (tree.with_tags(right.tags) for tree, right in zip(trees, gold, strict=True))
             write_lines(job.folder / f"{name}.evalb", map(str, retagged))
         write_lines(job.folder / f"{split}.gold.evalb", map(str, gold))

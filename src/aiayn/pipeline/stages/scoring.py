@@ -11,7 +11,7 @@ from aiayn.pipeline.stages.parsing import SEARCHES, TreesSettings
 from aiayn.pipeline.stages.translation import TextSettings
 
 SCORES = "scores.json"
-SENTENCES = "sentences.json"  # What each sentence adds to a score, for the report to resample.
+SENTENCES = "sentences.json"  # Per-sentence statistics, which the report resamples for its intervals.
 
 
 def _write(folder: Path, scores: dict[str, Any], counts: dict[str, Any]) -> None:

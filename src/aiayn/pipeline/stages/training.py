@@ -1,4 +1,4 @@
-"""Training (sections 5.2 to 5.4), unless a training that is already finished can serve."""
+"""The training stage (sections 5.2 to 5.4). It reuses a finished model if one matches."""
 
 import csv
 import io
@@ -29,16 +29,16 @@ class TrainingSettings(StageSettings):
     task: Task = "translate"
     machine: MachineSettings
     kept: Path  # The folder of this run's finished models.
-    # These two are set for the job alone.
+    # These two are filled in only when the job's settings are written.
     model_recipe: str = ""  # The recipe of the model that this training is for.
-    retrain: bool = False  # The user has asked for a new start, even if a finished model fits.
+    retrain: bool = False  # The user has asked to retrain from scratch, even if a finished model matches.
 
     def source_files(self) -> tuple[str, ...]:
         return (architectures.source_file(self.model.architecture),)
 
 
 def identity_of(settings: TrainingSettings, inputs: dict[str, Path]) -> Identity:
-    """The stamps of the inputs must be there."""
+    """The identity of this training. The inputs must already have their stamps."""
     encoded, vocabulary = stamps.read(inputs["encoded"]), stamps.read(inputs["vocabulary"])
     assert encoded and vocabulary
     return Identity.of(TRAIN.version, encoded, vocabulary, settings.model, settings.train)
@@ -49,14 +49,15 @@ def train(job: Job[TrainingSettings]) -> None:
     if torchrun.node_rank(job.port) == 0 and _reuse_finished(job):
         return
     if job.port and torchrun.node_rank(job.port) > 0 and _finished_model(job):
-        return  # The first node is reusing it.
+        return  # The first node reuses the finished model, so there is nothing to do here.
     with gpus.claim(0 if settings.machine.device == "cpu" else settings.machine.gpus) as claimed:
         processes = len(claimed) or settings.machine.cpu_processes
         if processes > 1 or job.port:
             torchrun.start(job, settings.machine, processes)
         else:
             train_one_process(job)
-    if torchrun.node_rank(job.port) == 0 and (job.folder / SUMMARY).exists():  # Or else it paused for the time limit.
+    # There is no summary if training paused at the time limit.
+    if torchrun.node_rank(job.port) == 0 and (job.folder / SUMMARY).exists():
         run, identity = job.folder.parent, identity_of(settings, job.inputs)
         averaged = kept.checkpoints_of(run, read_json(job.folder / SUMMARY))
         kept.add(settings.kept, job.folder, averaged, settings.model_recipe, identity, settings.in_recipe())
@@ -101,7 +102,7 @@ def _finished_model(job: Job[TrainingSettings]) -> KeptModel | None:
 
 
 def _reuse_finished(job: Job[TrainingSettings]) -> bool:
-    """Fill the folder from a kept model, if one was trained on these very pairs with these settings."""
+    """Fill the folder from a kept model, if one was trained on the same pairs with the same settings."""
     settings, run = job.settings, job.folder.parent
     identity = identity_of(settings, job.inputs)
     if settings.retrain and kept.retire(settings.kept, identity, settings.model_recipe):
@@ -122,7 +123,7 @@ def _reuse_finished(job: Job[TrainingSettings]) -> bool:
 
 
 def _measure_on_new_dev_set(job: Job[TrainingSettings], model: KeptModel) -> None:
-    """The perplexities on record are of another dev set. Only the last checkpoint's can be measured again."""
+    """Replace the recorded perplexities after the dev set has changed. Only the last checkpoint's can be remeasured."""
     summary, perplexity = read_json(job.folder / SUMMARY), None
     last = model.checkpoint(summary["step"])
     if last:
@@ -138,7 +139,8 @@ def _measure_on_new_dev_set(job: Job[TrainingSettings], model: KeptModel) -> Non
 
 def _replace_perplexities(log: Path, last: float | None) -> None:
     heading, *rows = csv.reader(log.read_text(encoding="utf-8", errors="replace").splitlines() or [""])
-    if not rows or heading[-1:] != ["dev_perplexity"]:  # Someone has saved it in another form.
+    # The file has been saved in another layout, as by a spreadsheet.
+    if not rows or heading[-1:] != ["dev_perplexity"]:
         log.unlink()
         return
     rows = [[*row[:-1], ""] for row in rows]

@@ -10,7 +10,7 @@ from aiayn.pipeline.stages.common import SCORED, SEARCH_CODE, Languages, RunsAMo
 class DecodeSettings(RunsAModel):
     search: SearchSettings
     languages: Languages
-    lines: int | None = None  # A rehearsal decodes only so many.
+    lines: int | None = None  # A rehearsal decodes only this many lines.
 
 
 def decode(job: Job[DecodeSettings]) -> None:

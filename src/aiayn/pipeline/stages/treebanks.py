@@ -20,8 +20,8 @@ class ReadTreesSettings(StageSettings):
 
     task: Task
     downloads: dict[str, list[str]] = {}  # By split.
-    sha256: dict[str, str] = {}  # Of the user's own files, by split.
-    trees: dict[str, int] = {}  # The published counts.
+    sha256: dict[str, str] = {}  # The checksums of the user's own files, by split.
+    trees: dict[str, int] = {}  # The published tree counts.
     files: dict[str, list[str]] = {}
 
 
@@ -62,7 +62,10 @@ READ_TREES = Kind(
 
 
 class AgreementSearch(Section):
-    """It is not the run's own search, or tuning that would make the trees anew and retrain on them."""
+    """The search settings for parsing raw text.
+
+    They are separate from the run's own, since otherwise tuning the run's search would reparse the text and retrain.
+    """
 
     beam: int
     alpha: float
@@ -75,7 +78,7 @@ class AgreementSearch(Section):
 
 class AgreementSettings(RunsAModel):
     task: Task
-    languages: Languages  # Of the corpus whose source side is parsed.
+    languages: Languages  # The languages of the corpus whose source side is parsed.
     search: AgreementSearch
     sentences: int | None
     max_words: int
