@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from aiayn.config.settings import MAX_BEAM, Section
 
-_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
+_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names are used as folder names.
 Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 Keys = tuple[str | int, ...]
 TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
@@ -25,7 +25,7 @@ class Sides(Section):
 
 
 class Part(Sides):
-    """Two downloads, or two files in the corpus's `folder`. With `archive`, two members of one."""
+    """A source file and a target file: two downloads, two files in the corpus's `folder`, or members of `archive`."""
 
     archive: str | None = None
 
@@ -58,7 +58,7 @@ class Corpus(Section):
 
 
 class Agreement(Section):
-    """Raw text that a run and a second seed of it parse, keeping the trees that they share."""
+    """How to make trees from raw text: a run and a second seed of it both parse it, and identical parses are kept."""
 
     run: str
     corpus: str
@@ -69,7 +69,7 @@ class Agreement(Section):
 
 
 class Treebank(Section):
-    """Synthetic; or downloads; or, if it says what to `supply`, the user's files in a `folder`."""
+    """A treebank is synthetic, downloaded, or read from the user's `folder`. `supply` says what that should hold."""
 
     synthetic: Synthetic | None = None
     supply: str | None = None
@@ -79,8 +79,8 @@ class Treebank(Section):
     dev: list[_Text] = []
     test: list[_Text] = []
     trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
-    adds_to: str | None = None  # Its trees are machine-made, and join the training trees of that treebank.
-    agreement: Agreement | None = None  # Makes them, if no folder holds them.
+    adds_to: str | None = None  # Its trees are machine-parsed, and are added to this other treebank's training trees.
+    agreement: Agreement | None = None  # How to make those trees if there is no `folder`.
 
     @property
     def files(self) -> dict[str, list[str]]:
@@ -96,7 +96,7 @@ class LocalFiles(Section):
 
     files: dict[str, list[str]]
     sha256: dict[str, str]
-    bytes: int = 0  # Of the training files.
+    bytes: int = 0  # The total size of the training files.
 
 
 class Catalog(Section):
@@ -111,7 +111,7 @@ def _unlisted(file: Catalog, names: list[str]) -> str | None:
 
 
 def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
-    """The first entry that contradicts itself or names something which is not there, and what is wrong."""
+    """Return the keys of the first corpus that is inconsistent or refers to something missing, and the problem."""
     for name, corpus in file.corpora.items():
         languages = (corpus.languages.source, corpus.languages.target)
         if languages[0] == languages[1]:

@@ -1,8 +1,8 @@
 """Reading and checking the configuration, and working out each run's settings.
 
-Sources are laid over one another: the packaged files, ./config.yaml, then the command line.
-A later source beats an earlier one. Within a source, a run beats its suite, which beats the
-top level. So a setting given on the command line holds even where a suite has its own.
+The sources are read in order: the packaged files, ./config.yaml, then the command line. A later source overrides an
+earlier one. Within a source, a run overrides its suite, which overrides the top level. So a setting given on the
+command line applies even where a suite has its own value.
 """
 
 from collections.abc import Sequence
@@ -92,7 +92,7 @@ class _SuiteLoader:
         return InputError(locate(self._sources, keys, problem))
 
     def _merged(self, places: Sequence[Keys]) -> dict[str, Any]:
-        """What the sources say in these places. The last source's last place wins."""
+        """Merge the values that the sources have at these key paths. Later sources win, and within one, later paths."""
         found = (value_at(source.values, place) for source in self._sources for place in places)
         return reduce(merge, found, {})
 
@@ -136,7 +136,7 @@ class _SuiteLoader:
         return DataSettings(**self._merged(places))
 
     def _check_agreements(self, runs: dict[str, Run]) -> None:
-        """A treebank that two parsers make needs their run to be in this suite."""
+        """Check that the run which parses raw text for a machine-parsed treebank is in this suite."""
         for name in {run.corpus for run in runs.values()} - self._file.corpora.keys():
             bank = self._file.treebanks[name]
             if not bank.agreement or bank.folder:
@@ -147,7 +147,7 @@ class _SuiteLoader:
                 raise self._error(("treebanks", name, "agreement", "run"), why)
 
     def _overridden_edits(self, runs: dict[str, Run], data: dict[str, DataSettings]) -> list[str]:
-        """A note for each edit at the top level that reaches no run of this suite."""
+        """A note for each edited top-level setting that has no effect, because the suite overrides it for every run."""
         in_use = [run.model_dump() | {"data": data[run.corpus].model_dump()} for run in runs.values()]
         edits = self._file.model_dump(mode="json", include=set(Sections.model_fields), exclude_defaults=True)
         return [

@@ -14,7 +14,7 @@ from aiayn.config.suite import RunSettings
 
 class RunEntry(RunSettings):
     corpus: str | None = None
-    like: str | None = None  # The run that this one varies: what is not set here is as there.
+    like: str | None = None  # The baseline run. Settings that are not given here are taken from it.
     seeds: Annotated[int, Field(ge=1, le=100)] | None = None
 
 
@@ -47,14 +47,14 @@ class ConfigFile(Catalog, Sections):
 
     suite: str
     suites: dict[Name, SuiteEntry]
-    # The flags of `aiayn reproduce`, as bare `snakemake` takes them.
+    # These are flags of `aiayn reproduce`. Plain `snakemake` takes them as config keys.
     mirror: str | None = None
     rehearse: bool = False
     verify: bool = False
 
 
 def cross_check(file: ConfigFile) -> tuple[Keys, str] | None:
-    """The first entry that names something which is not there."""
+    """Return the keys of the first entry that refers to something missing, and the problem."""
     if file.suite not in file.suites:
         return ("suite",), f"there is no suite {file.suite!r}; the suites are {', '.join(file.suites)}"
     for name, entry in file.suites.items():

@@ -15,7 +15,7 @@ Device = Literal["auto", "cpu", "cuda"]
 Task = Literal["translate", "parse"]
 
 LEARNED_POSITIONS = 1024  # Later positions share the last vector.
-MAX_BEAM = 500  # A search's memory grows with the square of the beam.
+MAX_BEAM = 500  # The memory of beam search grows with the square of the beam size.
 MAX_BATCH_TOKENS = 10_000_000
 
 
@@ -73,7 +73,7 @@ PARSER_SEARCH = SearchSettings(alpha=0.3, max_extra_length=300)  # Section 6.3.
 
 
 class MachineSettings(Section):
-    """How the work is done, not what it computes: never part of a recipe."""
+    """Settings for how the work is done on this machine. Changing them never makes a result stale."""
 
     device: Device = "auto"
     micro_batch_tokens: PositiveInt | None = None

@@ -1,4 +1,4 @@
-"""The files and command-line values that settings come from, and the line on which each key stands."""
+"""Reads settings from files and the command line, and remembers each key's line number for error messages."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,8 @@ from aiayn.config.catalog import Keys
 from aiayn.config.schema import Sections
 from aiayn.errors import InputError
 
-# Text pasted from a page has no-break spaces, and YAML would start a line at a Unicode separator.
+# These characters are replaced before parsing. Text pasted from a web page has no-break spaces, and YAML would treat a
+# Unicode separator as a line break.
 _AS_TYPED = str.maketrans(dict.fromkeys("\xa0\u202f\x85\u2028\u2029", " ") | {"\ufeff": ""})
 
 
@@ -22,7 +23,10 @@ class Source:
 
 
 def read(path: Path) -> Source:
-    """Scalars stay strings until a setting's type is known: YAML would take 010 for 8 and `no` for false."""
+    """Read a YAML file, leaving scalars as strings until the setting's type is known.
+
+    YAML itself would read 010 as 8, and `no` as false.
+    """
     source = Source(str(path))
 
     def build(node: yaml.Node, keys: Keys) -> Any:
@@ -66,7 +70,7 @@ def from_command_line(values: dict[str, Any]) -> Source:
 
 
 def _with_nulls(value: Any) -> Any:
-    """Every value on the command line arrives as a string."""
+    """Turn the string "null" into None, since every value on the command line arrives as a string."""
     if isinstance(value, dict):
         return {key: _with_nulls(inner) for key, inner in value.items()}
     return None if value == "null" else value
@@ -82,7 +86,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         value: Any = text or None
         if text.startswith(("{", "[", '"', "'")):
             try:
-                value = yaml.load(text, yaml.BaseLoader)  # This loader builds strings, lists and dictionaries alone.
+                value = yaml.load(text, yaml.BaseLoader)  # This loader builds only strings, lists and dictionaries.
             except yaml.YAMLError:
                 raise InputError(f"--config {assignment}: the value is not valid YAML.") from None
         for part in reversed(key.split(".")):
@@ -94,7 +98,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
 def merge(base: Any, over: Any) -> Any:
     if isinstance(over, dict):
         base = base if isinstance(base, dict) else {}
-        # A heading with nothing under it changes nothing.
+        # An empty section, such as `train:` with nothing under it, changes nothing.
         empty = {key for key, value in over.items() if value is None and key in Sections.model_fields}
         return base | {key: merge(base.get(key), value) for key, value in over.items() if key not in empty}
     return base if over is None and isinstance(base, dict) else over
@@ -107,7 +111,7 @@ def value_at(values: Any, keys: Keys) -> Any:
 
 
 def locate(sources: list[Source], keys: Keys, problem: str) -> str:
-    """Name the last source that has this key or, failing that, the nearest key above it."""
+    """An error message that names the last source which sets this key or, if none does, its nearest parent key."""
     message = f"{'.'.join(map(str, keys))}: {problem}{'?' if 'did you mean' in problem else '.'}"
     for depth in range(len(keys), 0, -1):
         for source in reversed(sources):

@@ -24,13 +24,13 @@ class RunSettings(Section):
 
 
 class Run(RunSettings):
-    """One training. What it is for is decided once, when the config is loaded."""
+    """One model to train and evaluate. Its task and table are determined once, when the config is loaded."""
 
     corpus: str
     task: Task
     table: Table  # The paper's table in which it has a row.
     baseline: str | None = None  # The run that it is `like`.
-    seed_of: str | None = None  # The run that it repeats under another seed.
+    seed_of: str | None = None  # The run that this one repeats with another seed.
 
     def with_later_seed(self, by: int) -> "Run":
         train = self.train.model_copy(update={"seed": (self.train.seed + by) % 2**32})
@@ -45,7 +45,7 @@ class Suite(Section):
     corpora: dict[str, Corpus]
     treebanks: dict[str, Treebank]
     downloads: dict[str, Download]
-    notes: list[str]  # For the user, as about an edit that this suite overrides.
+    notes: list[str]  # Notes to show the user, such as that the suite overrides an edited setting.
     local_files: dict[str, LocalFiles] = {}  # By corpus or treebank. pipeline/local_data.py fills it.
     mirror: str | None = None
     rehearse: bool = False
@@ -53,12 +53,12 @@ class Suite(Section):
 
     @property
     def baselines(self) -> dict[str, str]:
-        """Each variant, and the run that it is `like`."""
+        """Maps each variant to the run that it is `like`."""
         return {name: run.baseline for name, run in self.runs.items() if run.baseline}
 
     @property
     def seeds(self) -> dict[str, list[str]]:
-        """For each run that has several seeds, its name under each of them. Its own name comes first."""
+        """Maps each run that has several seeds to the names of those seeds' runs, starting with its own name."""
         seeds: dict[str, list[str]] = {}
         for name, run in self.runs.items():
             if run.seed_of:
