@@ -1,7 +1,9 @@
 """Training batches: whole sentence pairs packed into rows of one fixed width.
 
-The paper groups sentences by length to save padding. Packing saves more, and every update has
-the same shape. A sentence sees only itself, so the mathematics is that of unpacked sentences.
+The paper groups sentences by length to save padding. Packing saves more, and gives every update the same shape.
+Attention is masked so that each sentence sees only itself, so the result is the same as without packing.
+
+Throughout, "real" tokens are those that are not padding.
 """
 
 import math
@@ -15,12 +17,13 @@ from aiayn.data.bpe import PAD
 from aiayn.data.encoded import Pairs, Sentences
 
 Ints = NDArray[np.int64]
-Renumber = Callable[[Ints, Ints], Ints]  # From ids and their positions, other positions.
-Row = list[int]  # The numbers of the pairs in one row.
+Renumber = Callable[[Ints, Ints], Ints]  # Maps ids and their ordinary positions to new positions.
+Row = list[int]  # The indices of the sentence pairs in one row.
 
-_POOL = 2048  # Pairs packed together. More of them fit closer, and take longer to search.
-_MIN_WIDTH = 48  # Narrow rows make attention cheap, but leave larger gaps.
-_WORD_STEP = 100  # At 1, most of the sinusoids would hardly tell two neighbouring words apart.
+_POOL = 2048  # How many pairs are packed at a time. A larger pool packs more tightly, but takes longer to search.
+_MIN_WIDTH = 48  # Narrow rows make attention cheap, but need more padding.
+# The distance between neighbouring words' positions. At 1, most sinusoids would hardly tell them apart.
+_WORD_STEP = 100
 
 
 class Batch(NamedTuple):
@@ -36,7 +39,7 @@ class Batch(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        """Real target tokens, EOS included."""
+        """The number of target tokens, including EOS and excluding padding."""
         return int(np.count_nonzero(self.target_segments))
 
     def renumbered(self, renumber: Renumber) -> "Batch":
@@ -46,23 +49,29 @@ class Batch(NamedTuple):
         )
 
     def share(self, rank: int, ranks: int) -> "Batch":
-        """One process's rows. With too few to go round it gets a row of padding, for it must still take part."""
+        """The rows for one process.
+
+        If there are too few rows, the process gets a row of padding, since it must still take part in the all-reduce.
+        """
         return Batch(*(array[rank::ranks] if rank < len(array) else np.zeros_like(array[:1]) for array in self))
 
     def padded(self, rows: int) -> "Batch":
         return Batch(*(np.pad(array, ((0, rows - len(array)), (0, 0))) for array in self))
 
     def split(self, max_tokens: int) -> list["Batch"]:
-        """The fewest equal micro-batches of at most `max_tokens` slots a side, or one row each."""
+        """Split into the fewest equal micro-batches that have at most `max_tokens` tokens per side, padding included.
+
+        A micro-batch always has at least one row.
+        """
         rows, width = len(self.source), max(self.source.shape[1], self.target.shape[1])
         parts = math.ceil(rows / max(1, max_tokens // width))
         return [Batch(*arrays) for arrays in zip(*(np.array_split(array, parts) for array in self), strict=True)]
 
 
 class Packer:
-    """Lays out the pairs of one corpus. Each side's width is in proportion to its mean length.
+    """Packs the pairs of one corpus into rows. Each side's row width is proportional to its mean sentence length.
 
-    Unless `packed`, each pair gets a row to itself.
+    If `packed` is false, each pair gets its own row.
     """
 
     def __init__(self, pairs: Pairs, packed: bool = True) -> None:
@@ -73,14 +82,14 @@ class Packer:
         self.widths = [max(n, round(per_row * mean)) for n, mean in zip(longest, means, strict=True)]
 
     def pack(self, numbers: Ints) -> list[Row]:
-        """Put each of these pairs in a row. A row takes pairs in turn, then those that best fill it."""
+        """Assign these pairs to rows. A row takes pairs in order until it is nearly full, then the largest that fit."""
         if not self._packed:
             return [[int(number)] for number in numbers]
         source, target = (side.lengths[numbers].astype(np.int32) for side in self.pairs)
         typical_source, typical_target = int(np.median(source)), int(np.median(target))
         size = source + target
         rows: list[Row] = []
-        gone = 1 << 20  # A packed pair's source length: it fits nowhere.
+        gone = 1 << 20  # Replaces the source length of a pair once it is packed, so that it fits in no other row.
         first = 0
         while first < len(numbers):
             row: Row = []
@@ -133,20 +142,20 @@ def _count_up(lengths: Ints) -> Ints:
 
 
 def by_words(starts_word: NDArray[np.bool_], positions: Ints) -> Ints:
-    """The `positions` of an encoder's or a decoder's inputs, renumbered for a parser with `positions: words`.
+    """Renumber the `positions` of the encoder's or decoder's inputs by word, for a parser with `positions: words`.
 
-    The pieces of the nth word, and the decoder from its (n - 1)th tag to its nth, share one position.
-    Otherwise the model must learn to count words to keep its place.
+    All pieces of the nth word share one position. The decoder has that same position after it has written tag n - 1,
+    until it writes tag n. Without this, the model must learn to count words to know which one comes next.
     """
     words, sentence_start = starts_word.cumsum(-1), np.arange(positions.shape[-1]) - positions
     return _WORD_STEP * (words - np.take_along_axis(words, sentence_start, -1))
 
 
 class Updates:
-    """An endless stream of batches of about `batch_tokens` real target tokens each.
+    """An endless stream of batches, each with about `batch_tokens` target tokens, not counting padding.
 
-    Every epoch shuffles the pairs anew and uses each once. The stream is a function of the seed
-    and of `cursor`, so a run resumes where it stopped without replaying anything.
+    Every epoch reshuffles the pairs and uses each once. The stream depends only on the seed and on `cursor`, so a run
+    can resume where it stopped without replaying earlier batches.
     """
 
     def __init__(
@@ -158,7 +167,7 @@ class Updates:
         sample = [row for pool in range(min(8, self._pools_per_epoch)) for row in self._rows_of(pool)]
         tokens_per_row = pairs.target.lengths[np.concatenate(sample)].sum() / len(sample)
         self._rows_per_update = max(1, round(batch_tokens / tokens_per_row))
-        self.cursor = cursor  # The pool, counted through all epochs, and the next row in it.
+        self.cursor = cursor  # The index of the pool, counted across all epochs, and of the next row in it.
         self._rows = self._rows_of(cursor[0])
 
     def _rows_of(self, pool: int) -> list[Row]:

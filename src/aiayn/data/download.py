@@ -13,12 +13,12 @@ from aiayn.errors import InputError
 from aiayn.files import sha256
 
 _TIMEOUT = (4, 8)  # Seconds to connect, and to wait for more bytes.
-# Seconds without a new byte before giving up: few for a server that has sent nothing, more for one that has.
+# Seconds without a new byte before giving up: the first if the server has sent nothing yet, otherwise the second.
 _PATIENCE = (3, 120)
 
 
 def fetch(name: str, download: Download, mirror: Path | None, path: Path, partial: Path) -> None:
-    """Write the file to `path`. What has arrived waits in `partial`, from which a later call goes on."""
+    """Download the file to `path`. Incomplete data is kept in `partial`, so that a later call can resume."""
     by_hand = f"Get the file some other way, save it as {mirror or 'DIR'}/{name}, and pass --mirror {mirror or 'DIR'}."
     if copy := in_mirror(name, download, mirror):
         origin = str(copy)
@@ -40,7 +40,7 @@ def fetch(name: str, download: Download, mirror: Path | None, path: Path, partia
 
 
 def in_mirror(name: str, download: Download, mirror: Path | None) -> Path | None:
-    """A mirror holds a file under its whole name or, if the size agrees, under the last part of it."""
+    """Find the file in the mirror, under its full name or, if the size matches, under its base name."""
     if not mirror:
         return None
     whole, bare = mirror / name, mirror / Path(name).name
@@ -48,11 +48,11 @@ def in_mirror(name: str, download: Download, mirror: Path | None) -> Path | None
 
 
 class _PassingFault(Exception):
-    """A fault that another try may get past."""
+    """A temporary failure, which is worth retrying."""
 
 
 def _download(download: Download, partial: Path) -> str | None:
-    """Try for as long as bytes keep coming. Returns what went wrong, if anything."""
+    """Keep retrying as long as the download makes progress. Returns what went wrong, if anything."""
     partial.touch()
     at_start = partial.stat().st_size
     while (size := partial.stat().st_size) < download.bytes:
@@ -86,7 +86,7 @@ def _get_beyond(size: int, download: Download, partial: Path) -> bool:
     except requests.HTTPError as error:
         assert error.response is not None
         status = error.response.status_code
-        if status == 416:  # The server's file is shorter than our part of it.
+        if status == 416:  # The server's file is shorter than what we already have.
             partial.write_bytes(b"")
         elif status < 500 and status not in (408, 429):
             raise
@@ -103,13 +103,16 @@ def _get_beyond(size: int, download: Download, partial: Path) -> bool:
 
 
 def _request(download: Download, partial: Path) -> None:
-    """Add the rest of the file. A server that ignores the range sends all of it again."""
+    """Request the rest of the file and append it.
+
+    If the server ignores the range, the file is written from the start.
+    """
     have = partial.stat().st_size
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with requests.get(download.url, headers=headers, stream=True, timeout=_TIMEOUT) as response:
         response.raise_for_status()
         is_page = "html" in response.headers.get("Content-Type", "")
-        if have and is_page:  # A notice of maintenance must not replace gigabytes.
+        if have and is_page:  # A maintenance page must not overwrite gigabytes of downloaded data.
             raise requests.ConnectionError
         with partial.open("ab" if response.status_code == 206 else "wb") as file:
             # The raw stream, because some servers label a .tgz as gzip-encoded and requests would unpack it.
@@ -119,4 +122,5 @@ def _request(download: Download, partial: Path) -> None:
                 if file.tell() > download.bytes + (1 << 20):
                     return
             if not is_page and "Content-Length" not in response.headers and file.tell() < download.bytes:
-                raise requests.ConnectionError  # With no length given, a cut looks like the end.
+                # Without Content-Length, a broken connection looks like the end of the file.
+                raise requests.ConnectionError

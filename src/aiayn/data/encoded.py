@@ -31,7 +31,8 @@ class Sentences:
     @classmethod
     def open(cls, prefix: Path) -> Self:
         ids = np.memmap(f"{prefix}.ids", _UINT16, "r")
-        ids[::2048].sum()  # Read every page once, in order. A network disk is slow at the random reads to come.
+        # Read every page once, in order, to cache it. Training's random reads are slow on a network disk.
+        ids[::2048].sum()
         return cls(ids, np.fromfile(f"{prefix}.lengths", _UINT16))
 
     def __len__(self) -> int:

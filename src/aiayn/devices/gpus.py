@@ -1,4 +1,4 @@
-"""The GPUs that the driver lists, and a claim on some of them. It needs no torch."""
+"""Listing the machine's GPUs, and reserving some of them for a job. This does not import torch."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ from aiayn.locks import try_lock
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 _HIDDEN = ("", "-1", "NoDevFiles")
-# Not TMPDIR, which Snakemake and users set for each job: all of a machine's jobs must look in one place.
+# Not TMPDIR, which Snakemake and users may set per job: all jobs on a machine must see the same lock files.
 _CLAIMS = Path("/tmp")
 
 
@@ -26,7 +26,7 @@ def _listing(program: str | None) -> bytes:
 
 
 def driver_has_one() -> bool:
-    """A GPU that the user or the scheduler has hidden does not count."""
+    """Whether the NVIDIA driver lists a GPU. GPUs that the user or the scheduler has hidden do not count."""
     listing = b"" if os.environ.get(_VARIABLE) in _HIDDEN else _listing(shutil.which("nvidia-smi"))
     return listing.startswith(b"GPU ") or b"version mismatch" in listing
 
@@ -41,9 +41,13 @@ def visible() -> list[str]:
 
 @contextmanager
 def claim(wanted: int) -> Iterator[list[str]]:
-    """Wait for `wanted` GPUs, or all there are, that no other job of this user's holds. Hides the rest from CUDA."""
+    """Wait until `wanted` GPUs (or all, if there are fewer) are free of this user's other jobs, and reserve them.
+
+    The other GPUs are hidden from CUDA.
+    """
     names = visible()
-    # Slurm may call every job's first GPU 0, and nodes may share /tmp. So each job has claims of its own on each node.
+    # Slurm may number every job's first GPU 0, and nodes may share /tmp. So each Slurm job has its own locks on each
+    # node.
     allocation = "-".join(os.environ.get(name, "local") for name in ("SLURM_JOB_ID", "SLURMD_NODENAME"))
     folder = _CLAIMS / f"aiayn-gpus-{os.getuid()}-{allocation}"
     for attempt in count():
@@ -55,7 +59,8 @@ def claim(wanted: int) -> Iterator[list[str]]:
                 if lock := try_lock(folder / hashlib.sha256(name.encode()).hexdigest()[:16]):
                     held.enter_context(lock)
                     taken.append(name)
-            if len(taken) == min(wanted, len(names)):  # All or none, or two jobs could each wait for the other.
+            # Take all or none, since two jobs that each held some could deadlock.
+            if len(taken) == min(wanted, len(names)):
                 if taken:
                     os.environ[_VARIABLE] = ",".join(taken)
                     progress.log(f"This job has GPU {', '.join(taken)}.")

@@ -25,7 +25,7 @@ _WAY_OUT = (
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    precision: str  # Of the matrix products: fp32, bf16 or, in a search, int8.
+    precision: str  # The precision of matrix products: fp32, bf16 or, in a search, int8.
 
     @property
     def bf16(self) -> bool:
@@ -33,7 +33,7 @@ class Hardware:
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of a matrix product's inputs."""
+        """The dtype of a matrix product's inputs."""
         return torch.bfloat16 if self.bf16 else torch.float32
 
     @property
@@ -45,14 +45,14 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
     def pinned(self, array: ArrayLike) -> torch.Tensor:
-        """In memory that a GPU can copy from while the host goes on."""
+        """The array as a tensor. With a GPU it is in pinned memory, so that it can be copied asynchronously."""
         if not self.is_gpu:
             return torch.as_tensor(array)
-        with torch.cuda.device(self.device):  # A new thread would use the first GPU.
+        with torch.cuda.device(self.device):  # Otherwise a new thread would use the first GPU.
             return torch.as_tensor(array).pin_memory()
 
     def can_compile(self) -> bool:
-        """It takes Triton, a C compiler and a card that is not too old."""
+        """Whether torch.compile works here. It needs Triton, a C compiler and a GPU that is not too old."""
         try:
             torch.compile(lambda x: x.sin() + 1, fullgraph=True)(torch.ones(8, device=self.device))
         except Exception:
@@ -64,7 +64,7 @@ class Hardware:
             torch.cuda.synchronize(self.device)
 
     def peak_bytes(self) -> int:
-        """So far: of tensors on a GPU, and of the whole process on a CPU."""
+        """The peak memory so far: that of the tensors on a GPU, or that of the whole process on a CPU."""
         if self.is_gpu:
             return torch.cuda.max_memory_allocated(self.device)
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -104,9 +104,10 @@ def choose(device: Device, precision: SearchPrecision) -> Hardware:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large freed blocks back to the system, and the next update must fault every page in again.
+    """Tell glibc to keep freed memory for reuse.
 
-    This holds for the whole process, so only aiayn's own commands call it.
+    By default it returns large blocks to the system, and the next update then has a page fault for every page. The
+    setting affects the whole process, so only aiayn's own commands call this.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4  # From malloc.h.

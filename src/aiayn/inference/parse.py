@@ -1,4 +1,4 @@
-"""Words to trees with a stored model (section 6.3)."""
+"""Parsing sentences with a stored model (section 6.3)."""
 
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ class Parser:
         self._model, self._vocabulary = freeze(stored.model, self._hardware), stored.vocabulary
 
     def read(self, sentence: str, where: str) -> list[str]:
-        """The words of a tokenized sentence that is within the limits."""
+        """Split a tokenized sentence into words, and check that it is within the length limits."""
         moses.check_length(sentence, where)
         words = words_of(sentence)
         bpe.check_length(self._vocabulary.encode([" ".join(words)])[0], where)
@@ -34,7 +34,7 @@ class Parser:
     def symbols(
         self, sentences: list[list[str]], settings: SearchSettings, free: bool, batch_tokens: int = BATCH_TOKENS
     ) -> list[list[str]]:
-        """What the search finds. Those of a `free` search may not make a tree."""
+        """The output symbols for each sentence. After a `free` search they may not form a tree."""
         vocabulary = self._vocabulary
         sources = vocabulary.encode([" ".join(words) for words in sentences])
         constraint = None if free else partial(WellFormed, vocabulary)
@@ -44,6 +44,6 @@ class Parser:
         return [vocabulary.decode(output).split() for output in outputs]
 
     def parse(self, sentences: list[list[str]], settings: SearchSettings, free: bool, batch_tokens: int) -> list[str]:
-        """One tree for each sentence. No words give an empty string."""
+        """One tree for each sentence. An empty sentence gives an empty string."""
         found = zip(sentences, self.symbols(sentences, settings, free, batch_tokens), strict=True)
         return [str(repair(words, symbols)) if words else "" for words, symbols in found]

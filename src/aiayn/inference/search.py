@@ -16,9 +16,10 @@ from aiayn.models import kernels
 from aiayn.models.interface import Model
 
 BATCH_TOKENS = 2048
-# What one batch may hold, however large a beam or batch is asked for.
+# Limits on the memory of one batch, however large a beam or batch is asked for.
 _MAX_BATCH_TOKENS, _MAX_COMPARISONS, _MAX_SCORES = 2**15, 2**24, 2**28
-Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]  # From sources and max_extra_length.
+# Builds a constraint from the sources, max_extra_length and the device.
+Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]
 
 
 def search(
@@ -29,7 +30,7 @@ def search(
     constraint: Constraint | None = None,
     renumber: Renumber | None = None,
 ) -> list[list[int]]:
-    """The best output for each source, in order. Neither holds EOS. An empty source stays empty.
+    """The best output for each source, in order. Sources and outputs have no EOS. An empty source gives no tokens.
 
     A `constraint` says which tokens may come next. `renumber` gives the positions that the model was trained with.
     """
@@ -47,12 +48,13 @@ def search(
 def _batches(
     sources: list[list[int]], batch_tokens: int, settings: SearchSettings, vocab_size: int
 ) -> Iterator[list[int]]:
-    """Sentences of similar length together, longest first, so that too large a batch fails at once."""
+    """Group sentences of similar length. The longest come first, so that a batch that is too large fails at once."""
     order = sorted((n for n, source in enumerate(sources) if source), key=lambda n: -len(sources[n]))
     start = 0
     while start < len(order):
         length = len(sources[order[start]]) + 1
-        # Each hypothesis scores the whole vocabulary, and is compared with each token of each other hypothesis.
+        # Each hypothesis scores the whole vocabulary, and its attention covers every token of every hypothesis of its
+        # sentence.
         comparisons = settings.beam**2 * (length + settings.max_extra_length)
         if comparisons > _MAX_COMPARISONS:
             widest = math.isqrt(_MAX_COMPARISONS // (length + settings.max_extra_length))
@@ -66,11 +68,11 @@ def _batches(
 
 
 def _penalty(length: Tensor | int, alpha: float) -> Tensor | float:
-    """A finished output's score is its log-probability over this. The length counts EOS."""
+    """A finished output's score is its log-probability divided by this length penalty. The length includes EOS."""
     return ((5 + length) / 6) ** alpha
 
 
-@torch.no_grad()  # Not inference_mode, under which autocast converts the weights anew at every step.
+@torch.no_grad()  # Not inference_mode, under which autocast would convert the weights again at every step.
 def _beam_search(
     model: Model,
     sources: list[list[int]],
@@ -98,11 +100,13 @@ def _beam_search(
         _, hypotheses, length = live.shape
         log_p = state.log_probs(live)
         log_p[:, :, [PAD, UNK, EOS] if length == 1 else [PAD, UNK]] = -math.inf  # No output is empty.
-        log_p[(max_length == length).nonzero()[:, 0], :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        # At the length limit, EOS is the only token allowed.
+        log_p[(max_length == length).nonzero()[:, 0], :, EOS + 1 :] = -math.inf
         if trees:
             log_p.masked_fill_(~trees.allowed(), -math.inf)
 
-        # At most `beam` of twice as many candidates end, so `beam` remain. A beam of one is greedy.
+        # Take 2 * beam candidates. At most `beam` of them end in EOS, so at least `beam` can continue. A beam of one is
+        # greedy search.
         count = min(2 * settings.beam if settings.beam > 1 else 1, hypotheses * vocab_size)
         log_p, tokens = kernels.top_k(log_p, min(count, vocab_size))
         total, index = (live_log_p[:, :, None] + log_p).flatten(1).topk(count)
@@ -115,8 +119,9 @@ def _beam_search(
             best[number] = output
         best_score = torch.maximum(best_score, score)
 
-        # Log-probability only falls and the penalty is largest at the cap, which bounds any
-        # continuation's score. A sentence leaves the batch when no live hypothesis can still win.
+        # A hypothesis's log-probability can only fall, and the length penalty is largest at the length limit. Together
+        # these bound the score of any continuation. A sentence leaves the batch when no live hypothesis can still beat
+        # its best finished one.
         live_log_p, chosen = total.masked_fill(token == EOS, -math.inf).topk(min(settings.beam, count))
         (rows,) = (live_log_p[:, 0] / _penalty(max_length, settings.alpha) > best_score).nonzero(as_tuple=True)
         parent, token = parent.gather(1, chosen)[rows], token.gather(1, chosen)[rows]

@@ -1,4 +1,4 @@
-"""Holds a beam search to well-formed trees over exactly each source's words."""
+"""Constrains a beam search to well-formed trees over exactly the words of each source."""
 
 import torch
 from torch import Tensor
@@ -7,13 +7,13 @@ from aiayn.data.bpe import EOS
 from aiayn.data.trees.tree import is_tag
 from aiayn.data.trees.vocabulary import FIRST_SYMBOL, TreeVocabulary
 
-MAX_DEPTH = 100  # Of an output. CRAFT's deepest tree has fewer than 30 levels.
+MAX_DEPTH = 100  # The deepest output allowed. CRAFT's deepest tree has fewer than 30 levels.
 
 
 class WellFormed:
-    """The state of one batch. Like the search's own tensors, it is [sentences, hypotheses, ...].
+    """The constraint's state for one batch. As in the search, its tensors are [sentences, hypotheses, ...].
 
-    Every allowed symbol leaves enough room to finish the tree, so a search always ends with one.
+    A symbol is allowed only if the tree can still be finished within the length limit, so every output is a tree.
     """
 
     def __init__(
@@ -29,12 +29,14 @@ class WellFormed:
         self._closer = by_id([FIRST_SYMBOL + symbols.index(f"){s[1:]}") if s[0] == "(" else 0 for s in symbols])
 
         self._words_left = torch.tensor([[vocabulary.count_words(source)] for source in sources], device=device)
-        # A tree has about two and a half symbols a word, so the paper's cap would flatten those of long sentences.
+        # A tree has about two and a half symbols per word, so the paper's length limit would force flat trees on long
+        # sentences.
         self.max_length = 3 * self._words_left[:, 0] + max_extra_length + 1
-        self._room = self.max_length[:, None] - 1  # For symbols.
+        self._room = self.max_length[:, None] - 1  # How many more symbols fit before EOS.
         self._depth = torch.zeros_like(self._words_left)
         self._just_opened = torch.zeros_like(self._depth, dtype=torch.bool)
-        self._closers = self._depth.new_zeros(len(sources), 1, MAX_DEPTH + 2)  # What closes the bracket at each depth.
+        # The id of the closing bracket at each depth.
+        self._closers = self._depth.new_zeros(len(sources), 1, MAX_DEPTH + 2)
 
     def allowed(self) -> Tensor:
         """Which ids may come next: [sentences, hypotheses, ids]."""
@@ -46,11 +48,12 @@ class WellFormed:
         return allowed
 
     def advance(self, rows: Tensor, parent: Tensor, token: Tensor) -> None:
-        """Follow the search: of the sentences in `rows`, hypothesis `parent` goes on with `token`."""
+        """Follow one search step: keep the sentences in `rows`, and extend each hypothesis `parent` by `token`."""
         kept = rows[:, None], parent
         self._room, self._just_opened = self._room[rows] - 1, self._opens[token]
         self._words_left = self._words_left[kept] - self._is_tag[token].long()
         above = self._depth[kept] + 1
         self._closers = self._closers[kept].scatter_(2, above[..., None], self._closer[token][..., None])
-        # A beam wider than the choice is filled with impossible hypotheses, whose depth may be anything.
+        # If there are fewer valid continuations than the beam size, the beam is filled with impossible hypotheses.
+        # Their depth may be out of range, so it is clamped.
         self._depth = (above - 1 + self._just_opened.long() - self._closes[token].long()).clamp(0, MAX_DEPTH)

@@ -1,4 +1,4 @@
-"""How far a score would move on another sample of sentences. The resamples and the test are sacreBLEU's."""
+"""Bootstrap confidence intervals and paired significance tests over sentences, computed as in sacreBLEU."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,27 +25,33 @@ class Estimate:
 
 @lru_cache(maxsize=2)
 def _times_drawn(sentences: int) -> NDArray[np.float64]:
-    """[resample, sentence]. All systems get the same draws, which is what pairs them."""
+    """How often each sentence is drawn, as [resample, sentence].
+
+    All systems get the same draws, so tests are paired.
+    """
     draws = np.random.default_rng(SEED).choice(sentences, size=(RESAMPLES, sentences))
     return np.array([np.bincount(row, minlength=sentences) for row in draws], dtype=np.float64)
 
 
 def estimate(counts: list[list[int]], score: Callable[[list[int]], float]) -> Estimate:
-    """`counts` has a row for each sentence, and `score` takes the sum of such rows."""
+    """A score and its resamples.
+
+    `counts` has a row of statistics per sentence, and `score` takes a sum of such rows.
+    """
     rows = np.array(counts)
     totals = (_times_drawn(len(rows)) @ rows).astype(int)
     return Estimate(score(rows.sum(0).tolist()), np.array([score(total) for total in totals.tolist()]))
 
 
 def mean(estimates: list[Estimate]) -> Estimate:
-    """Of several systems on the same sentences."""
+    """The mean of several systems' scores on the same sentences."""
     return Estimate(fmean(each.value for each in estimates), np.mean([each.resampled for each in estimates], axis=0))
 
 
 def compare(system: Estimate, baseline: Estimate) -> tuple[Estimate, float]:
     """The difference between two systems on the same sentences, and its p-value."""
     change = Estimate(system.value - baseline.value, system.resampled - baseline.resampled)
-    if change.value == 0:  # sacreBLEU gives two identical systems its smallest p.
+    if change.value == 0:  # Here we differ from sacreBLEU, which gives two identical systems its smallest p.
         return change, 1.0
     sizes = np.abs(change.resampled)
     return change, (int((sizes - sizes.mean() > abs(change.value)).sum()) + 1) / (RESAMPLES + 1)

@@ -12,7 +12,7 @@ METRICS = ("f1", "precision", "recall")
 
 _PUNCTUATION = {",", ":", "``", "''", "."}
 _SAME_LABEL = {"PRT": "ADVP"}
-# Sentences by their number of words, punctuation included.
+# The ranges of sentence length that are reported, in words, punctuation included.
 _LENGTHS = {
     "1-20": (1, 20),
     "1-40": (1, 40),
@@ -26,7 +26,7 @@ _LENGTHS = {
 
 
 class _Counts(NamedTuple):
-    """Of one sentence."""
+    """The word and bracket counts of one sentence."""
 
     words: int
     matched: int
@@ -107,7 +107,7 @@ def from_counts(total: list[int]) -> float:
 
 
 def score(sentences: list[_Counts]) -> dict[str, Any]:
-    """The totals over all sentences, and under "by_length" the same for each range of lengths that has any."""
+    """The totals over all sentences, and under "by_length" the totals for each range of lengths that is not empty."""
     ranges = {name: [s for s in sentences if low <= s.words <= high] for name, (low, high) in _LENGTHS.items()}
     return _totals(sentences) | {"by_length": {name: _totals(found) for name, found in ranges.items() if found}}
 

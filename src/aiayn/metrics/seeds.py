@@ -1,4 +1,4 @@
-"""Whether two runs differ by more than their seeds do."""
+"""Tests whether two runs differ by more than the variation between their seeds."""
 
 from statistics import fmean, stdev
 

@@ -19,6 +19,6 @@ def build(settings: ModelSettings, vocab_size: int, outputs: int | None = None) 
 
 
 def source_file(architecture: str) -> str:
-    """The architecture's file, within the package."""
+    """The path of the architecture's source file, relative to the package."""
     module = ARCHITECTURES[architecture].partition(":")[0]
     return module.removeprefix("aiayn.").replace(".", "/") + ".py"

@@ -1,4 +1,4 @@
-"""The mean of a training's last checkpoints (section 6.1)."""
+"""Checkpoint averaging (section 6.1)."""
 
 from pathlib import Path
 

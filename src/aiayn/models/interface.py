@@ -1,4 +1,7 @@
-"""All that training and search know of a model. An architecture subclasses `Model`, and joins architectures.py."""
+"""The interface through which training and search use a model.
+
+An architecture subclasses `Model`, and is listed in architectures.py.
+"""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple, Protocol
@@ -25,14 +28,17 @@ class Rows(NamedTuple):
 
 
 class Flops(NamedTuple):
-    """The floating-point operations of a forward pass, for one token of each side."""
+    """The floating-point operations of a forward pass, per source token and per target token."""
 
     source: int
     target: int
 
     @property
     def training(self) -> int:
-        """For one target token and one source token. The backward pass costs twice what the forward pass does."""
+        """The operations to train on one source and one target token.
+
+        The backward pass costs twice the forward pass.
+        """
         return 3 * (self.source + self.target)
 
 
@@ -50,11 +56,15 @@ class DecoderState(Protocol):
 
 
 class Model(nn.Module, ABC):
-    # Whether several sentences may share a row. A recurrence or a convolution would leak from one into the next.
+    # Whether several sentences may be packed into one row. A recurrent or convolutional model would leak information
+    # from one sentence into the next.
     packs_rows: ClassVar[bool]
 
     def __init__(self, settings: ModelSettings, vocab_size: int, outputs: int | None = None) -> None:
-        """With `outputs`, only that many of the first ids can be written: a parser never writes a word."""
+        """If `outputs` is given, the model can output only the ids below it.
+
+        A parser uses this, as it outputs no words.
+        """
         super().__init__()
         self.settings, self.vocab_size, self.outputs = settings, vocab_size, outputs
 

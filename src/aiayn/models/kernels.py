@@ -1,6 +1,6 @@
-"""The operations whose fastest form depends on the device: attention, dropout, the loss, and a search's choices.
+"""The operations whose fastest form depends on the device: attention, dropout, the loss, log-softmax and top-k.
 
-The tests hold each to a plain formula.
+The tests compare each with a plain formula.
 """
 
 import math
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-# Not cuDNN's, which gives NaN gradients under a mask at some lengths (pytorch/pytorch#196678).
+# cuDNN's backend is left out, since it gives NaN gradients under a mask at some lengths (pytorch/pytorch#196678).
 _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 LOSS_CHUNK_ON_A_GPU = 4096  # Tokens.
 
@@ -26,7 +26,8 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: f
     if Q.is_cuda:
         with sdpa_kernel(_BACKENDS):
             return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop)
-    # At the length of sentences, plain products beat the CPU's fused kernel, above all backward.
+    # For sequences as short as sentences, plain matrix products are faster than the CPU's fused kernel, especially in
+    # the backward pass.
     scores = (Q / math.sqrt(Q.size(-1))) @ K.contiguous().mT
     if allowed is not None:
         scores += torch.where(allowed, 0.0, -math.inf).to(scores.dtype)
@@ -36,21 +37,21 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: f
 def dropout(x: Tensor, p: float) -> Tensor:
     if p == 0 or x.is_cuda or torch.compiler.is_compiling():
         return F.dropout(x, p)
-    # Torch's CPU dropout draws a whole random number for each element. Sixteen bits are enough:
-    # they set p to within 1/65,536. The seed comes from torch, so torch.manual_seed rules here too.
+    # Torch's CPU dropout draws a whole random number for each element. Sixteen bits are enough: they set p to within
+    # 1/65,536. The seed comes from torch, so torch.manual_seed controls this generator too.
     generator = np.random.SFC64(int(torch.randint(2**62, ())))
     bits = generator.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
     dropped = int(p * 2**16)
     keep = torch.from_numpy((bits >= dropped).view(np.uint8)).view(x.shape).to(x.dtype)
-    # Two products: bf16 would round a scale that was stored in the mask.
+    # The scale is applied in a second product, because bf16 would round it if it were stored in the mask.
     return (x * keep).mul_(2**16 / (2**16 - dropped))
 
 
 class _ChunkedCrossEntropy(torch.autograd.Function):
-    """Output projection, softmax and loss, a chunk of tokens at a time.
+    """Output projection, softmax and loss, computed for one chunk of tokens at a time.
 
-    A base update's logits would take 1.85 GB in bf16. Each chunk's gradient is formed while its
-    logits are at hand, so that they are neither stored nor computed twice.
+    The logits of a base model's update would take 1.85 GB in bf16. Each chunk's gradient is computed right after its
+    logits, so that they are neither stored nor computed twice.
     """
 
     @staticmethod
@@ -59,19 +60,22 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         device, exact = x.device.type, W.dtype
         fast = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else exact
-        x, W = (x * real[:, None]).to(fast), W.to(fast)  # With x zero, padding adds nothing to grad_W.
+        x, W = (x * real[:, None]).to(fast), W.to(fast)  # Zeroing x keeps padding from adding to grad_W.
         chunks = math.ceil(len(x) / (LOSS_CHUNK_ON_A_GPU if x.is_cuda else 512))
         golds_p, grads_x, grad_W = [], [], torch.zeros_like(W, dtype=exact)
         with torch.autocast(device, enabled=False):
             for part, right in zip(x.chunk(chunks), gold.chunk(chunks), strict=True):
                 p, at_gold = (part @ W.T).softmax(-1), (torch.arange(len(part), device=x.device), right)
                 golds_p.append(p[at_gold].to(exact))
-                if needs_grad:  # The gradient at the logits is p less the target: here, its 1 - smoothing.
+                # The gradient at the logits is p minus the target distribution. This subtracts the gold token's 1 -
+                # smoothing.
+                if needs_grad:
                     p[at_gold] = (golds_p[-1] - (1 - smoothing)).to(fast)
                     grads_x.append(p @ W)
                     grad_W += p.T @ part
             nll = -torch.cat(golds_p).clamp(min=torch.finfo(exact).tiny).log()
-            # The rest of the target is uniform, so it needs only the mean logit, which W's mean row gives.
+            # The rest of the target distribution is uniform. Its loss needs only the mean logit, which is x times the
+            # mean row of W.
             x, mean_W = x.to(exact), W.mean(0, dtype=exact)
             uniform = nll + (x * (W[gold] - mean_W)).sum(-1)
         if needs_grad:
@@ -96,12 +100,12 @@ def cross_entropy(x: Tensor, W: Tensor, gold: Tensor, real: Tensor, smoothing: f
 
 
 def log_softmax(logits: Tensor) -> Tensor:
-    """It may overwrite the logits: on a CPU, fresh memory of their size costs more than the arithmetic."""
+    """Log-softmax, which may overwrite `logits`: on a CPU, allocating the result costs more than the arithmetic."""
     return logits.log_softmax(-1) if logits.is_cuda else torch.log_softmax(logits, -1, out=logits)
 
 
 def top_k(x: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
-    """As x.topk(k), which is slow on a CPU. The k largest lie in the k blocks that have the largest maxima."""
+    """The same as x.topk(k), but faster on a CPU. It searches only the k blocks that have the largest maxima."""
     size = x.size(-1)
     if x.is_cuda or size < 4 * k * block:
         return x.topk(k)

@@ -1,4 +1,4 @@
-"""Faster matrix products for a search on an x86 CPU: weights that no longer change are laid out once, for oneDNN."""
+"""Faster matrix products for decoding on an x86 CPU. The fixed weights are converted once to oneDNN's layout."""
 
 import platform
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _TYPICAL_ROWS = 256  # A hint for the layout. Any number of rows works.
 
 
 class _Product(nn.Module):
-    """oneDNN generates and keeps code for every number of rows that it meets, so that number is rounded up."""
+    """A linear layer that rounds up its number of rows, since oneDNN generates and caches code for each number."""
 
     def __init__(self, multiply: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ def _in_floats(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Calla
 
 
 def _in_integers(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """Each row of the weights, and each token of x, has its own scale. So no sentence affects another."""
+    """An int8 product. Each weight row and each token of x has its own scale, so no sentence affects another."""
     # Without VNNI, pairs of products are summed in 16 bits, which full-range weights could overflow.
     vnni = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_vnni", "avx_vnni"))
     scales = weight.abs().amax(1).clamp(min=1e-30) / (127 if vnni else 63)
@@ -45,7 +45,8 @@ def _in_integers(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tens
 
     def multiply(x: Tensor) -> Tensor:
         scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-30).div_(127)
-        # oneDNN is fast for unsigned inputs alone, so 128 stands for zero. The half makes the cast round.
+        # oneDNN is fast only for unsigned inputs, so values are offset by 128. Adding 0.5 makes the cast round to
+        # nearest.
         x = (x / scale).add_(128.5).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(x, 1.0, 128, W, scales, zeros, None, 1.0, 0, scale.dtype, "none", [], "")
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
@@ -61,7 +62,7 @@ def _is_possible(where: Hardware) -> bool:
 
 
 def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> nn.Module | None:
-    """A faster x W^T + b, if there is one here."""
+    """A faster module for x W^T + b, or None if this hardware has none."""
     if not _is_possible(where):
         return None
     return _Product(_in_integers(weight, bias) if where.precision == "int8" else _in_floats(weight, bias, where.dtype))

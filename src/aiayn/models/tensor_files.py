@@ -28,7 +28,7 @@ def save_tensors(path: Path, tensors: Tensors, info: dict[str, Any] | None = Non
     """safetensors loads damaged bytes without complaint, so the file carries its own checksum."""
     tensors, info = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, info or {}
     header = {"format": TENSORS_FORMAT, "sha256": _checksum(tensors, info), "info": info}
-    # One key, because safetensors writes several in random order.
+    # All metadata goes under one key, because safetensors writes several keys in random order.
     write_atomically(path, safetensors.torch.save(tensors, {"aiayn": json.dumps(header)}))
 
 
@@ -38,7 +38,8 @@ def load_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
             header = json.loads(file.metadata()["aiayn"])
             check_format(path, header["format"], TENSORS_FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        is_fp32 = all(tensor.dtype == torch.float32 for tensor in tensors.values())  # The checksum is of bytes alone.
+        # The checksum does not cover the dtype.
+        is_fp32 = all(tensor.dtype == torch.float32 for tensor in tensors.values())
         if is_fp32 and _checksum(tensors, header["info"]) == header["sha256"]:
             return tensors, header["info"]
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError):

@@ -35,7 +35,7 @@ class Cache:
 
 
 class AddAndNorm(nn.LayerNorm):
-    """LayerNorm(x + Dropout(Sublayer(x))): the norm comes after the sum."""
+    """LayerNorm(x + Dropout(Sublayer(x))). This is post-norm: the norm comes after the sum."""
 
     def __init__(self, c: ModelSettings) -> None:
         super().__init__(c.d_model, eps=1e-6)
@@ -80,11 +80,11 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, c: ModelSettings) -> None:
         super().__init__()
         self.h, self.p_drop = c.h, c.attention_dropout
-        self.widths = [c.h * c.d_k, c.h * c.d_k, c.h * c.d_v]  # Of Q, K and V, over all heads.
+        self.widths = [c.h * c.d_k, c.h * c.d_k, c.h * c.d_v]  # The widths of Q, K and V, over all heads.
         self.W_O = nn.Linear(c.h * c.d_v, c.d_model)
 
     def heads(self, x: Tensor) -> Tensor:
-        """[batch, length, h * d] to [batch, h, length, d]."""
+        """Split into heads: [batch, length, h * d] becomes [batch, h, length, d]."""
         return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor) -> Tensor:
@@ -106,7 +106,7 @@ class SelfAttention(MultiHeadAttention):
         return self.attend(Q, K, V, mask)
 
     def weights(self, x: Tensor) -> Tensor:
-        """Equation 1's softmax alone, which is what attention gives when V is the identity."""
+        """The attention weights: the softmax of equation 1, obtained by running attention with V as the identity."""
         Q, K, _ = map(self.heads, self.W_QKV(x).split(self.widths, -1))
         return kernels.attention(Q, K, torch.eye(x.size(1)), None, 0)
 
@@ -126,7 +126,10 @@ class SourceAttention(MultiHeadAttention):
 
 
 def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
-    """The mask for two arrays of segments. Padding may look anywhere, since nothing reads its result."""
+    """A mask that lets a token attend only within its own sentence.
+
+    Padding may attend anywhere, since nothing reads its result.
+    """
     return ((queries[:, :, None] == keys[:, None, :]) | (queries[:, :, None] == 0))[:, None]
 
 
@@ -169,7 +172,7 @@ class Transformer(Model):
             self.position_embedding = nn.Parameter(torch.randn(LEARNED_POSITIONS, c.d_model) * c.d_model**-0.5)
         self.encoder = nn.ModuleList(EncoderLayer(c) for _ in range(c.N))
         self.decoder = nn.ModuleList(DecoderLayer(c) for _ in range(c.N))
-        for module in self.modules():  # The paper is silent here; this is what its authors' code did.
+        for module in self.modules():  # The paper gives no initialization, so this follows its authors' code.
             if isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
                 nn.init.zeros_(module.bias)
@@ -232,7 +235,10 @@ class Transformer(Model):
         return float(self.settings.d_model**-0.5 * min(step**-0.5, step * warmup_steps**-1.5))
 
     def flops_per_token(self) -> Flops:
-        """Two for each parameter that a token meets. Attention's scores add a few percent, and are left out."""
+        """Two operations per parameter that is applied to a token.
+
+        Attention scores add a few percent, and are left out.
+        """
         source = sum(p.numel() for name, p in self.named_parameters() if name.startswith("encoder") or "W_KV" in name)
         return Flops(source=2 * source, target=2 * (self.parameter_count - source))
 
@@ -250,8 +256,8 @@ class Transformer(Model):
 class Decoding:
     """The Transformer's `DecoderState`.
 
-    A sentence's hypotheses share one row of the caches, which is never reordered. A mask lets each
-    hypothesis see only its own tokens there.
+    All hypotheses of a sentence share one row of the caches, so the caches need no reordering when the beam changes. A
+    mask lets each hypothesis attend only to its own tokens in that row.
     """
 
     def __init__(self, model: Transformer, sources: Tensor, renumber: Renumber | None) -> None:
@@ -269,7 +275,7 @@ class Decoding:
     def advance(self, rows: Tensor, parent: Tensor, token: Tensor) -> None:
         if len(rows) < len(self.own):
             self.memory_mask = self.memory_mask[rows]
-            for past, source in self.caches:  # After the first step, these stand in for `memory`.
+            for past, source in self.caches:  # After the first step, the caches are used instead of `memory`.
                 past.select(rows)
                 source.select(rows)
         newest = torch.eye(parent.size(1), dtype=torch.bool, device=parent.device).expand(len(rows), -1, -1)

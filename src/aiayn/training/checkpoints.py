@@ -1,4 +1,4 @@
-"""A training's saved states and checkpoints, and which of them it can go on from. It needs no torch."""
+"""A run's saved states and checkpoints, and which of them training can resume from. This does not import torch."""
 
 import json
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ from aiayn.errors import InputError
 from aiayn.files import TENSORS_FORMAT, check_format, digest_of
 
 STATE = "state.safetensors"
-RETIRED = "retired"  # An empty file. The user has asked for a new start, so its folder is never resumed.
+RETIRED = "retired"  # An empty marker file. The user has asked to retrain, so a folder that has it is never resumed.
 DIVERGED = "Training diverged"
-_LASTING = 1000  # Updates. A spike in the loss that heals does so sooner.
+_LASTING = 1000  # The updates after which a high loss counts as divergence. A temporary spike recovers sooner.
 
 
 @dataclass
@@ -26,10 +26,11 @@ class Progress:
     step: int = 0
     cursor: tuple[int, int] = (0, 0)
     log: list[dict[str, Any]] = field(default_factory=list)
-    sittings: list[dict[str, Any]] = field(default_factory=list)  # The code, dev set and hardware of each start.
+    # The code version, dev set and hardware of each start or resumption of training.
+    sittings: list[dict[str, Any]] = field(default_factory=list)
 
     def until(self, step: int) -> "Progress":
-        """The log as it stood at an earlier step. It has no data cursor, so training cannot go on from it."""
+        """The progress as it was at an earlier step. It has no data cursor, so training cannot resume from it."""
         starts = [start for start in self.sittings if start["first_step"] <= step]
         return Progress(step, (0, 0), [row for row in self.log if row["step"] <= step], starts)
 
@@ -60,13 +61,13 @@ def averaged_steps(settings: TrainSettings) -> list[int]:
 
 
 def last_healthy(log: list[dict[str, Any]]) -> int:
-    """The last step at which the training loss was not far above its lowest."""
+    """The last step at which the training loss was at most 1.5 times its lowest value, or at most 1 above it."""
     lowest = min(row["loss"] for row in log)
     return int(next(row["step"] for row in reversed(log) if row["loss"] <= max(1.5 * lowest, lowest + 1)))
 
 
 def risen_since(log: list[dict[str, Any]], first_step: int) -> int | None:
-    """The step since which the training loss has stayed far above its lowest, if that has lasted.
+    """Detect divergence: return the last healthy step if the loss has been too high for `_LASTING` updates since.
 
     Only updates from `first_step` on are counted, so repeating the command gives the loss more time to recover.
     """
@@ -79,9 +80,9 @@ def damaged(folder: Path) -> InputError:
 
 
 def key_of(data: str, model: ModelSettings, settings: TrainSettings) -> str:
-    """Stands for all that decides the weights at each step. `data` stands for the training pairs.
+    """A hash of everything that determines the weights at each step. `data` identifies the training pairs.
 
-    Where to stop and what to average are left out, so a run can be stopped earlier or taken further.
+    The number of steps and the averaging settings are left out, so that a run can be shortened or extended.
     """
     decisive = settings.changed()
     for name in ("steps", "checkpoint_every", "average_last"):
@@ -90,7 +91,7 @@ def key_of(data: str, model: ModelSettings, settings: TrainSettings) -> str:
 
 
 def folders_of(root: Path, keys: Sequence[str]) -> list[Path]:
-    """A folder is named by its key, so that other settings can never resume it."""
+    """The checkpoint folders for these keys. A folder is named after its key, so other settings can never resume it."""
     folders = [state.parent for key in keys for state in sorted(root.glob(f"{key}-*/{STATE}"))]
     return [folder for folder in folders if not (folder / RETIRED).exists()]
 
@@ -111,9 +112,10 @@ def read_progress(folder: Path) -> Progress:
 
 
 def find(root: Path, keys: Sequence[str], settings: TrainSettings) -> tuple[Path, Progress]:
-    """The folder that leaves the least training to do or, failing that, a new one under the first key.
+    """The usable folder that leaves the least training to do or, if there is none, a new one under the first key.
 
-    A folder serves if it has each checkpoint to be averaged that it has passed. Its state counts as a checkpoint.
+    A folder is usable if it has every checkpoint that is to be averaged, up to the step that it has reached. Its saved
+    state counts as a checkpoint.
     """
     best = new_folder(root, keys[0]), Progress()
     for folder in folders_of(root, keys):

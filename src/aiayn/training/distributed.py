@@ -14,15 +14,16 @@ from aiayn.config.settings import MachineSettings
 
 @contextmanager
 def join(machine: MachineSettings) -> Iterator[None]:
-    """Meet the other processes at the address that torchrun gave."""
+    """Join the process group, at the address that torchrun gave."""
     on_gpu = machine.device != "cpu" and torch.cuda.is_available()
     if on_gpu:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    # Gradients go over NCCL. Decisions go over gloo, so that making one never waits for a GPU.
+    # Gradients are all-reduced over NCCL. Control flags, such as whether to stop, use gloo, so that they never wait for
+    # a GPU.
     backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
     dist.init_process_group(backend, timeout=timedelta(minutes=machine.timeout_minutes))
     yield
-    dist.destroy_process_group()  # Not after a failure, when it could wait for a process that is gone.
+    dist.destroy_process_group()  # This is skipped after a failure, when it could wait for a dead process.
 
 
 def rank() -> int:
@@ -34,7 +35,7 @@ def size() -> int:
 
 
 def largest(*values: int) -> list[int]:
-    """Each value's maximum over all processes. For a flag: whether any process has raised it."""
+    """Each value's maximum over all processes. For a boolean, that is whether it is true in any process."""
     if size() == 1:
         return list(values)
     shared = torch.tensor(values, dtype=torch.int64)

@@ -14,7 +14,7 @@ class Log:
     def __init__(self, path: Path | None, name: str, steps: int, rows: list[dict[str, Any]]) -> None:
         """Start from the `rows` saved with the run's state, so that no step is logged twice.
 
-        With no `path`, as on every rank but 0, nothing is written or said.
+        With no `path`, as on every rank but 0, nothing is written or printed.
         """
         self._path, self._name, self._steps, self._rows = path, name, steps, rows
         self.rewrite()
@@ -48,7 +48,10 @@ class Log:
             progress.log(line)
 
     def show_step(self, step: int) -> None:
-        """Move the job's bar. The figures beside it are those of the latest row, so nothing waits for the device."""
+        """Advance the job's progress bar.
+
+        It shows the latest logged row's figures, to avoid synchronizing with the GPU.
+        """
         if not self._path or not self._rows:
             return
         row = self._rows[-1]

@@ -1,6 +1,7 @@
-"""The training loop (section 5): update, report, save, and go on after a stop.
+"""The training loop (section 5): it updates, logs and saves, and resumes after a stop.
 
-Every process runs it, and they take every decision together. Only rank 0 writes the log and the checkpoints.
+Every process runs it, and all of them log, save and stop at the same steps. Only rank 0 writes the log and the
+checkpoints.
 """
 
 import math
@@ -37,17 +38,17 @@ _REPORT_SECONDS = 15
 class Training:
     """What is to be trained, on what, and where."""
 
-    run: Path  # Its checkpoints/ and training/ are filled.
+    run: Path  # The run's folder. Training writes to its checkpoints/ and training/.
     data: Path  # The encoded pairs.
     keys: list[str]  # Only states saved under one of these are resumed: see checkpoints.key_of.
-    dev: str  # Stands for the dev set.
-    code: str  # The version of the code, for the record.
+    dev: str  # A hash of the dev set.
+    code: str  # The version of the code, which is recorded in training.json.
     vocab_size: int
     model: ModelSettings
     settings: TrainSettings
     machine: MachineSettings
     trees: TreeVocabulary | None = None  # A parser's vocabulary.
-    pause_at: float = math.inf  # Once the clock reads this, the training is saved and left unfinished.
+    pause_at: float = math.inf  # At this Unix time, training saves its state and returns unfinished.
 
     def trainer(self) -> Trainer:
         machine = self.machine
@@ -113,7 +114,7 @@ def _write_summary(run: Path, trainer: Trainer, folder: Path, progress: Progress
 
 
 def _announce(training: Training, trainer: Trainer, progress: Progress, log: Log) -> None:
-    """Tell the user how this start begins, and add it to the record."""
+    """Tell the user how training starts or resumes, and record the code version and the hardware."""
     where, settings = trainer.hardware, trainer.settings
     start = f"resuming after step {progress.step}" if progress.step else "training from the start"
     many = f", in each of {distributed.size()} processes" if distributed.size() > 1 else ""
@@ -152,7 +153,8 @@ def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress
         if not (save_due or report_due or step == first_step):
             continue
 
-        loss = distributed.total(loss_sum) / tokens  # The only wait for the device, so the clock is read after it.
+        # This is the only synchronization with the GPU, so the clock is read after it.
+        loss = distributed.total(loss_sum) / tokens
         seconds = time.monotonic() - reported_at
         if not math.isfinite(loss) or (save_due and not all(p.isfinite().all() for p in trainer.model.parameters())):
             kept = f" The state of step {progress.step} is kept in {folder}." if progress.step else ""
@@ -181,7 +183,7 @@ def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress
             progress.step, progress.cursor = step, cursor
             if distributed.rank() == 0:
                 resume.save(folder, trainer, progress)
-            distributed.wait_for_all()  # One process that left now would end the others, and the save with them.
+            distributed.wait_for_all()  # If a process exited now, rank 0 would be killed in the middle of saving.
             saved_at = time.monotonic()
         if stopping and step < settings.steps:
             raise KeyboardInterrupt(f"Training stopped and saved at step {step}. Repeat the command to resume.")
@@ -193,7 +195,7 @@ def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress
 
 @contextmanager
 def _stop_on_signal() -> Iterator[Event]:
-    """Let Ctrl-C or a scheduler's SIGTERM wait for the update in hand."""
+    """Defer Ctrl-C and a scheduler's SIGTERM until the current update is finished."""
     stop = Event()
     before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

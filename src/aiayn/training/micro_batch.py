@@ -11,28 +11,33 @@ from aiayn.models import kernels
 from aiayn.models.interface import Model
 from aiayn.training.objective import summed_loss
 
-_WIDTH = 256  # Of the paper's rows.
+_WIDTH = 256  # The row width in the paper's runs.
 
 
 def micro_batch_tokens(model: Model, hardware: Hardware) -> int:
     if not hardware.is_gpu:
-        return 4608 if model.settings.d_model <= 256 else 2304  # More is little faster, and takes more memory.
+        return 4608 if model.settings.d_model <= 256 else 2304  # A larger size is hardly faster, and takes more memory.
     with hardware.autocast():
         return tokens_that_fit(model, torch.cuda.mem_get_info(hardware.device)[0])
 
 
 def tokens_that_fit(model: Model, free_bytes: int) -> int:
-    """A power of two, so that a little more or less free memory seldom changes how a run is split."""
-    # Adam's moments, the gradient, the one being added to it, and the weights in bf16. Then a chunk of the loss.
+    """The size that fits in memory. It is a power of two, so that small changes in free memory seldom alter it."""
+    # The memory that does not depend on the batch: Adam's moments, the accumulated gradient, the new gradient and the
+    # bf16 weights, plus one chunk of the loss.
     fixed = 18 * sum(parameter.numel() for parameter in model.parameters())
     fixed += 8 * kernels.LOSS_CHUNK_ON_A_GPU * len(model.output_weights)
     per_slot = (_kept_for_backward(model, 2) - _kept_for_backward(model, 1)) / _WIDTH
-    slots = 0.7 * (free_bytes - fixed) / per_slot  # The rest is for the backward pass's own work, and for fragments.
+    # The other 30% is for the backward pass's temporaries and for fragmentation.
+    slots = 0.7 * (free_bytes - fixed) / per_slot
     return 2 ** int(math.log2(max(slots, _WIDTH)))
 
 
 def _kept_for_backward(model: Model, rows: int) -> int:
-    """Measured, since it depends on which attention kernel the device picks."""
+    """The memory of the activations saved for the backward pass.
+
+    It is measured, as it depends on the attention kernel.
+    """
     sizes = {}
 
     def note(tensor: Tensor) -> Tensor:

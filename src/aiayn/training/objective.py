@@ -11,7 +11,7 @@ from aiayn.models.interface import Model, Rows
 
 
 def summed_loss(model: Model, batch: Batch | Sequence[Tensor], label_smoothing: float) -> tuple[Tensor, Tensor]:
-    """The label-smoothed loss and the plain negative log-likelihood, summed over the real target tokens."""
+    """The label-smoothed loss and the plain negative log-likelihood, summed over the target tokens but not padding."""
     rows = Rows(*[torch.as_tensor(array, device=model.device) for array in batch])
     features = model.features(rows).flatten(0, 1)
     real = rows.target_segments.flatten() != 0

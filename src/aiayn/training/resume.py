@@ -1,4 +1,4 @@
-"""Saving and restoring all that a run needs to go on, with its latest checkpoints beside it."""
+"""Saving and restoring everything that a run needs to resume, along with its latest checkpoints."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -27,7 +27,7 @@ def save_checkpoint(folder: Path, trainer: Trainer, step: int) -> None:
 
 
 def save(folder: Path, trainer: Trainer, progress: Progress) -> None:
-    """Save the state, and a checkpoint if one is due. Old checkpoints go only once both are safe."""
+    """Save the state, and a checkpoint if one is due. Old checkpoints are deleted only after both are written."""
     folder.mkdir(exist_ok=True)
     kept = kept_steps(trainer.settings, progress.step)
     if progress.step in kept:
@@ -36,6 +36,7 @@ def save(folder: Path, trainer: Trainer, progress: Progress) -> None:
     for name, parameter in trainer.model.named_parameters():
         tensors |= {f"adam.{part}.{name}": value for part, value in trainer.optimizer.state[parameter].items()}
     save_tensors(folder / STATE, tensors, asdict(progress))
-    kept += kept_steps(trainer.settings, last_healthy(progress.log))[-1:]  # While the loss is high, the last good one.
+    # While the loss is high, also keep the last checkpoint from before it rose.
+    kept += kept_steps(trainer.settings, last_healthy(progress.log))[-1:]
     for path in {*folder.glob("step-*"), *folder.glob(".*.partial")} - {checkpoint_path(folder, step) for step in kept}:
         path.unlink()

@@ -22,14 +22,15 @@ from aiayn.models.interface import Model
 from aiayn.training import distributed, micro_batch
 from aiayn.training.objective import summed_loss
 
-_WORTH_COMPILING = 10_000_000  # Parameters. A smaller model's run is too short to win the minutes back.
+# In parameters. A smaller model trains too briefly to win back the minutes spent compiling.
+_WORTH_COMPILING = 10_000_000
 
 
 class Share(NamedTuple):
     """This process's part of an update, ready to be sent to the device."""
 
     micro_batches: list[list[Tensor]]
-    tokens: int  # Real target tokens of the whole update.
+    tokens: int  # The target tokens of the whole update, not counting padding.
 
 
 class _Objective(nn.Module):
@@ -81,14 +82,17 @@ class Trainer:
         return batch.renumbered(self._renumber) if self._renumber else batch
 
     def share(self, batch: Batch) -> Share:
-        """Every process gets the whole batch, and works on its share."""
+        """Take this process's part of the batch. Every process builds the whole batch."""
         parts = self._renumbered(batch.share(distributed.rank(), distributed.size())).split(self.micro_batch_tokens)
-        if self.compiled:  # With one shape, it compiles once.
+        if self.compiled:  # Pad to one shape, so that it compiles only once.
             parts = [part.padded(len(parts[0].source)) for part in parts]
         return Share([[self.hardware.pinned(array) for array in part] for part in parts], batch.tokens)
 
     def prefetched(self, updates: Updates) -> Iterator[tuple[Share, tuple[int, int]]]:
-        """Each update's share, and the cursor after it. A thread makes the next one meanwhile."""
+        """Yield this process's part of each update, and the data cursor after it.
+
+        A thread prepares the next meanwhile.
+        """
 
         def fetch() -> tuple[Share, tuple[int, int]]:
             return self.share(next(updates)), updates.cursor
@@ -100,9 +104,12 @@ class Trainer:
                 yield ready
 
     def update(self, step: int, batch: Batch | Share) -> Tensor:
-        """Take step number `step`. Returns this share of the loss per token, on the device so that nothing waits."""
+        """Run update number `step`, and return this process's part of the loss per token.
+
+        The result stays on the device, so that the CPU need not wait for the GPU.
+        """
         share = batch if isinstance(batch, Share) else self.share(batch)
-        # Dropout is a function of the seed, the step and the rank, so resuming needs no generator's state.
+        # The dropout masks depend only on the seed, the step and the rank, so resuming needs no saved random state.
         torch.manual_seed(
             int(np.random.SeedSequence([self.settings.seed, step, distributed.rank()]).generate_state(1)[0])
         )
@@ -113,7 +120,8 @@ class Trainer:
             on_device = [tensor.to(self.hardware.device, non_blocking=True) for tensor in part]
             with nullcontext() if part is share.micro_batches[-1] else self._without_all_reduce():
                 with self.hardware.autocast():
-                    loss = self._objective(*on_device) / share.tokens  # The whole update's, however it was split.
+                    # Divide by the tokens of the whole update, however it was split.
+                    loss = self._objective(*on_device) / share.tokens
                 (loss * distributed.size()).backward()  # All-reduce averages, and we want the sum.
             total += loss.detach()
         self.optimizer.param_groups[0]["lr"] = self.learning_rate(step)
@@ -122,7 +130,7 @@ class Trainer:
 
     @torch.no_grad()
     def perplexity(self, pairs: Pairs) -> float:
-        """Per piece, EOS included, from the likelihood without smoothing."""
+        """The perplexity per piece, EOS included, without label smoothing."""
         self.model.eval()
         nll = torch.zeros((), dtype=torch.float64, device=self.hardware.device)
         batches = Packer(pairs, self.model.packs_rows).in_order(self.micro_batch_tokens)

@@ -19,7 +19,7 @@ MAX_WORDS = 20
 # The endings of "dieser", for masculine, feminine, neuter and plural.
 _STRONG = {"nom": ("er", "e", "es", "e"), "acc": ("en", "e", "es", "e"), "dat": ("em", "er", "em", "en")}
 _ARTICLE = {"nom": "der die das die", "acc": "den die das die", "dat": "dem der dem den"}
-# What French does where two words meet, in the order in which it applies.
+# French elisions and contractions between two words, in the order in which they apply.
 _BEFORE_VOWEL = {"le": "l'", "la": "l'", "ma": "mon ", "ce": "cet ", "de": "d'", "que": "qu'"}
 _CONTRACTIONS = {"à le": "au", "à les": "aux", "de le": "du", "de les": "des", "de des": "de"}
 
@@ -28,12 +28,12 @@ class _Phrase(NamedTuple):
     en: str
     de: str
     fr: str
-    form: int = 0  # A column of the two tables above.
+    form: int = 0  # The column to use in the two tables above.
 
 
 class _Predicate(NamedTuple):
     en: str
-    finite: str  # The German finite verb, which moves.
+    finite: str  # The German finite verb, whose position depends on the clause.
     rest: str
     fr: str
 

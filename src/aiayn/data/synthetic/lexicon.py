@@ -15,7 +15,7 @@ class Verb(NamedTuple):
     en: str
     en_third: str
     en_participle: str
-    case: str  # Of the German object.
+    case: str  # The case of the German object.
     de: str
     de_third: str
     de_participle: str

@@ -42,7 +42,7 @@ def is_tag(symbol: str) -> bool:
 
 
 def words_of(sentence: str) -> list[str]:
-    """The words of a tokenized sentence, spelt as a tree must spell them."""
+    """The words of a tokenized sentence, with brackets escaped as they are in trees."""
     return sentence.replace("(", "-LRB-").replace(")", "-RRB-").split()
 
 
@@ -95,7 +95,7 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                 if node.holds_brackets and node.label not in _ROOTS:
                     if len(tree.words) > node.first_word:
                         tree.symbols.append(f"){node.label}")
-                    else:  # It held only traces.
+                    else:  # The constituent contained only traces.
                         tree.symbols.pop()
                 if len(stack) == 1:
                     if not tree.words:
@@ -104,7 +104,8 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                 stack.pop()
             elif not (node.label or node.holds_brackets):
                 node.label = token
-            # CRAFT has a few words with a thin space inside. Each part is a word, as it is in a sentence.
+            # CRAFT has a few words with a thin space inside. Each part becomes a word, as it would in an input
+            # sentence.
             elif node.holds_brackets or (node.holds_words and (" " in gap or gap.isascii())):
                 raise broken(f"the word {token[:40]!r} has no tag of its own")
             else:
@@ -117,10 +118,10 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
 
 
 def repair(words: list[str], symbols: list[str]) -> Tree:
-    """A tree over exactly these words, from any symbols. Those of a well-formed tree come back unchanged.
+    """Turn any sequence of symbols into a tree over exactly these words. A well-formed tree is returned unchanged.
 
-    Surplus tags go, and missing ones become XX after the last tag. Brackets are then added at the start
-    and the end until they balance. A closing bracket takes its opener's label, and empty pairs go.
+    Surplus tags are dropped, and missing ones are added as XX after the last tag. Brackets are then added at the start
+    and the end until they balance. A closing bracket takes its opener's label, and empty pairs are dropped.
     """
     tags = [index for index, symbol in enumerate(symbols) if is_tag(symbol)]
     surplus, after_last = set(tags[len(words) :]), tags[-1] + 1 if tags else 0

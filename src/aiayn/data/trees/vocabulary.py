@@ -1,6 +1,6 @@
 """A parser's vocabulary: the symbols of its trees, then byte-pair pieces for its words.
 
-The symbols come first, so the output layer is the head of the embedding matrix and never scores a word.
+The symbols come first, so the output layer is just the first rows of the embedding matrix, and never scores a word.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from aiayn.data.trees.tree import is_tag
 from aiayn.errors import InputError
 
 FIRST_SYMBOL = bpe.EOS + 1
-_MARK = " "  # Starts a symbol's name in the vocabulary file. No piece holds a space, so none can clash.
+_MARK = " "  # The prefix of tree symbols in the vocabulary file. No BPE piece contains a space, so they cannot clash.
 
 
 class TreeVocabulary(bpe.Vocabulary):
@@ -25,12 +25,13 @@ class TreeVocabulary(bpe.Vocabulary):
         self.symbols: list[str] = [piece[1:] for piece in pieces if piece.startswith(_MARK)]
         self.outputs = FIRST_SYMBOL + len(self.symbols)
         self._ids = {symbol: number for number, symbol in enumerate(self.symbols, FIRST_SYMBOL)}
-        # A word's first piece starts a word. So does a tag, which moves the decoder on to the next.
+        # Which ids advance the word count: the first piece of a word in the source, and a tag in the target.
         self._starts_word = np.array([piece.startswith("▁") for piece in pieces])
         self._starts_word[: self.outputs] = [True] * FIRST_SYMBOL + [is_tag(symbol) for symbol in self.symbols]
 
     def encode(self, lines: list[str], threads: int = 1) -> list[list[int]]:
-        return super().encode([line.replace("▁", "_") for line in lines], threads)  # It would cut a word in two.
+        # sentencepiece would read ▁ as a word boundary.
+        return super().encode([line.replace("▁", "_") for line in lines], threads)
 
     def encode_targets(self, lines: list[str], threads: int = 1) -> list[list[int]]:
         return [[self._ids.get(symbol, bpe.UNK) for symbol in line.split()] for line in lines]
@@ -46,7 +47,7 @@ class TreeVocabulary(bpe.Vocabulary):
 
 
 def learn(pairs: Callable[[], Iterator[tuple[str, str]]], count: int, settings: DataSettings) -> bytes:
-    """A vocabulary for the lines of words and of symbols that each call of `pairs` gives."""
+    """Learn a parser's vocabulary. Each call of `pairs` iterates over the training trees as (words, symbols) lines."""
     symbols = {symbol for _, line in pairs() for symbol in line.split()}
     if all(map(is_tag, symbols)):
         raise InputError("The training trees hold tags alone, and no constituent to learn.")
