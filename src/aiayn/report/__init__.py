@@ -1,1 +1,1 @@
-"""The report: result files in; a page, a README, tables and figures out. It imports no torch."""
+"""The report: turns result files into a web page, a README, tables and figures. It does not import torch."""

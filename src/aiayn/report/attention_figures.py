@@ -1,4 +1,8 @@
-"""Attention figures. The sentence stands twice, and a line is as strong as the attention from its left end."""
+"""Attention figures.
+
+The sentence is printed in two columns, and a line joins each word on the left to the words that it attends to. A darker
+line means stronger attention.
+"""
 
 import math
 import re
@@ -20,19 +24,20 @@ from aiayn.report import figures
 
 Attention = tuple[list[str], NDArray[np.float32]]  # The words, and weights as [layer, head, from word, to word].
 POSSESSIVES = {"its", "his", "her", "their", "my", "our"}
-_LINE, _SPAN, _BOX, _TOP = 0.2, 1.3, 0.17, 0.55  # In inches: a word's row, the lines, a head's box, the title.
-_LONGEST = 24  # Characters of a word that are shown.
+# In inches: the height of a word's row, the gap between the columns, the width of a head's box, and the title's height.
+_LINE, _SPAN, _BOX, _TOP = 0.2, 1.3, 0.17, 0.55
+_LONGEST = 24  # Longer words are truncated to this many characters.
 
 
 class Panel(NamedTuple):
     """Layers, heads and words count from 0 here, and from 1 wherever a user sees them."""
 
     heads: list[int]
-    word: int | None = None  # Draw from this one alone.
+    word: int | None = None  # Draw only the attention from this word.
 
 
 def _default_layer(weights: NDArray[np.float32]) -> int:
-    """The paper shows the fifth of six."""
+    """The last layer but one, since the paper shows the fifth of six."""
     return max(len(weights) - 2, 0)
 
 
@@ -43,7 +48,7 @@ def _colour(head: int, heads: int) -> tuple[float, float, float, float]:
 
 
 def _panel(axes: Axes, words: list[str], weights: NDArray[np.float32], panel: Panel) -> None:
-    """The axes' units are inches across and words down."""
+    """Draw one panel. The x axis is in inches, and the y axis counts words from the top."""
     boxes = 0 if panel.word is None else len(panel.heads)
     darkest = float(weights[panel.heads][:, slice(None) if panel.word is None else panel.word].max())
     weights = np.minimum(weights / darkest, 1)
@@ -88,9 +93,9 @@ def draw(attention: Attention, layer: int, panels: list[Panel]) -> Figure:
 
 
 def like_the_paper(attention: Attention) -> dict[int, tuple[Figure, str]]:
-    """Figures 3 to 5 with their captions. Head numbers mean nothing across trainings, so a rule picks them."""
+    """Figures like the paper's 3 to 5, with captions. Heads are chosen by rules, as their numbering is arbitrary."""
     words, layer = attention[0], _default_layer(attention[1])
-    real = range(max(len(words) - 1, 1))  # Many heads rest on the end symbol, which says nothing.
+    real = range(max(len(words) - 1, 1))  # Leave out EOS. Many heads attend mostly to it, which is uninformative.
     weights = attention[1][layer][:, : len(real), : len(real)]
     heads, where = list(range(len(weights))), f"layer {layer + 1} of {len(attention[1])}"
     reach = (weights * np.abs(np.subtract.outer(real, real))).sum((0, 2))
@@ -141,7 +146,7 @@ def _place(word: str, words: list[str]) -> int:
 
 
 def save(attention: Attention, layer: int | None, heads: str | None, word: str | None, path: Path) -> None:
-    """What `aiayn attention` draws, from its flags."""
+    """Draw and save the figure for `aiayn attention`, given its flags."""
     words, weights = attention
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path}: the figure's name must end in .png, .svg or .pdf.")

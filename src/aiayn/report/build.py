@@ -1,4 +1,4 @@
-"""Puts the report together. The same results give the same bytes, so DVC sees no change where there is none."""
+"""Assembles the report. The same results give the same bytes, so DVC sees a change only when there is one."""
 
 import hashlib
 import json
@@ -29,18 +29,19 @@ def write(graph: Graph, attend: samples.Attend) -> None:
     folder = report_folder.path(graph)
     with locks.wait_for_lock(job_files.lock_path(folder), folder):
         outcomes = Outcomes(graph)
-        made_from = report_folder.fingerprint(outcomes)  # First, since a job may finish while the files are read.
+        # Taken first, since a job may finish while the files are being read.
+        made_from = report_folder.fingerprint(outcomes)
         results = Results(outcomes)
         report_folder.write(folder, made_from, files(results, samples.from_corpus(results, attend)))
 
 
 def _csv(rows: list[tables.Row] | pd.DataFrame) -> bytes:
-    # As objects, or counts beside an empty cell would become floats.
+    # With dtype=object, pandas does not turn an integer column that has empty cells into floats.
     return pd.DataFrame(rows, dtype=object).to_csv(index=False, lineterminator="\n").encode()
 
 
 def _curves_for_dvc(results: Results) -> dict[str, bytes]:
-    """DVC draws a line for each revision of a file, and takes no empty cells."""
+    """One CSV file per run and curve. DVC draws one line for each revision of a file, and cannot read empty cells."""
     return {
         f"curves/{column}/{run}.csv": _csv(log[["step", column]].dropna().astype({"step": int}))
         for run, log in results.logs.items()
@@ -51,7 +52,7 @@ def _curves_for_dvc(results: Results) -> dict[str, bytes]:
 def _figures(
     results: Results, table3: list[tables.Row], examples: samples.Examples
 ) -> tuple[dict[str, bytes], dict[str, object]]:
-    """The SVG files, and what the text says of the attention figures."""
+    """The SVG files, and the run and captions of the attention figures."""
     attention: dict[str, object] = {}
     with figures.style():
         drawn = {"curves": figures.curves(results), "table3-curves": figures.table3_curves(results)}
@@ -65,7 +66,7 @@ def _figures(
 
 
 def _corpora(graph: Graph) -> dict[str, list[str]]:
-    """The suite's corpora, the synthetic ones apart."""
+    """The suite's corpora, split into synthetic and real ones."""
 
     def synthetic(name: str) -> bool:
         if name in graph.suite.corpora:

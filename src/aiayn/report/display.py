@@ -1,4 +1,4 @@
-"""The rows of `tables`, rounded and headed for a reader. Every cell is plain text."""
+"""Formats the rows from `tables` for display, with rounded numbers and column headings. Every cell is plain text."""
 
 import re
 from collections.abc import Callable
@@ -30,7 +30,7 @@ _FLOPS = "{:.1e}"
 
 
 class Absent(str):
-    """A cell that stands where a figure would."""
+    """Text that is shown in place of a missing number."""
 
 
 def _cell(key: str, pattern: str = "{}") -> Callable[[Row], str]:
@@ -69,7 +69,7 @@ _TESTED: Columns = {"Change": _change, "p": _cell("p_value", "{:.4f}"), "Finding
 
 
 def _frame(rows: list[Row], columns: Columns) -> pd.DataFrame:
-    """A column with nothing in it is left out."""
+    """Build a table, leaving out empty columns."""
     cells = {heading: [cell(row) for row in rows] for heading, cell in columns.items()}
     return pd.DataFrame({heading: column for heading, column in cells.items() if any(column)}, dtype=object)
 
@@ -85,7 +85,7 @@ def table2(rows: list[Row], judged: bool) -> pd.DataFrame:
 
 
 def table3(rows: list[Row]) -> pd.DataFrame:
-    """The suite's own rows."""
+    """Table 3 with this suite's results."""
     columns: Columns = {
         "Run": _run,
         "Differs from base in": _cell("differs_in"),
@@ -110,7 +110,7 @@ def table3_paper(rows: list[Row], judged: bool) -> pd.DataFrame:
 
 
 def effects(rows: list[Row]) -> pd.DataFrame:
-    """Table 3's rows, by what becomes of the paper's effect."""
+    """Table 3's rows, grouped by how their effect compares with the paper's."""
     found = [
         {"effect": effect, "meaning": meaning, "runs": "; ".join(runs)}
         for effect, meaning in _EFFECTS.items()

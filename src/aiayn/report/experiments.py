@@ -1,4 +1,4 @@
-"""Each variant against the run that it is `like`, with the mean and the spread over seeds."""
+"""Compares each variant with the run that it is `like`, giving the mean and the spread over seeds."""
 
 import statistics
 
@@ -13,7 +13,10 @@ def _names(results: Results, run: str) -> list[str]:
 
 
 def _scores(results: Results, run: str, split: str) -> list[float] | None:
-    """One for each seed. The seeds that happen to finish first, or not to diverge, are no fair sample."""
+    """One score per seed, or None until all are finished.
+
+    The seeds that finish first, or do not diverge, are a biased sample.
+    """
     outcomes = [results.outcomes[name] for name in _names(results, run)]
     if not all(outcomes):
         return None
@@ -55,7 +58,8 @@ def rows(results: Results) -> list[Row]:
             row: Row = {"run": run, "set": split, "seeds": len(names), "baseline": baseline}
             row["differs_in"] = baseline and _differences(results, run, baseline)
             if scores := _scores(results, run, split):
-                row["state"] = max(map(results.state, names), key=len)  # One seed by other code marks them all.
+                # If a different version of the code made any seed, the whole row says so.
+                row["state"] = max(map(results.state, names), key=len)
                 row["metric"] = results.task(run).metric
                 row["mean"] = round(statistics.fmean(scores), 4)
                 if len(scores) > 1:

@@ -27,7 +27,7 @@ _GROUPS["seed"] = "Base under other seeds"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "text.parse_math": False,  # A $ in a sentence is a dollar.
+    "text.parse_math": False,  # Do not treat $ in a sentence as the start of a formula.
     "text.color": INK,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
@@ -43,14 +43,14 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "savefig.dpi": 150,
-    "svg.fonttype": "none",  # Text stays text, so the reader's own fonts supply any script.
+    "svg.fonttype": "none",  # Keep text as text, so that the viewer's fonts can draw any script.
     "svg.hashsalt": "aiayn",  # The same figure gives the same bytes.
 }
 
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Ours, whatever the user's matplotlibrc says. Both drawing and saving need it."""
+    """Apply our plot style, overriding the user's matplotlibrc. Both drawing and saving need it."""
     with matplotlib.style.context(["default", _STYLE]):
         yield
 
@@ -74,7 +74,7 @@ def _first(differences: str | None) -> str:
 
 
 def table3(rows: list[Row]) -> Figure:
-    """Our changes from base beside the paper's, each on its own scale."""
+    """Plot our changes in BLEU from base next to the paper's, each on its own scale."""
     rows = [row for row in rows if row["state"] != "not in this suite"]
     figure = Figure((10, 1.1 + 0.3 * len(rows)), layout="constrained")
     ours, theirs = figure.subplots(1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.06})
@@ -123,7 +123,7 @@ def _curves(axes: Axes, logs: dict[str, pd.DataFrame], column: str) -> None:
 
 
 def curves(results: Results) -> Figure | None:
-    """A column for each dev set."""
+    """Plot the learning curves, with one column of panels for each dev set."""
     graph, groups = results.graph, defaultdict[str, dict[str, pd.DataFrame]](dict)
     for run, log in results.logs.items():
         if graph.runs[run].table != "table3" and not graph.runs[run].seed_of:
@@ -144,7 +144,7 @@ def curves(results: Results) -> Figure | None:
 
 
 def table3_curves(results: Results) -> Figure | None:
-    """A panel for each of the table's groups, with base in all."""
+    """Plot dev perplexity, with one panel for each of Table 3's groups. The base model is in every panel."""
     groups = defaultdict[str, dict[str, pd.DataFrame]](dict)
     for run, log in results.logs.items():
         if results.graph.runs[run].table == "table3" and run in results.graph.table3:

@@ -1,4 +1,4 @@
-"""The report's folder, and whether what is in it is still true."""
+"""Writing the report's folder, and checking whether it is up to date."""
 
 import hashlib
 from pathlib import Path
@@ -25,7 +25,7 @@ def _code() -> list[str]:
 
 
 def fingerprint(outcomes: Outcomes) -> str:
-    """Stands for all that the report shows, and for the code that shows it."""
+    """A hash of everything that the report shows, and of the code that builds it."""
     graph = outcomes.graph
     shown = [stage for stage in graph.stages.values() if stage.rule not in ("download", "train")]
     stages = [
@@ -52,7 +52,7 @@ def is_current(outcomes: Outcomes) -> bool:
 
 
 def write(folder: Path, made_from: str, files: dict[str, bytes]) -> None:
-    """Files that an earlier report had and this one has not are removed. The user's own stay."""
+    """Write the report. Files left over from an earlier report are removed, but the user's own files are not."""
     outdated = _stamp(folder).get("files", {}).keys() - files.keys()
     for old in list(folder.rglob("*")):
         if old.relative_to(folder).as_posix() in outdated:

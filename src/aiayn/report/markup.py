@@ -1,4 +1,4 @@
-"""One text in three forms. The README is Markdown, the page is that Markdown rendered, and tables are LaTeX too."""
+"""The report's three formats: the README in Markdown, the web page rendered from it, and the tables in LaTeX."""
 
 import base64
 import re
@@ -13,7 +13,8 @@ from markdown_it.token import Token
 
 from aiayn.report.display import Absent
 
-# An underscore between two letters or digits is no markup, and the README's source reads better with it bare.
+# The characters to escape. An underscore between two letters or digits is not markup, so it is left unescaped to keep
+# the README's source readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _NUMBER = re.compile(r"[-+]?\d([-+\d.,:%eM ±\[\]]|to )*")
@@ -92,7 +93,7 @@ def html(title: str, text: str, images: dict[str, bytes]) -> str:
 
 
 def latex(frame: pd.DataFrame, caveat: str) -> str:
-    """A tabular that needs the booktabs package, under a comment."""
+    """A LaTeX tabular that needs the booktabs package, preceded by `caveat` as a comment."""
     alignment = "".join(
         "r" if _is_numeric(cells) else "p{5cm}" if any(len(cell) > 40 for cell in cells) else "l"
         for _, cells in frame.items()

@@ -1,6 +1,6 @@
-"""What the paper reports, and what a run must be for its score to stand beside that.
+"""The paper's published figures, and the settings and data that a run needs to be comparable with them.
 
-The settings are spelt out here, apart from config.yaml, because that file is there to be edited.
+The settings are repeated here, and not read from config.yaml, because users edit that file.
 """
 
 import hashlib
@@ -33,10 +33,10 @@ EARLIER_TRANSLATORS = [
 
 
 class Variant(NamedTuple):
-    changes: dict[str, Any]  # From the base model, which the settings' defaults are.
+    changes: dict[str, Any]  # The differences from the base model, whose settings are the defaults.
     perplexity: float
     bleu: float
-    millions: int = 65  # Of parameters. The paper leaves the cell blank where it is as for base.
+    millions: int = 65  # Millions of parameters. The paper leaves the cell blank where it is the same as for base.
 
 
 TABLE_3 = {
@@ -90,12 +90,13 @@ _AVERAGING = {"checkpoint_every", "average_last"}
 # The paper tuned these on section 22, or does not say how long its parsers trained.
 _FREE_FOR_PARSERS = {"dropout", "attention_dropout", "lr_scale", "warmup_steps", "steps", *_AVERAGING}
 _WMT14 = {"de": "ea9e046adc33d6ee", "fr": "bd13a9349d32a76c"}  # See _corpus_digest.
-_LANGUAGES = {"en-fr-base": "fr", "en-fr-big": "fr"}  # The other translators are German.
-_WSJ = {"train": 39_832, "dev": 1700, "test": 2416}  # Its copies differ in their bytes, so its trees are counted.
+_LANGUAGES = {"en-fr-base": "fr", "en-fr-big": "fr"}  # All other translation runs are into German.
+# Copies of the WSJ differ in their bytes, so it is recognized by its tree counts.
+_WSJ = {"train": 39_832, "dev": 1700, "test": 2416}
 
 
 def _corpus_digest(graph: Graph, corpus: str) -> str:
-    """Of the archives' checksums, and of which members serve for what."""
+    """A hash of the archives' checksums, and of which archive members make up each split."""
     clean = graph.stages["clean", corpus]
     facts = [
         clean.settings.in_recipe(),
@@ -119,7 +120,7 @@ def _has_the_data(graph: Graph, run: str) -> bool:
 
 
 def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
-    """What keeps a run from being compared with the paper. Empty if nothing does."""
+    """The ways in which a run differs from the paper's setup. If there are none, the two are comparable."""
     if graph.suite.name != "paper" or graph.suite.rehearse:
         return ["not the paper suite"]
     if run not in _SETTINGS:
@@ -140,7 +141,10 @@ def _directions(variant: dict[str, Any], base: dict[str, Any]) -> dict[str, bool
 
 
 def effect(graph: Graph, run: str, finding: str) -> str:
-    """What becomes of a Table 3 row's effect here. A smaller suite cannot take every step that the paper took."""
+    """How a Table 3 row's effect here compares with its effect in the paper.
+
+    A smaller suite cannot make every change that the paper made. Such a row is called "another change".
+    """
     row, base = TABLE_3[run], TABLE_3["en-de-base"]
     theirs = _directions(row.changes, dict(ModelSettings()) | dict(TrainSettings()))
     if _directions(table3_rows.settings(graph.runs[run]), table3_rows.settings(graph.runs["en-de-base"])) != theirs:

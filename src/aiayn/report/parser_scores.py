@@ -43,7 +43,7 @@ def _note(graph: Graph, run: str, results: Results) -> str:
 
 
 def baseline(graph: Graph, run: str, finished: dict[str, Results]) -> str | None:
-    """The parser of the gold trees alone, for one that adds to them."""
+    """For a parser with added machine-parsed trees, the finished parser that was trained on the gold trees only."""
     adds_to = graph.suite.treebanks[graph.runs[run].corpus].adds_to
     return next((other for other in finished if graph.runs[other].corpus == adds_to), None)
 

@@ -12,7 +12,7 @@ _CAUSES_SHOWN = 3
 
 
 def text(plan: Plan, outcomes: Outcomes, other_rules: list[str]) -> str:
-    """`other_rules` has the rule of each job that is the user's own."""
+    """The plan's text. `other_rules` has the rule name of each job that comes from the user's own rules."""
     graph = plan.graph
     parts = [f"Plan for {graph.results}", _runs(plan, outcomes), table(_totals(plan, other_rules))]
     if any(run.action.startswith("will be trained again") for run in plan.runs()):
@@ -24,7 +24,7 @@ def text(plan: Plan, outcomes: Outcomes, other_rules: list[str]) -> str:
 
 
 def _runs(plan: Plan, outcomes: Outcomes) -> str:
-    """A run that is neither finished nor asked for is left out."""
+    """The table of runs. A run that is neither finished nor asked for is left out."""
     planned, rows = {run.name: run for run in plan.runs()}, []
     for name in plan.graph.trainings:
         if run := planned.get(name):

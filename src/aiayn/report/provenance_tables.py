@@ -12,11 +12,11 @@ from aiayn.report import tables
 from aiayn.report.display import Absent
 from aiayn.report.results import Results
 
-_LISTED = 8  # Of a corpus's source files. More are summed up in the tables.
+_LISTED = 8  # If a corpus has more source files than this, the tables show one combined checksum.
 
 
 def _sources(stage: AnyStage) -> dict[str, str]:
-    """The checksums of what a stage has from outside."""
+    """The checksums of the downloads and the user's files that a stage is made from."""
     found = {}
     for each in (*stage.upstream, stage):
         checksums = each.settings.in_recipe().get("sha256", {})
@@ -45,7 +45,8 @@ def _corpus(results: Results, run: str) -> dict[str, Any]:
     graph = results.graph
     encoded = graph.stages["train", run].inputs["encoded"]
     ids = {name: checksum for name, checksum in results.checksums(encoded).items() if name.endswith(".ids")}
-    folder = f"results/{graph.suite.name}/{encoded.folder.relative_to(graph.root).as_posix()}"  # Also if published.
+    # The same in a published copy.
+    folder = f"results/{graph.suite.name}/{encoded.folder.relative_to(graph.root).as_posix()}"
     return {"sources": _sources(encoded), "folder": folder, "prepared": ids}
 
 
@@ -98,7 +99,7 @@ def machines(facts: dict[str, Any]) -> pd.DataFrame:
 
 
 def settings(facts: dict[str, Any]) -> pd.DataFrame:
-    """The first run's in full, and the others' where they differ."""
+    """A table of the first run's settings in full, and of each other run's differences from it."""
     rows, first = list[dict[str, str]](), next(iter(facts["runs"].values()))["settings"]
     for name, run in facts["runs"].items():
         shown = {key: value for key, value in run["settings"].items() if not rows or value != first[key]}

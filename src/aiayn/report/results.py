@@ -31,12 +31,15 @@ class Results:
         return TASKS[self.graph.suite.runs[run].task]
 
     def read(self, stage: AnyStage, name: str) -> dict[str, Any]:
-        """A JSON file, or nothing unless its stage is current. Data may have been deleted while the runs are there."""
+        """Read a stage's JSON file, or return {} if it is missing or stale.
+
+        The data may be deleted while runs remain.
+        """
         path = stage.folder / name
         return read_json(path) if path.exists() and self.is_current(stage) else {}
 
     def checksums(self, stage: AnyStage) -> dict[str, str]:
-        """Of a stage's files, if it is current."""
+        """The checksums of a stage's files, or {} if it is stale."""
         stamp = stamps.read(stage.folder) if self.is_current(stage) else None
         return {name: facts.sha256 for name, facts in stamp.files.items()} if stamp else {}
 
@@ -46,21 +49,28 @@ class Results:
         if counts := self.read(score, SENTENCES):
             check_format(score.folder / SENTENCES, counts["format"], 1)
             return counts
-        # Stored scores need not have the counts. Without the references either, there is no interval.
+        # Older scores lack the per-sentence counts, so they are recomputed. If the references are missing too, there is
+        # no interval.
         if not all(self.is_current(stage) for role, stage in score.inputs.items() if role != "encoded"):
             return {}
         inputs = {role: stage.folder for role, stage in score.inputs.items()}
         return self.task(evaluation.run).count_sentences(Job(score.folder, inputs, score.settings))
 
     def estimate(self, name: str, split: str, kind: str) -> bootstrap.Estimate | None:
-        """`kind` is one of the BLEUs or, for a parser, a search."""
+        """The bootstrap estimate of a score.
+
+        `kind` is one of the BLEU variants or, for a parser, one of the searches.
+        """
         if not (counts := self.counts.get(name)):
             return None
         score = bleu.from_counts(kind) if kind in bleu.BLEUS else brackets.from_counts
         return bootstrap.estimate(counts[split][kind], score)
 
     def same_sentences(self, name: str, other: str, split: str) -> bool:
-        """A paired test needs them. Two corpora may differ in their training text alone."""
+        """Whether two runs were scored on the same sentences, as a paired test requires.
+
+        That can be so even for different corpora, if they differ only in their training text.
+        """
         ours, theirs = (self.graph.evaluations[each].references for each in (name, other))
         files, other_files = (
             {file: checksum for file, checksum in self.checksums(stage).items() if file.startswith(f"{split}.")}
@@ -69,7 +79,7 @@ class Results:
         return ours.recipe == theirs.recipe or (bool(files) and files == other_files)
 
     def of_the_paper(self, table: Iterable[str]) -> list[str]:
-        """The paper's rows of a table. They would say nothing to a user whose runs are all their own."""
+        """The paper's rows of a table, or none if the suite has none of the paper's runs."""
         return list(table) if self.beside_paper else []
 
     def state(self, name: str) -> str:
@@ -77,7 +87,10 @@ class Results:
 
     @cached_property
     def logs(self) -> dict[str, pd.DataFrame]:
-        """The training logs that can be read. No checksum guards them, since people save them from spreadsheets."""
+        """The training logs that can be read.
+
+        They have no checksum, since people may resave them from a spreadsheet.
+        """
         logs = {}
         for run in self.finished:
             try:

@@ -1,4 +1,4 @@
-"""The sentences that the report shows. Rules pick them, so that nobody has picked the best."""
+"""The sample sentences in the report. Fixed rules choose them, so they are not cherry-picked."""
 
 import re
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class Examples(NamedTuple):
     """All the sentences in a report."""
 
     samples: dict[str, pd.DataFrame]  # By corpus.
-    attention: tuple[str, Attention] | None  # With its run.
+    attention: tuple[str, Attention] | None  # The run's name, and its attention weights.
     from_corpus: bool
 
 
@@ -33,13 +33,13 @@ def from_corpus(results: Results, attend: Attend) -> Examples:
 
 
 def runs(results: Results) -> list[str]:
-    """Those whose outputs are shown."""
+    """The runs whose outputs are shown."""
     runs = results.graph.runs
     return [name for name in results.finished if runs[name].table != "table3" and not runs[name].seed_of]
 
 
 def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
-    """Each line's texts, by where they are from."""
+    """A table with one row for each text of each line: the source, any reference, and each run's output."""
     rows = [
         {"Line": str(number) if who == "Source" else "", "From": who, "Text": text}
         for number, texts in lines.items()
@@ -49,13 +49,16 @@ def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
 
 
 def _may_quote(results: Results, run: str) -> bool:
-    """The report goes wherever the results do, so it holds no text that may not be shared."""
+    """Whether the report may quote this run's corpus.
+
+    The report is shared with the results, so it has no licensed text.
+    """
     references = results.graph.evaluations[run].references
     return results.is_current(references) and references.may_be_shared
 
 
 def _outputs(results: Results) -> dict[str, pd.DataFrame]:
-    """For each test set whose text is here, evenly spaced lines of it."""
+    """Evenly spaced sample lines from each test set whose text is available and may be quoted."""
     files: dict[str, dict[str, Path]] = {}
     lengths: dict[str, range | None] = {}
     for run in runs(results):
@@ -67,7 +70,8 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
             lengths[corpus] = task.sample_words
     tables = {}
     for corpus, paths in files.items():
-        lines = list(enumerate(zip(*map(read_lines, paths.values()), strict=False), 1))  # A rehearsal decodes fewer.
+        # A rehearsal decodes fewer lines than the test set has.
+        lines = list(enumerate(zip(*map(read_lines, paths.values()), strict=False), 1))
         if wanted := lengths[corpus]:
             lines = [(number, texts) for number, texts in lines if len(texts[0].split()) in wanted] or lines
         chosen = lines[:: max(1, len(lines) // _SAMPLES)][:_SAMPLES]
@@ -76,7 +80,11 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def _for_attention(results: Results) -> tuple[str, str] | None:
-    """The first finished run, and the longest dev sentence that fits a figure, with a possessive if one has."""
+    """Choose the run and the sentence for the attention figures.
+
+    These are the first finished run, and its longest dev sentence that fits a figure. Sentences with a possessive
+    pronoun are preferred.
+    """
     for run in results.finished:
         if not _may_quote(results, run):
             continue
@@ -88,5 +96,5 @@ def _for_attention(results: Results) -> tuple[str, str] | None:
 
 
 def _words(line: str) -> int:
-    """No fewer than Moses makes of it."""
+    """An upper bound on the number of Moses tokens in the line."""
     return len(re.findall(r"[^\W_]+|\S", line))

@@ -44,7 +44,7 @@ class _Running:
 
 
 class Screen:
-    """While it is open, a thread follows Snakemake's events and those of each running job."""
+    """The progress display. While it is open, a thread reads Snakemake's events and those of each running job."""
 
     def __init__(self, plan: Plan, jobs: list[SnakemakeJob], events: Path | None, live: bool = True) -> None:
         """Without Snakemake's `events`, it shows only what the jobs themselves report."""
@@ -53,8 +53,8 @@ class Screen:
         self._total, self._finished = len(jobs), 0
         self._events = EventFile(events) if events else None
         self._running = {} if events else dict(enumerate(map(self._start, jobs)))
-        self.errors: list[str] = []  # Snakemake's own.
-        self.failed: dict[SnakemakeJob, str] = {}  # With what Snakemake or the cluster had to say.
+        self.errors: list[str] = []  # Snakemake's own error messages.
+        self.failed: dict[SnakemakeJob, str] = {}  # Each failed job, with the message from Snakemake or the cluster.
         self._console = Console()
         self._live = None
         if live and self._console.is_terminal and not self._console.is_dumb_terminal:
@@ -97,7 +97,7 @@ class Screen:
             self.errors.append(event["message"])
         elif event["event"] == "job":
             job = SnakemakeJob.of(event, self._graph)
-            if job.label in self._labels:  # A target is a job to Snakemake, but does no work.
+            if job.label in self._labels:  # Snakemake also counts named targets as jobs, but they do no work.
                 self._running[event["id"]] = self._start(job)
         elif event.get("id") in self._running:
             running = self._running.pop(event["id"])
@@ -140,7 +140,7 @@ class Screen:
         return f"about {duration(self._time_left.seconds(at_once))} left in all"
 
     def _say(self, line: str) -> None:
-        with suppress(OSError):  # The reader may have left, as `head` does. The work goes on.
+        with suppress(OSError):  # The pipe may have been closed, for example by `head`. The jobs continue.
             if self._live:
                 self._console.print(Text(line), soft_wrap=True)
             else:

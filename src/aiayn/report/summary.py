@@ -1,4 +1,4 @@
-"""The scores with which a command ends. A stale run is not among them."""
+"""The summary of scores that a command prints at the end. Stale runs are left out."""
 
 from aiayn.pipeline.outcomes import BY_OTHER_CODE, Outcomes
 from aiayn.report import parser_scores, table3_rows
@@ -9,7 +9,7 @@ REHEARSAL = "A rehearsal of a few updates, scored on a few lines. It shows that 
 
 
 def text(outcomes: Outcomes) -> str:
-    """Empty if no run is finished."""
+    """The summary's text, which is empty if no run is finished."""
     if not outcomes.finished:
         return ""
     suite = outcomes.graph.suite

@@ -1,4 +1,4 @@
-"""What a row of Table 3 is made of, in the report and on the screen."""
+"""The contents of a row of Table 3, for both the report and the screen."""
 
 from typing import Any
 
@@ -8,13 +8,16 @@ from aiayn.pipeline.outcomes import Outcome
 
 
 def settings(run: Run) -> dict[str, Any]:
-    """Those that can tell two of the table's rows apart. It uses no averaging."""
+    """The settings in which two of Table 3's rows can differ.
+
+    Averaging settings are left out, as the table uses none.
+    """
     train = run.train.model_dump(exclude={"average_last", "checkpoint_every"})
     return run.model.model_dump() | train | run.search.model_dump(exclude={"precision"})
 
 
 def row(graph: Graph, run: str, last: Outcome) -> dict[str, Any]:
-    """Every figure is of the last checkpoint, on the dev set."""
+    """One row of Table 3. Every figure is for the last checkpoint, on the dev set."""
     own, base = (settings(graph.runs[name]) for name in (run, next(iter(graph.table3))))
     return {
         "run": run,

@@ -28,13 +28,17 @@ def difference(system: Estimate | None, baseline: Estimate | None) -> Row:
         return {}
     change, p = bootstrap.compare(system, baseline)
     low, high = change.interval
-    # sacreBLEU's p falls below 0.05 a little before the interval leaves zero. A finding needs both.
+    # sacreBLEU's p falls below 0.05 slightly before the interval excludes zero. A row is better or worse only if both
+    # are true.
     finding = "within noise" if p >= 0.05 or low <= 0 <= high else "better" if change.value > 0 else "worse"
     return {"change": round(change.value, 4), **_interval("change", change), "p_value": round(p, 4), "finding": finding}
 
 
 def _flops(training: dict[str, Any]) -> float:
-    """A training.json without them is a Transformer's, which takes six operations for each parameter and token."""
+    """The training FLOPs.
+
+    If training.json lacks them, assume a Transformer's six operations per parameter and token.
+    """
     return float(training.get("flops", 6 * training["parameters"] * training["tokens"]))
 
 
@@ -68,7 +72,10 @@ def table2(results: Results) -> list[Row]:
 
 
 def table3_baseline(results: Results) -> dict[str, Estimate]:
-    """Base and, once all are finished, the rows that change only its seed. One run's luck would shift every change."""
+    """The runs that Table 3's changes are measured from: base and, once all are finished, its other seeds.
+
+    With a single seed, a lucky or unlucky baseline would shift every change.
+    """
     graph, by_seed = results.graph, dict[int, str]()
     if "en-de-base" not in graph.table3:
         return {}
@@ -129,7 +136,7 @@ def table4(results: Results) -> list[Row]:
 
 
 def averaging(results: Results) -> list[Row]:
-    """For the runs whose last checkpoint Table 3 scores."""
+    """The gain from checkpoint averaging, for the runs whose last checkpoint Table 3 scores."""
     rows: list[Row] = []
     for run, last in results.graph.table3.items():
         if last == run:
@@ -170,7 +177,7 @@ def training_cost(results: Results) -> list[Row]:
 
 
 def _funnel_row(results: Results, corpus: str, earlier: list[AnyStage], encoded: AnyStage) -> Row:
-    """What each stage keeps, the next one reads."""
+    """The counts of pairs or trees read, dropped and kept. Each stage reads what the previous one kept."""
     if stale := next(filter(None, map(results.reasons.get, [*earlier, encoded])), None):
         return {"corpus": corpus, "state": "missing: not prepared" if stale == Reason.UNFINISHED else "stale"}
     counts, dropped = results.read(encoded, "counts.json"), Counter[str]()

@@ -1,4 +1,4 @@
-"""How the results of each task are read: all that the report must know to tell a translator from a parser."""
+"""How to read each task's results. This is all that the report needs to know about translation and parsing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ Scores = dict[str, Any]  # One split's part of scores.json.
 class TaskView:
     metric: str  # The name of the headline score.
     headline: Callable[[Scores], float]
-    counts_key: str  # Under which sentences.json has the headline score's counts.
+    counts_key: str  # The key in sentences.json that has the headline score's counts.
     metrics: Callable[[Scores], dict[str, float]]  # What metrics.json holds.
-    count_sentences: Callable[[Job[Any]], dict[str, Any]]  # Works out what sentences.json holds.
+    count_sentences: Callable[[Job[Any]], dict[str, Any]]  # Computes the contents of sentences.json.
     outputs_name: str
-    reference_and_output: Callable[[Evaluation], tuple[Path, Path]]  # Of the test set.
-    sample_words: range | None  # The lengths of the sentences that are shown, if not all will do.
+    reference_and_output: Callable[[Evaluation], tuple[Path, Path]]  # The paths of these two files for the test set.
+    sample_words: range | None  # The sentence lengths that may be shown as samples, or None for any.
 
 
 def _translator_files(evaluation: Evaluation) -> tuple[Path, Path]:

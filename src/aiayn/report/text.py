@@ -10,7 +10,7 @@ from rich.text import Text
 
 
 def table(rows: Sequence[Sequence[str]], headings: Sequence[str] = (), right: Collection[int] = ()) -> str:
-    """Aligned columns. Those whose numbers are in `right` are aligned on the right. No cell is ever cut or wrapped."""
+    """Format aligned columns. `right` has the indices of the right-aligned ones. No cell is ever cut or wrapped."""
     grid = Table(box=None, pad_edge=False, show_header=bool(headings))
     for number in range(max(map(len, [headings, *rows]))):
         grid.add_column(Text(headings[number] if headings else ""), justify="right" if number in right else "left")

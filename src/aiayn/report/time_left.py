@@ -1,4 +1,4 @@
-"""The time that a command has left. It starts from the plan's projection, and learns from the jobs as they run."""
+"""Estimates the time that a command has left. It starts from the plan's estimate, and adjusts as the jobs run."""
 
 from collections import defaultdict
 from statistics import fmean
@@ -7,22 +7,24 @@ from aiayn.pipeline.plan import Plan
 from aiayn.pipeline.stage import AnyStage
 from aiayn.progress import Advance
 
-_UNTIMED_SECONDS = 3  # For a job of a rule that has not been timed yet.
+_UNTIMED_SECONDS = 3  # The time assumed for a job whose rule has not been timed yet.
 
 
 class TimeLeft:
     def __init__(self, plan: Plan) -> None:
         self._to_do = set(plan.pending)
-        self._projected = {stage: plan.seconds(stage) for stage in plan.pending}  # Zero for all but trainings.
+        self._projected = {stage: plan.seconds(stage) for stage in plan.pending}  # Zero except for training stages.
         self._steps = {stage: ahead.steps_left for stage, ahead in plan.forecasts.items()}
         self._took: dict[str, list[float]] = defaultdict(list)  # By rule.
-        self._first: dict[AnyStage, tuple[Advance, float]] = {}  # Each job's first advance, and its time.
-        self._own_estimate: dict[AnyStage, float] = {}  # Of a running job, from its bar's speed.
-        self._timed: dict[AnyStage, tuple[float, float]] = {}  # Of a training so far: real and projected seconds.
+        self._first: dict[AnyStage, tuple[Advance, float]] = {}  # Each job's first progress report, and its time.
+        # The estimate for each running job, from its own rate of progress.
+        self._own_estimate: dict[AnyStage, float] = {}
+        # For each training so far: its actual and its estimated seconds.
+        self._timed: dict[AnyStage, tuple[float, float]] = {}
 
     def advanced(self, stage: AnyStage, advance: Advance, now: float) -> None:
         first, then = self._first.setdefault(stage, (advance, now))
-        if advance.total != first.total or advance.done < first.done:  # The job has gone on to its next file.
+        if advance.total != first.total or advance.done < first.done:  # The job has moved to its next file.
             self._first[stage] = advance, now
         elif advance.total and advance.done > first.done and now > then:
             done = advance.done - first.done
@@ -45,7 +47,10 @@ class TimeLeft:
         return _UNTIMED_SECONDS + self._projected[stage] * (real / projected if projected else 1)
 
     def seconds(self, running: list[AnyStage]) -> float:
-        """As many jobs are taken to run side by side as do now, and the longest cannot be shared out."""
+        """The seconds left, assuming that as many jobs run in parallel as there are training jobs running now.
+
+        The result is never less than the time of the longest job.
+        """
         jobs = [self._of_job(stage) for stage in self._to_do]
         at_once = sum(stage.rule == "train" for stage in running) or 1
         return max([sum(jobs) / at_once, *jobs])
