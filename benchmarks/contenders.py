@@ -1,4 +1,4 @@
-"""The processes that peers.py starts. Each runs its toolkit's own loop, and calls `done` after each piece of work."""
+"""The processes that peers.py times. Each runs its toolkit's own loop, and calls `done` after each update or search."""
 
 import json
 import os
@@ -28,7 +28,10 @@ started = time.perf_counter()
 
 
 def done(work: int) -> None:
-    """Report the time since the turn began, fetching the batch included, and wait for the next turn."""
+    """Report the time that this update or search took, including loading the batch.
+
+    Then wait to be told to continue.
+    """
     global started
     seconds, peak = time.perf_counter() - started, hardware.choose("cpu", "fp32").peak_bytes() / 2**30
     print(json.dumps({"work": work, "seconds": seconds, "peak_gib": peak}), file=reports, flush=True)
@@ -46,7 +49,7 @@ def aiayn(model: str, vocab: int, tokens: int) -> None:
 
 
 def stock(model: str, vocab: int, tokens: int, precision: str) -> None:
-    """On sentences sorted by length, as a careful user would batch them."""
+    """Train PyTorch's nn.Transformer on batches sorted by length, as a careful user would."""
     update = stock_transformer.updater(MODELS[model], vocab, hardware.choose("cpu", precision))
     pairs, batches = open_pairs(ENCODED, "train"), [[]]
     for n in sorted(range(len(pairs.target)), key=lambda n: (pairs.target.lengths[n], pairs.source.lengths[n])):

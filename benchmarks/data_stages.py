@@ -2,9 +2,9 @@
 
     python benchmarks/data_stages.py ENGLISH GERMAN PAIRS FOLDER
 
-It makes PAIRS distinct pairs from two files of real sentences, packs them as WMT does, and runs each
-stage's job in turn on all cores. FOLDER needs about 1 GB for each million pairs. It gets a config.yaml,
-so that `aiayn reproduce paper en-de-base` goes on there with this corpus in the place of WMT14.
+It makes PAIRS distinct pairs from two files of real sentences, packs them as WMT does, and runs the stages' jobs one
+after another on all cores. FOLDER needs about 1 GB for each million pairs. The script writes a config.yaml there, so
+that `aiayn reproduce paper en-de-base` in that folder trains on this corpus instead of WMT14.
 """
 
 import argparse
@@ -33,11 +33,15 @@ from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.stage import STAMP, AnyStage
 
 NAME, CORPUS = "wmt/spliced.tgz", "wmt14-en-de"
-NEW_WORDS = 0.25  # For each sentence. So 4.5 million pairs hold over two million different words.
+# The chance that a sentence gets an invented word. 4.5 million pairs then hold over two million different words.
+NEW_WORDS = 0.25
 
 
 def spliced(real: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """The start of one real pair and the end of another, now and then with two words run into a new one."""
+    """Yield new pairs, each of which joins the first half of one real pair to the second half of another.
+
+    Some sentences also get an invented word, made by joining two real ones.
+    """
     generator, seen = random.Random(1), set()
     pairs = [(source.split(), target.split()) for source, target in real if source and target]
     words = [sorted({word for pair in pairs for word in pair[side] if word.isalpha()}) for side in (0, 1)]
@@ -74,7 +78,7 @@ def make_graph(real: list[tuple[str, str]], count: int) -> Graph:
 
 
 def measure(stage: AnyStage) -> tuple[float, int]:
-    """Seconds, and the most bytes that the job and its workers held together."""
+    """Run the stage's job. Return its seconds, and the peak memory in bytes of the job and its workers together."""
     job_files.write(stage)
     command = [sys.executable, "-m", "aiayn.pipeline.jobs", str(stage.folder / STAMP), str(os.cpu_count())]
     start, peak, job = time.monotonic(), 0, psutil.Popen(command)
@@ -88,7 +92,7 @@ def measure(stage: AnyStage) -> tuple[float, int]:
 
 
 def loader_rate(folder: Path) -> int:
-    """Pairs a second over 500 of the paper's updates, opening and the epoch's shuffle included."""
+    """Pairs loaded per second over 500 updates of the paper's size, including opening the files and shuffling."""
     start, updates = time.monotonic(), Updates(open_pairs(folder, "train"), 25_000, seed=1)
     pairs = sum(int(next(updates).target_segments.max(1).sum()) for _ in range(500))
     return round(pairs / (time.monotonic() - start))

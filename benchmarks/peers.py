@@ -1,10 +1,11 @@
-"""Our speed beside our peers', on the same data, shapes and CPU cores.
+"""Compares aiayn's speed with that of other toolkits (the peers), on the same data, model sizes and CPU cores.
 
     python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny decode] [--rounds 5]
 
-FOLDER gets Multi30k, a virtual environment for the peers, their logs, and figures.json. Each peer is first tried
-alone at each of its SETTINGS. Then all contenders, each in its own process, take turns at their best ones, so that
-a machine which speeds up or slows down does so for all. Every contender counts its own real target tokens.
+FOLDER receives Multi30k, a virtual environment for the peers, their logs, and figures.json. Each peer is first timed
+alone with each of its candidate settings. Then all toolkits are timed in alternation, each in its own process and with
+its best settings, so that a drift in the machine's speed affects all of them equally. Each toolkit counts the target
+tokens that it processes, without padding.
 """
 
 import argparse
@@ -29,7 +30,8 @@ UPDATES_IN_A_TURN = {"base": 2, "tiny": 10}
 CORES = os.process_cpu_count() if hasattr(os, "process_cpu_count") else len(os.sched_getaffinity(0))
 FLOATS = ["bf16", "fp32"] if hardware.choose("cpu", "auto").bf16 else ["fp32"]
 
-# By contender: the function in contenders.py, and the settings to try. `parts` splits an update into forward passes.
+# For each toolkit: its function in contenders.py, and the settings to try. `parts` is the number of forward passes in
+# one update.
 TRAINING = {
     "aiayn": ("aiayn", [{}]),
     "eole": (
@@ -53,7 +55,10 @@ DECODING = {
 
 
 def install_peers(folder: Path) -> Path:
-    """Their own environment, which sees our torch. Left to pip, their pins would fetch another."""
+    """Install the peers in a separate environment that shares our torch.
+
+    Their own pins would install another version.
+    """
     python = folder / "peers/bin/python"
     if not (folder / "peers/installed").exists():
         subprocess.run([sys.executable, "-m", "venv", folder / "peers"], check=True)
@@ -77,7 +82,7 @@ def prepare_data(folder: Path, mirror: Path | None) -> None:
 
 
 class Contender:
-    """A process that works only during its turns."""
+    """One toolkit's process. It is suspended except while it is being timed."""
 
     def __init__(self, python: Path, folder: Path, function: str, arguments: dict) -> None:
         self.log = folder / f"{function}.log"
@@ -92,7 +97,7 @@ class Contender:
                 text=True,
             )
         self._report()
-        self.turn(1)  # Two pieces of work warm it up: Adam's moments take their memory at the end of the first.
+        self.turn(1)  # Warm up with two updates in all, since Adam allocates its moments at the end of the first.
 
     def _report(self) -> dict:
         if not (line := self.process.stdout.readline()):
@@ -105,7 +110,8 @@ class Contender:
         for _ in range(pieces):
             print(file=self.process.stdin, flush=True)
             reports.append(self._report())
-        self.process.send_signal(signal.SIGSTOP)  # Or its idle threads may spin through the others' turns.
+        # Otherwise its idle threads may use the CPU while the others are timed.
+        self.process.send_signal(signal.SIGSTOP)
         self.peak_gib = reports[-1]["peak_gib"]
         return sum(report["work"] for report in reports) / sum(report["seconds"] for report in reports)
 
@@ -144,7 +150,7 @@ def spread(values: list[float], digits: int) -> str:
 
 
 def show(title: str, figures: dict, baseline: str, digits: int) -> None:
-    """A ratio is taken within each round."""
+    """Print a table of speeds. Each ratio to the baseline is computed within one round."""
     print(f"\n| {title} | Median (range) | Times {baseline} | Peak GiB | Settings |\n|---|--:|--:|--:|---|")
     for name, entry in figures.items():
         ratios = [ours / theirs for ours, theirs in zip(entry["rates"], figures[baseline]["rates"], strict=True)]

@@ -1,9 +1,10 @@
-"""Records what an edit to the code means for users' stored results, in src/aiayn/code_versions.json.
+"""Records in src/aiayn/code_versions.json whether an edit to the code changes users' stored results.
 
     python scripts/code_versions.py [KIND ...]
 
-Name the kinds of stage whose results the edit changes, such as `score` or "decode trees". Users' results of those
-kinds will be made again or, for `train`, flagged. Those of every other kind stay current, so be sure of that first.
+Name the kinds of stage whose results the edit changes, such as `score` or "decode trees". Users' results of those kinds
+will be rebuilt or, for `train`, flagged. Results of every other kind stay current, so first make sure that the edit
+does not change them.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from aiayn.pipeline.stages import KINDS
 
 
 def digests() -> dict[str, str]:
-    """Today's, for each kind and, if it runs a model, for each architecture."""
+    """The digest of the current code for each kind of stage. A kind that runs a model has one per architecture."""
     found = {}
     for name, kind in KINDS.items():
         if kind.uses_model:

@@ -1,9 +1,9 @@
-"""Copies a suite's figures to results/published/SUITE, and builds the report there from that copy alone.
+"""Copies a suite's scores and logs to results/published/SUITE, and builds a report there from that copy alone.
 
     python scripts/publish.py SUITE [DESTINATION]
 
-Run it in the folder that holds the results. No text of a corpus and no weights are copied. Runs that were published
-before stay while their settings do, so a suite can be run in parts, on several machines.
+Run it in the folder that holds the results. No corpus text and no weights are copied. Runs that were published earlier
+remain valid as long as their settings are unchanged, so a suite can be run in parts, on several machines.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from aiayn.report.results import Results
 
 FIGURES = frozenset({STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json"})
 EXAMPLES = "examples.json"
-# Our own. The first is drawn in the attention figures.
+# These sentences were written for this project. The first is drawn in the attention figures.
 TO_TRANSLATE = [
     "A shaggy dog that has just left the lake shakes its wet fur next to two laughing children.",
     "An elderly woman repairs a green bicycle in front of her shop.",
@@ -48,7 +48,7 @@ def sentences(task: str) -> list[str]:
 
 
 def copy_figures(here: Results, copy: Graph) -> None:
-    """Of finished runs alone: half of a new run must not displace the whole of an earlier one."""
+    """Copy the files of finished runs only, so that an unfinished run never overwrites a published one."""
     graph = here.graph
     ends = [graph.evaluations[name].score for name, outcome in here.outcomes.items() if outcome]
     ends += [graph.evaluations[last].model for run, last in graph.table3.items() if run in here.finished]
@@ -63,8 +63,8 @@ def copy_figures(here: Results, copy: Graph) -> None:
 
 
 def write_examples(graph: Graph, copy: Graph, run: str) -> None:
-    """They need the weights, which the next machine will not have."""
-    task = graph.runs[run].task  # Each task has a command of its name.
+    """Store the run's sample outputs and attention weights, since the next machine will not have its model."""
+    task = graph.runs[run].task  # The task's name is also the name of its command.
     model, sources = graph.evaluations[run].model.folder, sentences(task)
     command = [sys.executable, "-m", "aiayn", task, model]
     done = subprocess.run(command, input="\n".join(sources), stdout=subprocess.PIPE, encoding="utf-8", check=True)
@@ -99,7 +99,8 @@ def publish(suite: str, destination: Path) -> None:
     published = Outcomes(copy, only=FIGURES)
     results = Results(published)
     report = build.files(results, read_examples(results))
-    report = {name: content for name, content in report.items() if not name.startswith("curves/")}  # Those are DVC's.
+    # Only DVC uses the curves.
+    report = {name: content for name, content in report.items() if not name.startswith("curves/")}
     report_folder.write(destination / "report", report_folder.fingerprint(published), report)
     write_json(destination / "metrics.json", metrics_file.contents(published))
     print(f"{destination} has {len(results.finished)} of {len(graph.runs)} runs; {len(here.finished)} are from here.")

@@ -1,7 +1,7 @@
 """A reproduction of "Attention Is All You Need".
 
-The public interface is `load`, the `translate` method of what it returns, `InputError` and `WORKFLOW`.
-Every submodule is private: read it beside the paper, but do not build on its names.
+The public interface is `load`, the `translate` method of what it returns, `InputError` and `WORKFLOW`. Every submodule
+is private: you can read it alongside the paper, but its names may change.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ def load(
     precision: Literal["auto", "fp32", "bf16", "int8"] = "fp32",
 ) -> Translator:
     """Open a model folder, such as `results/demo/runs/en-de-base/model`."""
-    from aiayn.inference.translate import Translator  # Importing torch takes seconds; `--help` must not.
+    # Imported here because torch takes seconds to import, which would slow down `--help`.
+    from aiayn.inference.translate import Translator
 
     return Translator(model, device, precision)

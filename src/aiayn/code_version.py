@@ -1,7 +1,7 @@
-"""Which version of the code made a result. A version is a digest of the source files that decide that result.
+"""Which version of the code made a result. A version is a digest of the source files that determine that result.
 
-A tidy-up changes the digest and not the result. code_versions.json lists the digests that are known to
-give an earlier version's results; scripts/code_versions.py keeps it.
+Refactoring changes the digest without changing the result. So code_versions.json lists the digests that are known to
+give the same results as an earlier version. scripts/code_versions.py updates that file.
 """
 
 import ast
@@ -12,7 +12,7 @@ from aiayn.files import digest_of, read_json
 
 PACKAGE = Path(__file__).parent
 KNOWN = PACKAGE / "code_versions.json"
-FIRST = "1"  # The version of a stage whose stamp names none.
+FIRST = "1"  # The version that is assumed when a stamp records none.
 
 
 def _shape(node: object) -> object:
@@ -38,13 +38,13 @@ def _source_digest(source: bytes) -> str:
 
 
 def digest(files: tuple[str, ...]) -> str:
-    """Of these files in the package. Comments, docstrings and layout do not count."""
+    """A digest of these source files of the package. It ignores comments, docstrings and formatting."""
     return digest_of([_source_digest((PACKAGE / name).read_bytes()) for name in files])[:16]
 
 
 @cache
 def of(files: tuple[str, ...]) -> str:
-    """The version of these files, as they were when this process first asked."""
+    """The version of these source files. It is cached, so later edits do not change it within one process."""
     same_as = {entry["digest"]: entry["same_as"] for entry in read_json(KNOWN).values()}
     found = digest(files)
     return same_as.get(found, found)

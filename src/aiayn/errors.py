@@ -1,4 +1,4 @@
-"""Failures that the user can put right, and how a command reports them."""
+"""Errors that the user can fix, and how a command reports them."""
 
 import sys
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ class InputError(ValueError):
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the process with one message and no traceback, unless the fault is a bug of ours."""
+    """Exit with one message and no traceback on an InputError or OSError. Other exceptions are bugs, and propagate."""
     try:
         yield
     except InputError as error:
         sys.exit(f"Error: {error}")
     except BrokenPipeError:
-        raise  # The reader left, as `head` does. The command-line library exits quietly.
+        raise  # The pipe was closed, for example by `head`. The command-line library exits quietly.
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

@@ -11,14 +11,14 @@ from typing import Any
 from aiayn.errors import InputError
 
 _PACKAGE = Path(__file__).parent
-# The folder with the Snakefile and config.yaml. A wheel carries them inside the package, and a checkout at its top.
+# The folder with the Snakefile and config.yaml: inside the package in a wheel, and the repository's root in a checkout.
 PACKAGED = _PACKAGE / "_packaged" if (_PACKAGE / "_packaged").is_dir() else _PACKAGE.parents[1]
 SCRATCH = Path(".snakemake/aiayn")  # Logs, locks and caches. Nothing in it is a result.
-TENSORS_FORMAT = 1  # Of every .safetensors file.
+TENSORS_FORMAT = 1  # The format version of every .safetensors file.
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A crash leaves the old content or the new, never a part."""
+    """Write a file so that a crash leaves either the old content or the new, never a partial file."""
     partial = path.with_name(f".{path.name}.partial")
     with partial.open("wb") as file:
         file.write(content)
@@ -28,7 +28,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def copy_atomically(source: Path, path: Path) -> None:
-    """It replaces `path`, and never writes into it: that may be a link into DVC's cache."""
+    """Copy by replacing `path`, never by writing into it, since it may be a link into DVC's cache."""
     partial = path.with_name(f".{path.name}.partial")
     shutil.copyfile(source, partial)
     with partial.open("rb") as file:
@@ -37,7 +37,7 @@ def copy_atomically(source: Path, path: Path) -> None:
 
 
 def link_or_copy(source: Path, path: Path) -> None:
-    """A hard link takes no room, but some file systems have none."""
+    """Make a hard link, which takes no disk space, or a copy if the file system does not support links."""
     try:
         path.hardlink_to(source.resolve())
     except OSError:
@@ -63,7 +63,7 @@ def sha256(path: Path) -> str:
 
 
 def joined_sha256(paths: Iterable[Path], checksum: Callable[[Path], str] = sha256) -> str:
-    """Stands for the content of several files, in order."""
+    """One checksum for the content of several files, in order."""
     return hashlib.sha256("".join(map(checksum, paths)).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Locks that the system frees when their holder dies, so that nothing is ever unlocked by hand."""
+"""File locks that the system releases when their holder dies, so that nothing ever has to be unlocked by hand."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +10,7 @@ from aiayn.errors import InputError
 
 
 def try_lock(path: Path) -> ExitStack | None:
-    """A context that holds the lock until it is left or closed, or None if another holds it."""
+    """Take the lock and return a context that releases it, or return None if it is already held."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()  # A full disk or a read-only folder fails here, with its own message.
     held = ExitStack()
@@ -31,7 +31,10 @@ def say_waiting(what: object) -> None:
 
 
 def wait_for_lock(path: Path, what: object) -> ExitStack:
-    """Such a wait follows a killed Snakemake, whose jobs outlive it."""
+    """Take the lock, waiting if needed.
+
+    It may be held by a job that is still running after its Snakemake was killed.
+    """
     held = try_lock(path)
     if held is None:
         say_waiting(what)

@@ -37,13 +37,14 @@ def report_to(path: Path | None) -> None:
 
 def _send(event: dict[str, Any]) -> None:
     if _events:
-        with suppress(OSError), _events.open("a", encoding="utf-8") as file:  # The work matters more than its bar.
+        # A failure to report progress must not stop the job.
+        with suppress(OSError), _events.open("a", encoding="utf-8") as file:
             file.write(json.dumps(event) + "\n")
 
 
 def log(line: str) -> None:
-    """Write a line to the job's log alone."""
-    with suppress(OSError):  # A closed pipe or a full disk must not keep a training from saving its state.
+    """Write a line only to the job's log."""
+    with suppress(OSError):  # A closed pipe or a full disk must not stop training from saving its state.
         print(line, file=sys.stderr, flush=True)
 
 

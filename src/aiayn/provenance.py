@@ -11,7 +11,10 @@ _PACKAGE = Path(__file__).parent
 
 
 def commit(folder: Path = Path()) -> str | None:
-    """Of the repository around `folder`, if there is one. It ends in -dirty if a tracked file has been edited."""
+    """The git commit of the repository that contains `folder`, if any.
+
+    It ends in -dirty if a tracked file is edited.
+    """
     with suppress(OSError):
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout.strip() or None
@@ -19,7 +22,7 @@ def commit(folder: Path = Path()) -> str | None:
 
 
 def _own_commit() -> str | None:
-    """Of a checkout, or the one that pip installed from a git address."""
+    """aiayn's own commit: that of the checkout, or the one that pip installed from a git URL."""
     if (_PACKAGE.parents[1] / ".git").exists():
         return commit(_PACKAGE)
     with suppress(metadata.PackageNotFoundError, KeyError):
@@ -28,7 +31,7 @@ def _own_commit() -> str | None:
 
 
 def versions(*names: str) -> dict[str, str]:
-    """Of those that are installed. On a GPU node, aiayn itself may only be on the path."""
+    """The versions of those packages that are installed. On a GPU node, aiayn itself may only be on PYTHONPATH."""
     found = {}
     for name in names:
         with suppress(metadata.PackageNotFoundError):
@@ -37,7 +40,7 @@ def versions(*names: str) -> dict[str, str]:
 
 
 def surroundings() -> dict[str, object]:
-    """Nothing here may name a path, a user or a host: it is published with the results."""
+    """The commits, system and library versions. This is published, so it must not name a path, a user or a host."""
     return {
         "commit": commit(),
         "aiayn_commit": _own_commit(),

@@ -1,4 +1,4 @@
-"""The speed of the very search that `translate` runs, on random sentences."""
+"""Times the same beam search that `translate` runs, on random sentences."""
 
 import statistics
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from aiayn.models.interface import Model
 
 
 def decoding_task(model: str, vocab_size: int, sentences: int, length: int) -> tuple[Model, list[list[int]]]:
-    """A random model and random sources. Such a model all but never ends an output before its cap."""
+    """A random model and random source sentences. Such a model almost never ends an output before the length limit."""
     torch.manual_seed(1)
     sources = np.random.default_rng(1).integers(EOS + 1, vocab_size, (sentences, length)).tolist()
     return architectures.build(MODELS[model], vocab_size).eval(), sources
@@ -26,7 +26,7 @@ def decoding_task(model: str, vocab_size: int, sentences: int, length: int) -> t
 def decoder(
     model: Model, sources: list[list[int]], beam: int, where: Hardware, batch_tokens: int = BATCH_TOKENS
 ) -> Callable[[], list[list[int]]]:
-    """A search whose outputs are capped at their sources' length."""
+    """Return a function that decodes `sources`, limiting each output to the length of its source."""
     onednn.freeze(model, where)
 
     def decode() -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""What torch offers out of the box, as a yardstick for `aiayn bench train`."""
+"""PyTorch's own nn.Transformer, as a baseline for `aiayn bench train`."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,10 @@ from aiayn.models.transformer import sinusoids
 
 
 def updater(c: ModelSettings, vocab_size: int, where: Hardware) -> Callable[[Tensor, Tensor], None]:
-    """One update of an nn.Transformer of this size, from ids on the CPU: a padded sentence in each row."""
+    """Return a function that runs one update of an nn.Transformer of this size.
+
+    The function takes ids on the CPU, with one padded sentence in each row.
+    """
     with where.device:
         embedding = nn.Embedding(vocab_size, c.d_model)
         nn.init.normal_(embedding.weight, std=c.d_model**-0.5)

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the models' sizes, the clock, and the device's best matrix product."""
+"""What the benchmarks share: the model sizes, the timer, and the device's peak matrix-multiplication rate."""
 
 import statistics
 import time
@@ -17,7 +17,7 @@ MODELS = {
     "base": ModelSettings(),
     "big": ModelSettings(d_model=1024, d_ff=4096, h=16, dropout=0.3),
 }
-Work = Callable[[], float]  # Does a piece of work, and returns its size.
+Work = Callable[[], float]  # Runs one update or search, and returns the amount of work done.
 
 
 def rate_of(work: Work, where: Hardware, repeats: int = 1) -> float:
@@ -34,7 +34,7 @@ def figures(name: str, rates: list[float], prefix: str = "") -> dict[str, Any]:
 
 
 def against_matmul(flops_per_second: float, where: Hardware) -> dict[str, float]:
-    """Beside the best rate of a large matrix product on this device, in the same precision."""
+    """Compare a FLOP rate with the best rate of a large matrix product on this device, in the same precision."""
     size = 8192 if where.is_gpu else 2048
     x, W = torch.randn(2, size, size, device=where.device, dtype=where.dtype)
     products = [onednn.linear(W, None, where), None if where.precision == "int8" else partial(torch.matmul, other=W)]

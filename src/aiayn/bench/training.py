@@ -1,4 +1,4 @@
-"""The speed of the very update that training runs, on random sentences."""
+"""Times the same update that training runs, on random sentences."""
 
 import multiprocessing
 import statistics
@@ -19,9 +19,10 @@ from aiayn.data.encoded import Pairs, Sentences
 from aiayn.devices.hardware import Hardware, compiler_advice, memory_advice
 from aiayn.training.step import Trainer
 
-# Pieces, tokens an update, a typical sentence, and the longest, which sets the width of the rows.
+# The vocabulary size, the tokens per update, the length of a typical sentence, and the length of the longest sentence,
+# which sets the width of the rows.
 WMT14 = 37_000, 25_000, 32, 257
-_GPU_TURN = 10  # Updates between two waits for a GPU. In training, too, the host runs ahead of it.
+_GPU_TURN = 10  # Updates timed between two GPU synchronizations. As in training, the CPU runs ahead of the GPU.
 
 
 def _training(trainer: Trainer, batch_tokens: int, length: int, longest: int) -> Work:
@@ -39,7 +40,7 @@ def _training(trainer: Trainer, batch_tokens: int, length: int, longest: int) ->
 
 @cache
 def _stock_training(c: ModelSettings, vocab_size: int, batch_tokens: int, length: int, where: Hardware) -> Work:
-    """On a batch that needs no padding."""
+    """Return a function that updates the stock model on a batch that needs no padding."""
     update = stock_transformer.updater(c, vocab_size, where)
     source, target = torch.randint(EOS + 1, vocab_size, (2, max(1, round(batch_tokens / length)), length))
 
@@ -65,10 +66,11 @@ def bench_train(
     longest: int | None = None,
     compiled: bool | None = None,
 ) -> dict[str, Any]:
-    """Median target tokens a second over `steps` turns. The `longest` sentence sets the width of our rows."""
+    """Median target tokens per second over `steps` timed rounds. The `longest` sentence sets the width of our rows."""
     repeats = _GPU_TURN if ours.is_gpu else 1
     shape = MODELS[model], vocab_size, batch_tokens, length
-    # In a process of its own, the stock model gets none of our tuning of the allocator, and adds nothing to our peak.
+    # The stock model runs in a separate process, so that it does not benefit from our malloc settings or add to our
+    # peak memory.
     apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with apart, memory_advice("Pass --stock none, or lower --batch-tokens."), compiler_advice("Pass --no-compile."):
         trainer = Trainer(MODELS[model], vocab_size, TrainSettings(), ours, compiled=compiled)

@@ -43,6 +43,6 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A locale may lack the user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not be able to encode the user's text.
     with plain_errors():
         app(arguments, prog_name="aiayn")

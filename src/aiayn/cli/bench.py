@@ -29,7 +29,7 @@ def bench_train(
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Time the update that training runs, on random sentences, and project the paper's runs from it."""
+    """Time a training update on random sentences, and use it to estimate how long the paper's runs would take."""
     from aiayn.bench import training
     from aiayn.config.load import load_suite
     from aiayn.devices import hardware

@@ -1,4 +1,7 @@
-"""What the Snakefile calls first. Under bare `snakemake`, it does the part that `aiayn reproduce` does otherwise."""
+"""The first thing that the Snakefile calls.
+
+Under plain `snakemake`, it does the work that `aiayn reproduce` would otherwise do before and after the jobs.
+"""
 
 import os
 import sys
@@ -18,14 +21,14 @@ from aiayn.pipeline.snakemake.session import CONFIG_KEY, Session
 
 class Launch:
     def __init__(self, config: dict[str, Any]) -> None:
-        """`config` is what Snakemake has from --config and --configfile."""
+        """`config` holds the values that Snakemake got from --config and --configfile."""
         self._work: Work | None = None
         self._running = ExitStack()
         with plain_errors():
             self.stages = Stages(self._session(config))
 
     def _session(self, config: dict[str, Any]) -> Session:
-        if CONFIG_KEY in config:  # The command has begun outside this Snakemake.
+        if CONFIG_KEY in config:  # An outer command, such as `aiayn reproduce`, has already set up the session.
             return Session.read(Path(config[CONFIG_KEY]))
         arguments = Arguments(tuple(sys.argv[1:]))
         for_jobs = SCRATCH / "sessions" / f"{digest_of(config.get('suite'))[:12]}.json"

@@ -25,7 +25,7 @@ _Overrides = Annotated[
 def load(
     command: str, name: str | None, rest: list[str] | None, flags: dict[str, Any] | None = None
 ) -> tuple["Suite", "Arguments"]:
-    """The suite under the settings on the command line, and what is left of that line."""
+    """Load the suite with the command line's overrides. Return it and the remaining arguments."""
     from aiayn.config.load import load_suite
     from aiayn.config.sources import parse_assignments
     from aiayn.pipeline.snakemake.arguments import Arguments
@@ -67,7 +67,7 @@ def _outcomes(suite: "Suite") -> "Outcomes":
 
 
 def status(suite: options.Suite = None, rest: _Overrides = None, as_json: options.Json = False) -> None:
-    """Show each run's state and score, and the models that are kept from other settings."""
+    """Show each run's state and score, and the models that are kept from earlier settings."""
     from aiayn.report import status
 
     outcomes = _outcomes(_load_alone("status", suite, rest))
@@ -80,7 +80,7 @@ def clean(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only show what would go.")] = False,
 ) -> None:
-    """Remove the models and checkpoints that are kept from other settings, after showing them."""
+    """List the models and checkpoints that are kept from earlier settings, then remove them."""
     from aiayn.pipeline import command
     from aiayn.pipeline.cluster import claims
     from aiayn.pipeline.leftovers import leftovers
@@ -93,7 +93,8 @@ def clean(
         raise command.busy(root)
     with lock:
         outcomes = _outcomes(loaded)
-        if any(claims.is_taken(stage.folder) for stage in outcomes.graph.stages.values()):  # Jobs outlive a kill.
+        # Jobs keep running after their Snakemake is killed.
+        if any(claims.is_taken(stage.folder) for stage in outcomes.graph.stages.values()):
             raise command.busy(root)
         kept = [each for each in leftovers(outcomes.graph, outcomes.reasons) if not each.is_wanted]
         if not kept:
@@ -112,6 +113,6 @@ def clean(
 def _confirmed() -> bool:
     try:
         return typer.confirm("Remove them?")
-    except typer.Abort:  # There is nobody to ask.
+    except typer.Abort:  # There is no input to read an answer from.
         print()
         return False

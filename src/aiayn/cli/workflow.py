@@ -1,6 +1,7 @@
 """A command from start to end: the plan, Snakemake, the report and the scores.
 
-`aiayn reproduce` goes through these steps around Snakemake, and bare `snakemake` from inside it (snakefile.py).
+`aiayn reproduce` runs these steps before and after calling Snakemake. Under plain `snakemake`, the Snakefile runs them,
+through snakefile.py.
 """
 
 import io
@@ -28,19 +29,21 @@ from aiayn.report.screen import Screen
 if TYPE_CHECKING:
     from aiayn.report.attention_figures import Attention
 
-# As in profiles/default, which a folder's own profile of that name would replace.
+# The same flags as in profiles/default. They are passed explicitly, because a project may have its own profile of that
+# name.
 _NEEDED = ("--rerun-triggers", "mtime", "--rerun-incomplete", "--keep-going", "--nolock")
-# Snakemake's accounts of a failure that say less than the job's own.
+# Snakemake's failure messages that we hide, because the job's own message says more.
 _ECHOES = ("-m aiayn.pipeline.", "Exiting because a job execution failed", "At least one job did not complete")
 
 
 def _say(text: str) -> None:
-    with suppress(OSError):  # The reader may have left, as `head` does.
+    with suppress(OSError):  # The pipe may have been closed, for example by `head`.
         print(text, flush=True)
 
 
 def _attention(model: Path, sentence: str) -> "Attention":
-    from aiayn.inference.attention_maps import of_sentence  # A report with no finished run does without torch.
+    # Imported here, so that a report with no finished run does not load torch.
+    from aiayn.inference.attention_maps import of_sentence
 
     return of_sentence(model, sentence)
 
@@ -53,7 +56,7 @@ class Work:
         self._plan: Plan | None = None
 
     def begin(self) -> bool:
-        """Do all that comes before Snakemake's own work. Returns whether there is any of that."""
+        """Do everything that comes before Snakemake runs. Returns whether Snakemake has anything to do."""
         command, graph = self._command, self._graph
         if command.mode == Mode.SHOW:
             return True
@@ -84,7 +87,7 @@ class Work:
             return False
         command.prepare(self._plan)
         metrics_file.update(outcomes)
-        if report_folder.path(graph).exists():  # It must not go on showing what has just become stale.
+        if report_folder.path(graph).exists():  # The report must not keep showing results that have just become stale.
             self._renew_report(outcomes)
         return True
 
@@ -126,7 +129,7 @@ class Work:
             self._check_current(self._plan, outcomes)
 
     def _check_current(self, plan: Plan, outcomes: Outcomes) -> None:
-        """Every job may succeed and still leave a stale result, if its input or code was edited meanwhile."""
+        """Raise an error if a job succeeded but its result is stale, because its input or code was edited meanwhile."""
         made = {stage.folder for stage in plan.pending}
         stale = [stage for stage in outcomes.reasons if stage.folder in made]
         if stale:
