@@ -126,7 +126,7 @@ def test_changes_are_from_the_mean_of_bases_seeds_once_all_are_finished(project)
     alone, config = table(project, "table3").change["table3-d1"], yaml.safe_load(Path("config.yaml").read_text())
     config["suites"]["paper"]["runs"]["table3-seed2"] = VARIANT | {"train": {"average_last": 1, "seed": 2}}
     Path("config.yaml").write_text(json.dumps(config))
-    assert "against `en-de-base`" in rebuilt() and table(project, "table3").change["table3-d1"] == alone
+    assert "from `en-de-base`" in rebuilt() and table(project, "table3").change["table3-d1"] == alone
 
     aiayn("reproduce", "paper", "table3-seed2")
     rows = table(project, "table3")
@@ -134,7 +134,7 @@ def test_changes_are_from_the_mean_of_bases_seeds_once_all_are_finished(project)
     assert list(rows.index[:2]) == ["en-de-base", "table3-seed2"] and rows.change[:2].isna().all()
     for name in ("table3-d1", "table3-twin"):
         assert rows.change[name] == pytest.approx(rows.sacrebleu[name] - mean, abs=2e-4) and rows.change[name] != 0
-    assert f"against their mean, {mean:.2f}," in (REPORT / "README.md").read_text()
+    assert f"from their mean, {mean:.2f}," in (REPORT / "README.md").read_text()
 
 
 def test_the_funnel_adds_up_to_the_lines_of_the_archives(reported):
