@@ -52,7 +52,7 @@ def test_a_download_goes_on_from_where_it_broke(fetch, site, faults, quarters):
 
 def test_a_later_command_goes_on_too(fetch, site, monkeypatch):
     monkeypatch.setattr(download, "_PATIENCE", (0.1, 0.1))
-    with pytest.raises(InputError, match=r"503.*goes on from byte 524,288.*--mirror"):
+    with pytest.raises(InputError, match=r"503.*resumes from byte 524,288.*--mirror"):
         fetch("cut", "busy", "busy")
     assert fetch() == CONTENT
     assert site.requests[-1] == (NAME, 524_288)

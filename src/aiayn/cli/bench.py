@@ -17,7 +17,7 @@ def bench_train(
     paper: Annotated[
         bool, typer.Option("--paper", help="Use WMT14's shapes in place of --vocab, --batch-tokens and --length.")
     ] = False,
-    steps: Annotated[int, typer.Option(min=1, max=1000, help="Turns to time: one update each, or ten on a GPU.")] = 3,
+    steps: Annotated[int, typer.Option(min=1, max=1000, help="Timed rounds: one update each, or ten on a GPU.")] = 3,
     precision: options.Precision = "auto",
     stock: Annotated[
         Literal["same", "fp32", "bf16", "none"],
@@ -55,11 +55,11 @@ def bench_train(
 def bench_decode(
     model: options.Size = "base",
     vocab: options.Vocab = 37_000,
-    sentences: Annotated[int, typer.Option(min=1, max=10_000, help="Sentences in one turn.")] = 192,
+    sentences: Annotated[int, typer.Option(min=1, max=10_000, help="Sentences in one timed round.")] = 192,
     length: options.Length = 20,
     beam: options.Beam = 4,
     batch_tokens: options.BatchTokens = 2048,
-    steps: Annotated[int, typer.Option(min=1, max=1000, help="Turns to time.")] = 3,
+    steps: Annotated[int, typer.Option(min=1, max=1000, help="Timed rounds.")] = 3,
     precision: options.SearchPrecision = "auto",
     device: options.Device = "auto",
     as_json: options.Json = False,

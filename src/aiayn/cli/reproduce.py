@@ -24,7 +24,7 @@ def reproduce(
         typer.Option(envvar="AIAYN_MIRROR", metavar="DIR", help="A folder to take files from before downloading."),
     ] = None,
     rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="Take each run through a few updates, apart from the real results.")
+        bool, typer.Option("--rehearse", help="Try each run for a few updates, in a separate folder.")
     ] = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Read every file again, even those that nothing has written to.")

@@ -78,7 +78,7 @@ def clean(
     suite: options.Suite = None,
     rest: _Overrides = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only show what would go.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only show what would be removed.")] = False,
 ) -> None:
     """List the models and checkpoints that are kept from earlier settings, then remove them."""
     from aiayn.pipeline import command

@@ -66,7 +66,7 @@ class Work:
             if not command.has_lock:
                 raise busy(graph.root)
             command.secure_all()
-            _say("Finished models stay under kept/, and come back with no training. `aiayn clean` removes those.")
+            _say("Finished models stay under kept/, and are restored without retraining. `aiayn clean` removes those.")
             return True
 
         jobs = command.list_jobs()
@@ -146,7 +146,7 @@ class Work:
                 found.append(f"{job.label} failed. {message}".strip())
         others = [error.strip() for error in screen.errors if not any(echo in error for echo in _ECHOES)]
         if not found and not others:
-            return ["Stopped. The same command goes on from here."]
+            return ["Stopped. Repeat the command to resume."]
         return [*found, *dict.fromkeys(others), "Snakemake's own log is in .snakemake/log/."]
 
 

@@ -69,7 +69,7 @@ def _download(download: Download, partial: Path) -> str | None:
             return _answer(error)
         except _PassingFault as fault:
             size = partial.stat().st_size
-            return f"{fault}. The same command goes on from byte {size:,}" if size else str(fault)
+            return f"{fault}. The same command resumes from byte {size:,}" if size else str(fault)
     return None
 
 
@@ -98,7 +98,7 @@ def _get_beyond(size: int, download: Download, partial: Path) -> bool:
     reached = partial.stat().st_size
     if reached <= size:
         raise _PassingFault(problem)
-    progress.say(f"{download.url}: {problem} at byte {reached:,} of {download.bytes:,}. Going on.")
+    progress.say(f"{download.url}: {problem} at byte {reached:,} of {download.bytes:,}. Resuming.")
     return False
 
 

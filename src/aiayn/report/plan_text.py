@@ -16,7 +16,7 @@ def text(plan: Plan, outcomes: Outcomes, other_rules: list[str]) -> str:
     graph = plan.graph
     parts = [f"Plan for {graph.results}", _runs(plan, outcomes), table(_totals(plan, other_rules))]
     if any(run.action.startswith("will be trained again") for run in plan.runs()):
-        parts.append("A model that is replaced is kept, and its settings bring it back. `aiayn status` lists those.")
+        parts.append("The old model is kept, and returning to its settings restores it. See `aiayn status`.")
     parts += summary.code_notes(outcomes)
     parts += [f"Table 4: {how}" for how in dict.fromkeys(graph.waiting.values())]
     parts += [f"{stage.folder} failed last time. {why}" for stage, why in plan.failures.items()]

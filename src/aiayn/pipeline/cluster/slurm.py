@@ -60,7 +60,7 @@ def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
     folder, nodes = file.folder, TrainingSettings.model_validate(file.settings).machine.nodes
     time_left, allocated = _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%L %D").split()
     if int(allocated) != nodes:
-        raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set nodes there alone.")
+        raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set only machine.nodes.")
     seconds = seconds_of(time_left)
     deadline = time.time() + seconds - min(_MARGIN, seconds / 4)
     if nodes > 1:
