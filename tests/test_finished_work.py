@@ -12,6 +12,7 @@ import time
 
 import pandas as pd
 import pytest
+import yaml
 from helpers import aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, snakemake, trained
 from own_project import RUN, change_first_line, configure, contents, fresh_copy, metrics, reproduce, weights
 
@@ -214,10 +215,75 @@ def test_asking_for_a_new_start_trains_again_and_keeps_the_earlier_model(own, fi
     assert not jobs(reproduce(own))
 
 
+def test_a_forced_training_that_is_cut_short_replaces_nothing_and_resumes_itself(own, finished_own):
+    (own / "kill.json").write_text('{"folder": "training", "at_file": 12}')
+    reproduce(own, flags=["--forcerun", "train"], ok=False)
+    (own / "kill.json").unlink()
+    assert status(own)["runs"]["base"]["state"] == "done"
+    given_up = shutil.copytree(own, own.with_name("given up"))
+    change_first_line(given_up / "data/test.de", "Ein ganz anderer Satz.")
+    assert not trained(reproduce(given_up))
+    assert re.search("base +at step 50 of 60", reproduce(given_up, "train.steps=60", flags=["-n"]).stdout)
+
+    assert re.search("resuming after step [1-4]", reproduce(own, flags=["--forcerun", "train"]).stdout)
+    assert [kept["about"] for kept in status(own)["kept"] if kept["kind"] == "model"] == ["replaced by a new training"]
+    assert "will be trained again" in reproduce(own, flags=["--forcerun", "train", "-n"]).stdout
+
+
+def test_a_renamed_run_has_its_model_but_a_second_run_is_trained(own, finished_own):
+    configure(own, runs={"twin": {"like": "base"}})
+    assert re.search("twin +not started", reproduce(own, flags=["-n"]).stdout)
+    config = yaml.safe_load((own / "config.yaml").read_text())
+    config["suites"]["own"]["runs"] = {"twin": config["suites"]["own"]["runs"]["base"]}
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    shutil.rmtree(own / RUN)
+    assert "Nothing is kept" in aiayn("clean", "--yes", cwd=own).stdout
+    assert not trained(reproduce(own))
+    assert (own / "results/own/runs/twin/model/model.safetensors").read_bytes() == weights(finished_own)
+
+
+@pytest.mark.parametrize("ran_in_between", [True, False])
+def test_clean_spares_the_configs_model_while_the_data_is_from_other_settings(own, finished_own, ran_in_between):
+    change_first_line(own / "data/test.de", "Ein ganz anderer Satz.")
+    if ran_in_between:
+        reproduce(own, flags=["--until", "average"])
+    reproduce(own, "data.vocab_size=500", "train.steps=1", flags=["--until", "average"])
+    aiayn("clean", "--yes", cwd=own)
+    if ran_in_between:
+        assert "needs no training" in reproduce(own, flags=["-n"]).stdout
+    assert not trained(reproduce(own, flags=["--until", "average"])) and weights(own) == weights(finished_own)
+
+
+def test_a_model_that_came_alone_needs_no_training_for_a_new_test_set(own, finished_own):
+    for folder in ("results/own/kept", "results/own/data", f"{RUN}/training", f"{RUN}/checkpoints"):
+        shutil.rmtree(own / folder)
+    change_first_line(own / "data/test.de", "Ein ganz anderer Satz.")
+    assert not trained(reproduce(own)) and weights(own) == weights(finished_own)
+
+
+@pytest.mark.parametrize("from_the_first_release", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_missing_stage_does_not_hide_a_change_before_it(own, tmp_path, from_the_first_release):
+    shutil.rmtree(own / RUN / "training")
+    if from_the_first_release:
+        stamp = own / RUN / "model/stamp.json"
+        stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"upstream": {}, "trained": None}))
+    package, env = copy_of_the_code(tmp_path / "checkout")
+    shorter = 'settings.data.model_copy(update={"max_pieces": 14}), job.folder'
+    replace_in(package / "pipeline/stages/encoding.py", "settings.data, job.folder", shorter)
+
+    def state():
+        return json.loads(aiayn_apart("status", "--json", cwd=own, env=env).stdout)["runs"]["base"]["state"]
+
+    assert state() == "stale: inputs changed"
+    aiayn_apart("reproduce", "own", "data", cwd=own, env=env)
+    assert state() == "stale: inputs changed"
+
+
 def test_forcing_an_earlier_rule_runs_those_after_it_but_trains_nothing(own):
     done = reproduce(own, flags=["--forcerun", "encode"])
     assert jobs(done) == {"encode", "train", "average"} | EVALUATE and not trained(done)
-    assert "would pass off stale results" in reproduce(own, flags=["--touch"], ok=False).stderr
+    for flags in (["--touch"], ["--executor", "touch"]):
+        assert "would pass off stale results" in reproduce(own, flags=flags, ok=False).stderr
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])

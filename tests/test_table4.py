@@ -174,6 +174,24 @@ def test_what_a_change_reruns(parsed, tmp_path):
     assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
 
 
+def test_agreed_trees_are_kept_and_restored_and_flagged_if_other_code_parsed_them(parsed, tmp_path):
+    project = shutil.copytree(parsed[0], tmp_path / "copy")
+    shard = f"{RUNS}/parse-gold/demo-trees-semi-1/agreed"
+    stamp, trees = project / shard / "stamp.json", project / shard / "train.symbols"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"code": "earlier"}))
+    before, command = trees.read_text(), ["reproduce", "demo", f"{shard}/train.symbols"]
+
+    aiayn(*command, "--config", "treebanks.demo-trees-semi.agreement.max_words=5", cwd=project)
+    assert trees.read_text() != before
+    assert "No parsing is needed" in aiayn(*command, cwd=project).stdout and trees.read_text() == before
+    status = json.loads(aiayn("status", "demo", "--json", cwd=project).stdout)
+    assert [status["runs"][run]["state"] for run in ("parse-gold", "parse-semi")] == ["done", "done, by other code"]
+    [other] = status["kept"]
+    assert other["kind"] == "trees" and (project / other["folder"] / "train.symbols").read_text() != before
+    assert "No parsing is needed" not in aiayn(*command, "--forcerun", "agree_on_trees", cwd=project).stdout
+    assert "earlier" not in stamp.read_text()
+
+
 @pytest.mark.slow
 def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
     shutil.copy(parsed[0] / "config.yaml", tmp_path)

@@ -65,8 +65,8 @@ class Work:
         if command.mode == Mode.DELETE:
             if not command.has_lock:
                 raise busy(graph.root)
-            command.secure_all()
-            _say("Finished models stay under kept/, and are restored without retraining. `aiayn clean` removes those.")
+            command.keep_all_results()
+            _say("Finished models stay under kept/, and are restored without retraining.")
             return True
 
         jobs = command.list_jobs()

@@ -10,7 +10,7 @@ from aiayn import locks
 from aiayn.config.suite import Suite
 from aiayn.errors import InputError
 from aiayn.files import SCRATCH
-from aiayn.pipeline import job_files, set_aside, sharing, staleness
+from aiayn.pipeline import job_files, kept, kept_trees, set_aside, sharing, staleness
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.plan import Plan
@@ -18,7 +18,7 @@ from aiayn.pipeline.snakemake import files, runner
 from aiayn.pipeline.snakemake.arguments import Arguments, Mode
 from aiayn.pipeline.snakemake.runner import Refusal, SnakemakeJob
 from aiayn.pipeline.snakemake.session import Session
-from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.stage import AnyStage, StageSettings
 from aiayn.pipeline.stages import RULES
 from aiayn.pipeline.staleness import Reason
 
@@ -42,6 +42,17 @@ def _check(suite: Suite) -> None:
         from aiayn.data.moses import check_language
 
         check_language(language)
+
+
+def _keep_results(graph: Graph, pending: list[AnyStage]) -> None:
+    """Keep the models and agreed trees that the pending stages would overwrite, or whose data they would."""
+    for training in graph.trainings.values():
+        models = [stage for stage in pending if stage.inputs.get("training") is training]
+        if models or any(stage in pending for stage in (training, *training.inputs.values())):
+            set_aside.keep_run(graph, training)
+    for shard in graph.agreements:
+        if shard in pending:
+            kept_trees.keep(shard.settings.kept, shard.folder)
 
 
 class Command(ExitStack):
@@ -69,9 +80,9 @@ class Command(ExitStack):
             self.close()
             raise
 
-    def _judge(self) -> None:
+    def _judge(self, *, whole_graph: bool = False) -> None:
         self.reasons = staleness.judge(self.graph, self._asked)
-        whole_graph = self.mode in (Mode.SHOW, Mode.DELETE)
+        whole_graph = whole_graph or self.mode in (Mode.SHOW, Mode.DELETE)
         self.session = Session.create(self._folder, self.graph, self.reasons, self.arguments.submits_jobs, whole_graph)
 
     def _dry_run(self, *flags: str) -> list[SnakemakeJob]:
@@ -91,6 +102,12 @@ class Command(ExitStack):
 
         Stages that it was told to force become stale, as does everything after them.
         """
+        if self.arguments.may_force:
+            # Snakemake must see even the stages that have been deleted, or it would not force them.
+            self._judge(whole_graph=True)
+            by_user = {job.stage for job in self._dry_run("--ignore-incomplete") if job.forced}
+            self._asked = {stage: Reason.FORCED for stage in by_user if stage} | self._asked
+            self._judge()
         while True:
             jobs = self._dry_run()
             forced = [job.stage for job in jobs if job.forced and job.stage and job.stage not in self._asked]
@@ -107,27 +124,42 @@ class Command(ExitStack):
         return Plan(self.graph, self.reasons, pending, self.session.cluster)
 
     def prepare(self, plan: Plan) -> None:
-        """Copy finished models to kept/, where no job overwrites them, and write each job's settings."""
-        graph = self.graph
+        """Copy costly results to kept/, where no job overwrites them, and write each job's settings."""
         if obstacles := plan.obstacles():
             raise InputError("\nAlso: ".join(obstacles))
-        for training in graph.trainings.values():
-            models = [stage for stage in plan.pending if stage.inputs.get("training") is training]
-            if graph.suite.rehearse and training in plan.pending:
-                shutil.rmtree(training.folder.parent, ignore_errors=True)
-                shutil.rmtree(training.settings.kept, ignore_errors=True)
-            elif models or any(stage in plan.pending for stage in (training, *training.inputs.values())):
-                set_aside.secure(graph, training)
+        if self.graph.suite.rehearse:
+            self._prepare_rehearsal(plan)
+        else:
+            _keep_results(self.graph, plan.pending)
+        for training, ahead in plan.forecasts.items():
+            if ahead.inherited:
+                # Without its folder, the run would count as deleted.
+                training.folder.parent.mkdir(parents=True, exist_ok=True)
+                kept.link_into(training.settings.kept, ahead.inherited)
         for stage in plan.pending:
-            settings = stage.settings
-            if stage in plan.forecasts:
-                recipe, retrain = graph.model_of(stage).recipe, plan.forecasts[stage].retrain
-                settings = settings.model_copy(update={"model_recipe": recipe, "retrain": retrain})
-            job_files.write(stage, settings, graph.suite.rehearse)
+            job_files.write(stage, self._settings_of_job(stage, plan), self.graph.suite.rehearse)
 
-    def secure_all(self) -> None:
-        for training in self.graph.trainings.values():
-            set_aside.secure(self.graph, training)
+    def _prepare_rehearsal(self, plan: Plan) -> None:
+        for training in plan.forecasts:
+            shutil.rmtree(training.folder.parent, ignore_errors=True)
+            shutil.rmtree(training.settings.kept, ignore_errors=True)
+        # A rehearsal shares the real runs' data. Their models must be recognized before it makes that data again.
+        real = Graph(self.graph.suite.model_copy(update={"rehearse": False}))
+        folders = {stage.folder for stage in plan.pending}
+        _keep_results(real, [stage for stage in real.stages.values() if stage.folder in folders])
+
+    def _settings_of_job(self, stage: AnyStage, plan: Plan) -> StageSettings:
+        update: dict[str, object] = {}
+        if stage.kind.costly:
+            update["forced"] = self.reasons.get(stage) == Reason.FORCED
+        if stage in plan.forecasts:
+            update["model_recipe"] = self.graph.model_of(stage).recipe
+            update["was_deleted"] = plan.forecasts[stage].was_deleted
+        settings: StageSettings = stage.settings
+        return settings.model_copy(update=update)
+
+    def keep_all_results(self) -> None:
+        _keep_results(self.graph, list(self.graph.stages.values()))
 
     def protect_licensed_text(self) -> None:
         sharing.update_dvcignore(self.graph)

@@ -6,7 +6,7 @@ from pathlib import Path
 from aiayn.errors import InputError
 from aiayn.pipeline import kept, set_aside, stamps
 from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.kept import WEIGHTS, Identity
+from aiayn.pipeline.kept import WEIGHTS, Identity, KeptModel
 from aiayn.pipeline.set_aside import Training
 from aiayn.pipeline.staleness import Reason, Reasons
 from aiayn.training import checkpoints
@@ -17,9 +17,10 @@ class Forecast:
     steps: int
     step: int = 0  # The steps up to this one are already trained.
     checkpoints: Path | None = None  # The folder from which training will resume.
-    retrain: bool = False  # The user has asked to retrain from scratch.
     # False if the data has yet to be rebuilt. The forecast then holds only if the training pairs stay the same.
     certain: bool = True
+    was_deleted: bool = False  # Deleting a run's folder is one way of asking to retrain it from scratch.
+    inherited: KeptModel | None = None  # The model that the run had under an earlier name.
 
     @property
     def steps_left(self) -> int:
@@ -33,20 +34,22 @@ def forecast(graph: Graph, training: Training, reasons: Reasons) -> Forecast:
         return Forecast(steps)
     identity = set_aside.wanted_identity(training, reasons)
     certain = not any(stage in reasons for stage in training.inputs.values())
-    finished = bool(kept.find(settings.kept, identity, recipe)) or _model_in_place_fits(graph, training, identity)
-    # Deleting a run's folder is one way of asking to retrain it from scratch.
-    retrain = reasons.get(training) == Reason.FORCED or not run.exists()
-    if finished and retrain:
-        return Forecast(steps, retrain=True)
-    if finished:
-        return Forecast(steps, steps, certain=certain or not identity)
+    forced = reasons.get(training) == Reason.FORCED
+    if not run.exists() and kept.models_in(settings.kept):
+        return Forecast(steps, was_deleted=True)
+    if not forced:
+        if kept.find(settings.kept, identity, recipe) or _model_in_place_fits(graph, training, identity):
+            return Forecast(steps, steps, certain=certain or not identity)
+        if not run.exists() and (inherited := set_aside.of_removed_run(graph, identity, recipe)):
+            return Forecast(steps, steps, certain=certain or not identity, inherited=inherited)
     if not identity:
-        return Forecast(steps, retrain=retrain)
+        return Forecast(steps)
+    forced_by = training.kind.code_version(settings) if forced else None
     try:
-        folder, progress = checkpoints.find(run / "checkpoints", identity.checkpoint_keys, settings.train)
+        folder, progress = checkpoints.find(run / "checkpoints", identity.checkpoint_keys, settings.train, forced_by)
     except InputError:  # The run's own job will report this error. It must not stop the other runs.
-        return Forecast(steps, retrain=retrain)
-    return Forecast(steps, min(progress.step, steps), folder, retrain, certain or not progress.step)
+        return Forecast(steps)
+    return Forecast(steps, min(progress.step, steps), folder, certain or not progress.step)
 
 
 def _model_in_place_fits(graph: Graph, training: Training, identity: Identity | None) -> bool:

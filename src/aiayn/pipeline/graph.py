@@ -172,6 +172,7 @@ class Graph:
         }
         shards, count = [], 1 if self.suite.rehearse else agreement.shards
         for number in range(1, count + 1):
+            shard = f"{agreement.run}/{name}-{number}"
             settings = treebanks.AgreementSettings(
                 task="parse",
                 languages=self.suite.languages(agreement.corpus),
@@ -181,8 +182,9 @@ class Graph:
                 share=(number, count),
                 machine=run.machine,
                 architecture=run.model.architecture,
+                kept=self.results / "kept" / shard,
             )
-            shards.append(self._add(treebanks.AGREE_ON_TREES, f"{agreement.run}/{name}-{number}", settings, inputs))
+            shards.append(self._add(treebanks.AGREE_ON_TREES, shard, settings, inputs))
         return shards
 
     def _add_treebank(self, name: str, run_name: str) -> Inputs:
@@ -246,6 +248,10 @@ class Graph:
         trees = self._add(parsing.BUILD_TREES, name, settings, {"decoded": decoded, "trees": gold})
         score = self._add(scoring.SCORE_TREES, name, settings, {"built": trees, "encoded": encoded})
         return Evaluation(run_name, model, decoded, trees, score, references=gold)
+
+    @property
+    def agreements(self) -> list[Stage[treebanks.AgreementSettings]]:
+        return [stage for stage in self.stages.values() if stage.kind is treebanks.AGREE_ON_TREES]
 
     def model_of(self, training: Stage[TrainingSettings]) -> Stage[AverageSettings]:
         return self.stages["average", training.name]

@@ -13,27 +13,27 @@ from aiayn.errors import InputError, plain_errors
 from aiayn.pipeline import caches, job_files, stamps
 from aiayn.pipeline.cluster import torchrun
 from aiayn.pipeline.job_files import JobFile
-from aiayn.pipeline.stage import STAMP, Job
+from aiayn.pipeline.stage import STAMP, Job, Notes
 from aiayn.pipeline.stages import KINDS
 from aiayn.pipeline.stages.training import TRAIN, train_one_process
 
 
-def _checked_inputs(file: JobFile) -> dict[str, str | None]:
-    """Check that each input is undamaged and has the recipe that the command expects. Returns the inputs' digests."""
-    digests: dict[str, str | None] = {}
+def _checked_inputs(file: JobFile) -> dict[str, stamps.Stamp]:
+    """Check that each input is undamaged and has the recipe that the command expects. Returns their stamps."""
+    found = {}
     for name, folder in file.inputs.items():
         stamp = stamps.read(folder)
         if not stamp or stamp.recipe != file.input_recipes[name]:
             raise InputError(f"{folder} is not as it was when the command began. Run the command again.")
         if damaged := stamp.damaged_files(folder, caches.fresh_checksum):
             raise InputError(f"{damaged[0]} is missing or damaged. Run the command again, and it is made anew.")
-        digests[name] = stamp.digest
-    return digests
+        found[name] = stamp
+    return found
 
 
 def _make(file: JobFile, job: Job[Any]) -> None:
     kind = KINDS[file.kind]
-    code, made_from = kind.code_version(job.settings), _checked_inputs(file)
+    code, inputs = kind.code_version(job.settings), _checked_inputs(file)
     (job.folder / STAMP).unlink(missing_ok=True)
     if not kind.keeps_folder:
         shutil.rmtree(job.folder, ignore_errors=True)
@@ -41,10 +41,10 @@ def _make(file: JobFile, job: Job[Any]) -> None:
     # The training stage reserves its GPUs itself, once it knows that it cannot reuse a finished model.
     wants_gpu = kind.uses_model and kind is not TRAIN and job.settings.machine.device != "cpu"
     with gpus.claim(int(wants_gpu)):
-        code = kind.make(job) or code
+        notes = kind.make(job) or Notes()
     paused = kind is TRAIN and not (job.folder / "training.json").exists()
     if not paused:
-        stamps.write(job, kind, file.recipe, code, made_from)
+        stamps.write(job, kind, file.recipe, inputs, Notes(notes.code or code, notes.trained))
 
 
 def _parse_arguments(arguments: list[str] | None) -> argparse.Namespace:

@@ -60,10 +60,17 @@ class Identity(BaseModel):
         return [self.key, self.whole_data_key]
 
 
+class Trained(BaseModel):
+    """Goes into the stamps of a training and its model, so that a model from `dvc pull` can be recognized."""
+
+    identity: Identity
+    settings: dict[str, Any]
+
+
 class Record(BaseModel):
     format: int = _FORMAT
-    recipe: str  # The recipe of the model's stage.
-    identity: Identity | None  # Unknown for a model that came without its training's stamp, as from `dvc pull`.
+    recipes: list[str]  # The recipes under which it has been the run's model. A new test set adds one.
+    identity: Identity | None  # Unknown for a model of the first release whose encoded data is gone.
     settings: dict[str, Any]  # The training settings, as far as they are known.
     files: dict[str, FileFacts]
     averaged_by: str = code_version.FIRST  # The version of the code that made model.safetensors.
@@ -79,6 +86,13 @@ class KeptModel:
 
     def save(self) -> None:
         write_json(self.folder / RECORD, self.record.model_dump())
+
+    def mark_used(self, recipe: str, identity: Identity | None) -> None:
+        """Record that this is the run's model now, under this recipe."""
+        self.record.recipes = list(dict.fromkeys([*self.record.recipes, recipe]))
+        self.record.identity = self.record.identity or identity
+        self.record.used = time.time()
+        self.save()
 
     def is_intact(self) -> bool:
         return all(facts.match(self.folder / name) for name, facts in self.record.files.items())
@@ -126,7 +140,7 @@ class KeptModel:
         """
         own = self.record.identity
         if not (own and identity):
-            return self.record.recipe == recipe
+            return recipe in self.record.recipes
         if (own.key, own.steps[-1]) != (identity.key, identity.steps[-1]):
             return False
         return own.steps == identity.steps or all(map(self.checkpoint, identity.steps))
@@ -170,13 +184,12 @@ def find(root: Path, identity: Identity | None, recipe: str) -> KeptModel | None
     return next(iter(_usable(root, identity, recipe)), None)
 
 
-def retire(root: Path, identity: Identity, recipe: str) -> bool:
-    """Mark the matching models so that they stay on disk but are never restored. Returns whether there were any."""
-    models = _usable(root, identity, recipe)
-    for model in models:
-        model.record.retired = True
-        model.save()
-    return bool(models)
+def retire(root: Path, identity: Identity, recipe: str, but: KeptModel | None = None) -> None:
+    """Mark the matching models so that they stay on disk but are never restored."""
+    for model in _usable(root, identity, recipe):
+        if not but or model.folder != but.folder:
+            model.record.retired = True
+            model.save()
 
 
 def same_training(summary: dict[str, Any], other: dict[str, Any]) -> bool:
@@ -206,8 +219,7 @@ def add(
     retired: bool = False,
 ) -> KeptModel:
     """Keep copies of the named files in `source`, a training or model folder, and links to the checkpoints."""
-    partial = root / f".{uuid.uuid4().hex}{PARTIAL}"
-    partial.mkdir(parents=True)
+    partial = partial_folder(root)
     for name in names:
         if (source / name).is_file():
             copy_atomically(source / name, partial / name)
@@ -216,9 +228,30 @@ def add(
     for step, path in checkpoint_files.items():
         link_or_copy(path, checkpoints.checkpoint_path(partial, step))
     files = {path.name: FileFacts.of(path) for path in sorted(partial.iterdir()) if path.name != LOG}
-    record = Record(recipe=recipe, identity=identity, settings=settings, files=files, used=time.time(), retired=retired)
+    record = Record(
+        recipes=[recipe], identity=identity, settings=settings, files=files, used=time.time(), retired=retired
+    )
+    return _complete(partial, record)
+
+
+def link_into(root: Path, model: KeptModel) -> KeptModel:
+    """Give another run the same model."""
+    partial = partial_folder(root)
+    for path in model.folder.iterdir():
+        if path.name in (*model.record.files, LOG):
+            link_or_copy(path, partial / path.name)
+    return _complete(partial, model.record)
+
+
+def partial_folder(root: Path) -> Path:
+    folder = root / f".{uuid.uuid4().hex}{PARTIAL}"
+    folder.mkdir(parents=True)
+    return folder
+
+
+def _complete(partial: Path, record: Record) -> KeptModel:
     KeptModel(partial, record).save()
-    candidates = (root / f"{recipe[:12] or 'unknown'}-{number}" for number in count(1))
+    candidates = (partial.with_name(f"{record.recipes[0][:12] or 'unknown'}-{number}") for number in count(1))
     return KeptModel(partial.rename(next(folder for folder in candidates if not folder.exists())), record)
 
 

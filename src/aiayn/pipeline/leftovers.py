@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aiayn.files import read_json
-from aiayn.pipeline import causes, kept, set_aside
+from aiayn.pipeline import causes, kept, kept_trees, set_aside, stamps
+from aiayn.pipeline.forecast import forecast
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.kept import SUMMARY, KeptModel
 from aiayn.pipeline.set_aside import Training
+from aiayn.pipeline.stage import AnyStage
 from aiayn.pipeline.staleness import Reasons
 from aiayn.training import checkpoints
+
+_WANTED = "the config's own, so it stays"
 
 
 @dataclass(frozen=True)
 class Leftover:
     run: str
-    kind: str  # "model" or "checkpoints".
+    kind: str  # "model", "checkpoints" or "trees".
     folder: Path
     about: str
     is_wanted: bool = False  # It matches the config, although the run last used other settings. It is never removed.
@@ -29,13 +33,18 @@ def leftovers(graph: Graph, reasons: Reasons) -> list[Leftover]:
     found = []
     for training in graph.trainings.values():
         found += _models(graph, training, reasons) + _checkpoints(graph, training, reasons)
+    for shard in graph.agreements:
+        found += _trees(shard, reasons)
     root = graph.results / "kept"
+    ahead = [forecast(graph, each, reasons) for each in graph.trainings.values() if not each.folder.parent.exists()]
+    inherited = {each.inherited.folder for each in ahead if each.inherited}
     for record in sorted(root.rglob(kept.RECORD)):
         run = record.parents[1].relative_to(root).as_posix()
         # A run may be missing from the config only because this command lacks some overrides. So its models are listed
         # only if its folder is gone too.
         if run not in graph.trainings and not (graph.results / "runs" / run).exists():
-            found.append(Leftover(run, "model", record.parent, "its run is gone"))
+            is_wanted = record.parent in inherited
+            found.append(Leftover(run, "model", record.parent, _WANTED if is_wanted else "its run is gone", is_wanted))
     return found
 
 
@@ -47,10 +56,14 @@ def _models(graph: Graph, training: Training, reasons: Reasons) -> list[Leftover
     models = [model for model in kept.models_in(root) if model.folder not in folders]
     recipe = graph.model_of(training).recipe
     wanted = kept.find(root, set_aside.wanted_identity(training, reasons), recipe) if training in reasons else None
+    # Until the data is made, we cannot tell which of the models with the config's settings was trained on it.
+    undecided = not wanted and any(stage in reasons for stage in training.inputs.values())
     found = []
     for model in models:
         if wanted and model.folder == wanted.folder:
-            found.append(Leftover(training.name, "model", model.folder, "the config's own, so it stays", True))
+            found.append(Leftover(training.name, "model", model.folder, _WANTED, True))
+        elif undecided and not model.record.retired and model.record.settings == training.settings.in_recipe():
+            found.append(Leftover(training.name, "model", model.folder, "perhaps the config's own, so it stays", True))
         else:
             found.append(Leftover(training.name, "model", model.folder, _about(training, model)))
     partial = sorted(root.glob(f".*{kept.PARTIAL}"))
@@ -68,6 +81,16 @@ def _about(training: Training, model: KeptModel) -> str:
         return "other settings"
     differing = causes.differing_settings(record.settings, training.settings.in_recipe())
     return ", ".join(f"{key}={old}" for key, (old, _) in differing.items()) or "other data"
+
+
+def _trees(shard: AnyStage, reasons: Reasons) -> list[Leftover]:
+    """The kept trees of one shard, apart from those in use. While the shard is stale, any of them may be needed."""
+    stamp = stamps.read(shard.folder)
+    in_use = kept_trees.folder_name(stamp) if stamp else None
+    others = [folder for folder in sorted(shard.settings.kept.glob("*/")) if folder.name != in_use]
+    if shard in reasons:
+        return [Leftover(shard.name, "trees", folder, "perhaps needed, so they stay", True) for folder in others]
+    return [Leftover(shard.name, "trees", folder, "from other parsers, text or settings") for folder in others]
 
 
 def _checkpoints(graph: Graph, training: Training, reasons: Reasons) -> list[Leftover]:

@@ -68,6 +68,12 @@ class Outcomes:
                     runs.append(run)
         return runs
 
+    @cached_property
+    def with_trees_by_other_code(self) -> list[str]:
+        """The runs that learn from agreed trees which a different version of the code parsed."""
+        shards = {shard for shard in self.graph.agreements if self.is_current(shard) and _has_other_code(shard)}
+        return [run for run in self.graph.runs if not shards.isdisjoint(self.graph.trainings[run].upstream)]
+
     def _outcome(self, name: str) -> Outcome:
         evaluation = self.graph.evaluations[name]
         reasons = [self.reasons.get(stage) for stage in evaluation.stages]
@@ -78,7 +84,8 @@ class Outcomes:
             return Outcome("missing: not trained" if reasons[0] == Reason.UNFINISHED else "missing: not scored")
         if any(reasons):
             return Outcome(_STALE[Reason.INPUT])
-        by_other_code = evaluation.run in self.trained_by_other_code or any(map(_has_other_code, evaluation.stages))
+        flagged = evaluation.run in self.trained_by_other_code + self.with_trees_by_other_code
+        by_other_code = flagged or any(map(_has_other_code, evaluation.stages))
         scores, training = read_json(evaluation.score.folder / SCORES), read_json(evaluation.model.folder / SUMMARY)
         return Outcome(BY_OTHER_CODE if by_other_code else DONE, scores, training)
 

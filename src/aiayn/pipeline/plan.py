@@ -76,6 +76,8 @@ class Plan:
         why = causes.of_stages(pending, self.reasons)
         if training in self.forecasts:
             action, why = self._of_training(training, why)
+        elif own[0] in training.upstream:
+            action = "its training data is to be made"
         else:
             action = f"trained; to be {_NEXT_STEP.get(own[0].rule, 'scored')}"
             why = why or [f"{own[0].folder} is missing"]
@@ -94,8 +96,10 @@ class Plan:
             copy = set_aside.in_place(self.graph, training)
             if copy and "train" in copy.record.settings:
                 why = list(dict.fromkeys(why + causes.changes(copy.record.settings, training.settings.in_recipe())))
-        if ahead.retrain and not ahead.step and not training.folder.parent.exists() and training.settings.kept.exists():
+        if ahead.was_deleted:
             why = [*why, "its folder was deleted"]
+        if ahead.inherited:
+            why = [*why, f"{ahead.inherited.folder} has its model"]
 
         if not ahead.steps_left:
             action = "needs no training"

@@ -4,7 +4,6 @@ A training job stores its own result there. This module handles the other cases:
 a release that had no kept/.
 """
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from aiayn.training import checkpoints
 Training = Stage[TrainingSettings]
 
 
-def secure(graph: Graph, training: Training) -> None:
+def keep_run(graph: Graph, training: Training) -> None:
     _keep_model(graph, training)
     _keep_unaveraged_training(graph, training)
     _rename_checkpoint_folders(training)
@@ -70,6 +69,10 @@ def describe_model(graph: Graph, training: Training) -> tuple[Identity | None, d
     model, of_training = stamps.read(graph.model_of(training).folder), stamps.read(training.folder)
     if not model:
         return None, {}
+    if model.trained:
+        trained = kept.Trained.model_validate(model.trained)
+        return trained.identity, trained.settings
+    # The first release did not record these, so they are worked out from the other stamps.
     if of_training and of_training.digest == model.made_from["training"]:
         return _identity_of_stamp(training, of_training), of_training.settings
     if model.recipe == graph.model_of(training).recipe:
@@ -95,6 +98,14 @@ def _identity_of_stamp(training: Training, stamp: Stamp) -> Identity | None:
     return identity_on_disk(training, model, train)
 
 
+def of_removed_run(graph: Graph, identity: Identity | None, recipe: str) -> KeptModel | None:
+    """A matching model of a run that is no longer in the config, as when the run has been renamed."""
+    root = graph.results / "kept"
+    folders = {record.parents[1] for record in root.rglob(kept.RECORD)}
+    removed = sorted(folders - {training.settings.kept for training in graph.trainings.values()})
+    return next(filter(None, (kept.find(folder, identity, recipe) for folder in removed)), None)
+
+
 def _keep_model(graph: Graph, training: Training) -> None:
     folder, run = graph.model_of(training).folder, training.folder.parent
     if not (folder / WEIGHTS).is_file():
@@ -108,8 +119,10 @@ def _keep_model(graph: Graph, training: Training) -> None:
             kept.add(training.settings.kept, folder, {}, recipe, None, settings, names=kept.MODEL_FILES, retired=True)
         return
     if copy and SUMMARY in copy.record.files and kept.same_training(copy.summary(), read_json(folder / SUMMARY)):
-        copy.record.used = time.time()
-        copy.save()
+        # If the run's training and model belong together, as after `dvc checkout`, the user has gone back to them.
+        if stamps.digest(training.folder) == stamp.made_from["training"]:
+            copy.record.retired = False
+        copy.mark_used(stamp.recipe, identity)
         return
     step, last = max(kept.checkpoints_of(run, read_json(folder / SUMMARY)).items())
     of_last = stamps.read(run / "last/model")

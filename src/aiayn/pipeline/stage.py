@@ -47,14 +47,21 @@ class Job(Generic[S]):
 
 
 @dataclass(frozen=True)
+class Notes:
+    """What a job has to add to its stamp."""
+
+    code: str | None = None  # If it reused an earlier result: the version of the code that made it.
+    trained: dict[str, Any] | None = None  # For a training or a model: its identity and training settings.
+
+
+@dataclass(frozen=True)
 class Kind(Generic[S]):
     """Everything that the pipeline knows about one kind of stage."""
 
     rule: str  # In workflow/rules/.
     folder: str  # Under results/SUITE.
     settings: type[S]
-    # Does the work. If it reuses a result that another version of the code made, it returns that version.
-    make: Callable[[Job[S]], str | None]
+    make: Callable[[Job[S]], Notes | None]  # Does the work.
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
     version: int = 1  # Part of the recipe. Raising it makes this kind's stages, and all that follow them, stale.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from enum import StrEnum
 
+from aiayn import code_version
 from aiayn.pipeline import caches, stamps
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.stage import STAMP, AnyStage
@@ -40,11 +41,12 @@ def judge(graph: Graph, asked: Mapping[AnyStage, Reason] = {}, only: Collection[
     needed = {training for training in graph.trainings.values() if own[graph.model_of(training)]}
 
     reasons: Reasons = {}
+    changing: set[AnyStage] = set()  # The stale stages whose content may turn out different.
 
     def will_change(stage: AnyStage, reader: AnyStage) -> bool:
         if stage not in reasons:
             return False
-        if reasons[stage] in _MAY_CHANGE or (stage in needed and only is None):
+        if stage in changing or (stage in needed and only is None):
             return True
         return stage in outputs and not reader.kind.costly
 
@@ -54,6 +56,8 @@ def judge(graph: Graph, asked: Mapping[AnyStage, Reason] = {}, only: Collection[
             reason = Reason.FOLLOWS
         if reason:
             reasons[stage] = reason
+            if reason in _MAY_CHANGE or not changing.isdisjoint(stage.inputs.values()):
+                changing.add(stage)
     return reasons
 
 
@@ -74,9 +78,28 @@ def _why_stale(
         theirs = found[upstream]
         if theirs and theirs.recipe == upstream.recipe and theirs.digest != stamp.made_from.get(name):
             return Reason.INPUT
+        if not theirs and _changed_behind(upstream, stamp, found):
+            return Reason.INPUT
     if only is None and has_other_code(stage, stamp) and stage.kind.redone_by_new_code(stage.folder, stage.settings):
         return Reason.CODE
     return None
+
+
+def _changed_behind(missing: AnyStage, stamp: Stamp, found: dict[AnyStage, Stamp | None]) -> bool:
+    """Whether the stages that a missing input is made from have changed since `stamp` was written."""
+    for stage in missing.inputs.values():
+        theirs = found[stage]
+        if not theirs:
+            changed = _changed_behind(stage, stamp, found)
+        elif theirs.recipe != stage.recipe:
+            changed = False
+        elif theirs.recipe in stamp.upstream:
+            changed = theirs.digest != stamp.upstream[theirs.recipe]
+        else:  # The first release recorded no such digests, so assume that anything made by later code has changed.
+            changed = theirs.code != code_version.FIRST
+        if changed:
+            return True
+    return False
 
 
 def has_other_code(stage: AnyStage, stamp: Stamp) -> bool:

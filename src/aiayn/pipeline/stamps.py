@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from aiayn import code_version, provenance
 from aiayn.files import check_format, read_json, write_json
 from aiayn.pipeline import caches
-from aiayn.pipeline.stage import STAMP, Job, Kind
+from aiayn.pipeline.stage import STAMP, Job, Kind, Notes
 
 _FORMAT = 1
 
@@ -39,6 +39,9 @@ class Stamp(BaseModel):
     digest: str  # One hash of the content of all the files.
     code: str = code_version.FIRST
     commit: str | None = None
+    # The digest of every stage upstream, by recipe. They show a change even if the stages in between are deleted.
+    upstream: dict[str, str] = {}
+    trained: dict[str, Any] | None = None
 
     def damaged_files(
         self, folder: Path, checksum: Callable[[Path], str] = caches.checksum, only: Collection[str] | None = None
@@ -48,26 +51,32 @@ class Stamp(BaseModel):
         return [folder / name for name in names if not self.files[name].match(folder / name, checksum)]
 
 
-def write(job: Job[Any], kind: Kind[Any], recipe: str, code: str, made_from: dict[str, str | None]) -> None:
+def write(job: Job[Any], kind: Kind[Any], recipe: str, inputs: dict[str, Stamp], notes: Notes) -> None:
     paths = [path for path in sorted(job.folder.glob("[!.]*")) if path.is_file()]
     if kind.keeps_folder:
         paths = [path for path in paths if path.name in kind.outputs]
     # log.csv gets no checksum, so that opening and saving it in a spreadsheet does not make the run stale.
     files = {path.name: FileFacts.of(path).model_dump() for path in paths if path.name not in (STAMP, "log.csv")}
+    upstream: dict[str, str] = {}
+    for read_from in inputs.values():
+        upstream |= read_from.upstream | {read_from.recipe: read_from.digest}
     stamp = Stamp.model_validate(
         {
             "rule": kind.rule,
             "version": kind.version,
             "recipe": recipe,
             "settings": job.settings.in_recipe(),
-            "made_from": made_from,
+            "made_from": {name: read_from.digest for name, read_from in inputs.items()},
             "files": files,
             "digest": hashlib.sha256(json.dumps(files).encode()).hexdigest(),
-            "code": code,
+            "code": notes.code,
             "commit": provenance.commit() if kind.rule == "score" else None,
+            "upstream": upstream,
+            "trained": notes.trained,
         }
     )
-    write_json(job.folder / STAMP, stamp.model_dump(exclude=set() if stamp.commit else {"commit"}))
+    unused = {key for key in ("commit", "upstream", "trained") if not getattr(stamp, key)}
+    write_json(job.folder / STAMP, stamp.model_dump(exclude=unused))
 
 
 def read(folder: Path) -> Stamp | None:

@@ -110,7 +110,10 @@ class Screen:
             self._time_left.ended(job.stage, seconds)
         if event["event"] == "failed":
             self.failed[job] = event["message"]
-            self._say(f"{job.label}: failed after {duration(seconds)}")
+            # A job that is stopped, as by Ctrl-C, leaves no record of a failure.
+            stopped = job.stage and not job_files.failure_path(job.stage.folder, job.stage.recipe).exists()
+            how = "stopped" if stopped and not event["message"] else "failed"
+            self._say(f"{job.label}: {how} after {duration(seconds)}")
             return
         self.failed = {other: message for other, message in self.failed.items() if other.label != job.label}
         self._finished += 1

@@ -28,8 +28,13 @@ def code_notes(outcomes: Outcomes) -> list[str]:
             f"Note: a different version of the code trained {', '.join(trained)}.\n"
             f"To train again, keeping the earlier model: aiayn reproduce {suite} {trained[0]} --forcerun train"
         )
+    if parsed := outcomes.with_trees_by_other_code:
+        notes.append(
+            f"Note: a different version of the code parsed the raw text for {', '.join(parsed)}.\n"
+            f"To parse it again: aiayn reproduce {suite} {parsed[0]} --forcerun agree_on_trees"
+        )
     flagged = [run for run, outcome in outcomes.finished.items() if outcome.state == BY_OTHER_CODE]
-    if averaged := [run for run in flagged if run not in trained]:
+    if averaged := [run for run in flagged if run not in trained + parsed]:
         notes.append(
             f"Note: a different version of the code averaged {', '.join(averaged)}, and the checkpoints are gone."
         )

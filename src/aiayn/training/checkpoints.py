@@ -11,10 +11,12 @@ import safetensors
 
 from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.errors import InputError
-from aiayn.files import TENSORS_FORMAT, check_format, digest_of
+from aiayn.files import TENSORS_FORMAT, check_format, digest_of, write_atomically
 
 STATE = "state.safetensors"
-RETIRED = "retired"  # An empty marker file. The user has asked to retrain, so a folder that has it is never resumed.
+# Two marker files. The first is in the folder of an unfinished training that the user has forced, and holds the version
+# of the code. When that training finishes, the folders that it replaces get the second, and are never resumed.
+FORCED, RETIRED = "forced", "retired"
 DIVERGED = "Training diverged"
 _LASTING = 1000  # The updates after which a high loss counts as divergence. A temporary spike recovers sooner.
 
@@ -111,16 +113,33 @@ def read_progress(folder: Path) -> Progress:
         raise damaged(folder) from None
 
 
-def find(root: Path, keys: Sequence[str], settings: TrainSettings) -> tuple[Path, Progress]:
+def find(
+    root: Path, keys: Sequence[str], settings: TrainSettings, forced_by: str | None = None
+) -> tuple[Path, Progress]:
     """The usable folder that leaves the least training to do or, if there is none, a new one under the first key.
 
     A folder is usable if it has every checkpoint that is to be averaged, up to the step that it has reached. Its saved
-    state counts as a checkpoint.
+    state counts as a checkpoint. A forced training resumes only itself; `forced_by` is the version of its code.
     """
     best = new_folder(root, keys[0]), Progress()
     for folder in folders_of(root, keys):
+        if forced_by and not ((folder / FORCED).exists() and (folder / FORCED).read_text() == forced_by):
+            continue
         progress = read_progress(folder)
         passed = [step for step in averaged_steps(settings) if step < progress.step]
         if progress.step > best[1].step and all(checkpoint_path(folder, step).exists() for step in passed):
             best = folder, progress
     return best
+
+
+def mark_forced(folder: Path, code: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / FORCED, code.encode())
+
+
+def replace_others(folder: Path, keys: Sequence[str]) -> None:
+    """Make a forced training, which has finished, the only one that is resumed from now on."""
+    for other in folders_of(folder.parent, keys):
+        if other != folder:
+            (other / RETIRED).touch()
+    (folder / FORCED).unlink(missing_ok=True)

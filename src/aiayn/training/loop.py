@@ -49,6 +49,7 @@ class Training:
     machine: MachineSettings
     trees: TreeVocabulary | None = None  # A parser's vocabulary.
     pause_at: float = math.inf  # At this Unix time, training saves its state and returns unfinished.
+    forced: bool = False  # The user has asked to start over, whatever earlier trainings have saved.
 
     def trainer(self) -> Trainer:
         machine = self.machine
@@ -65,9 +66,12 @@ def train(training: Training) -> None:
     trainer = training.trainer()
     with locks.wait_for_lock(run / "checkpoints" / ".lock", run) if writes else nullcontext():
         distributed.wait_for_all()
-        folder, progress = checkpoints.find(run / "checkpoints", training.keys, settings)
+        forced_by = training.code if training.forced else None
+        folder, progress = checkpoints.find(run / "checkpoints", training.keys, settings, forced_by)
         if distributed.largest(progress.step, -progress.step) != [progress.step, -progress.step]:
             raise InputError(f"The nodes see different files in {folder}. They must share one file system.")
+        if writes and training.forced:
+            checkpoints.mark_forced(folder, training.code)
         if progress.step > settings.steps:
             progress = progress.until(settings.steps)
         elif progress.step:

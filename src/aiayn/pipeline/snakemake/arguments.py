@@ -20,6 +20,7 @@ _ONLY_SHOW = (
     *("--unlock", "--cleanup-metadata", "--cm", "--cleanup-shadow", "--delete-temp-output", "--version", "-v", "-h"),
 )
 _LISTS = re.compile(r"-l|--l[ticp]|--list(-.+)?")
+_FORCES = re.compile(r"--force|-[a-z]*[FR]")
 _SHORT_DRY_RUN = re.compile(r"-[pqkfF]*n\w*")
 
 
@@ -74,9 +75,9 @@ class Arguments:
     def mode(self) -> Mode:
         if self.has("--target-jobs"):
             return Mode.ONE_JOB
-        if self.has("-t") or self._has_abbreviated("--touch", "--to"):
+        if self._executor == "touch" or self.has("-t") or self._has_abbreviated("--touch", "--to"):
             raise InputError("--touch would pass off stale results as current. Stamps decide what reruns, not dates.")
-        is_dry = self.has("--dryrun") or self._has_abbreviated("--dry-run", "--dry")
+        is_dry = self._executor == "dryrun" or self.has("--dryrun") or self._has_abbreviated("--dry-run", "--dry")
         is_dry = is_dry or any(map(_SHORT_DRY_RUN.fullmatch, self.words))
         if self._has_abbreviated("--delete-all-output", "--delete-a"):
             return Mode.SHOW if is_dry else Mode.DELETE
@@ -84,6 +85,10 @@ class Arguments:
         if shows and not self.has("--report-after-run"):
             return Mode.SHOW
         return Mode.DRY_RUN if is_dry else Mode.RUN
+
+    @property
+    def may_force(self) -> bool:
+        return any(map(_FORCES.match, self.words))
 
     @cached_property
     def profile(self) -> dict[str, Any]:
@@ -119,8 +124,12 @@ class Arguments:
     @property
     def submits_jobs(self) -> bool:
         """Whether the jobs go to a cluster, and do not run on this machine."""
+        return self._executor not in ("local", "dryrun")
+
+    @property
+    def _executor(self) -> str:
         given = self.split_off("--executor", "-e", single=True)[0]
-        return (given[-1] if given else self.profile.get("executor", "local")) not in ("local", "dryrun")
+        return given[-1] if given else str(self.profile.get("executor", "local"))
 
 
 def _read_profile(candidates: list[Path]) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import ClassVar
 from aiayn.config.settings import ModelSettings
 from aiayn.errors import InputError
 from aiayn.files import copy_atomically, read_json
-from aiayn.pipeline import kept
+from aiayn.pipeline import kept, stamps
 from aiayn.pipeline.kept import LOG, MODEL_FILES, SUMMARY, WEIGHTS, KeptModel
-from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
+from aiayn.pipeline.stage import STAMP, Job, Kind, Notes, StageSettings
 from aiayn.pipeline.stages.common import VOCABULARY, Languages
 
 
@@ -22,7 +22,7 @@ class AverageSettings(StageSettings):
     kept: Path
 
 
-def average(job: Job[AverageSettings]) -> str | None:
+def average(job: Job[AverageSettings]) -> Notes:
     """Average the checkpoints that training left in kept/, and write the model folder.
 
     The averaged model is also stored in kept/, where it replaces all checkpoints but the last.
@@ -48,11 +48,11 @@ def average(job: Job[AverageSettings]) -> str | None:
         (job.folder / name).unlink(missing_ok=True)
         if (training / name).exists():
             copy_atomically(training / name, job.folder / name)
-    if settings.last:
-        return code
-    if WEIGHTS not in source.record.files:
+    if not settings.last and WEIGHTS not in source.record.files:
         source.replace_checkpoints_by(job.folder, code)
-    return source.record.averaged_by
+    of_training = stamps.read(training)
+    assert of_training
+    return Notes(code if settings.last else source.record.averaged_by, of_training.trained)
 
 
 def _checkpoints_on_disk(folder: Path) -> dict[int, Path] | None:
@@ -66,9 +66,8 @@ def _with_checkpoints_again(model: KeptModel, training: Path) -> KeptModel | Non
     files, record = _checkpoints_on_disk(training), model.record
     if not files:
         return None
-    return kept.add(
-        model.folder.parent, model.folder, files, record.recipe, record.identity, record.settings, names=(SUMMARY, LOG)
-    )
+    root, recipe = model.folder.parent, record.recipes[-1]
+    return kept.add(root, model.folder, files, recipe, record.identity, record.settings, names=(SUMMARY, LOG))
 
 
 AVERAGE: Kind[AverageSettings] = Kind(

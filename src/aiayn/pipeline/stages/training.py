@@ -13,7 +13,7 @@ from aiayn.models import architectures
 from aiayn.pipeline import kept, stamps
 from aiayn.pipeline.cluster import torchrun
 from aiayn.pipeline.kept import LOG, SUMMARY, Identity, KeptModel
-from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
+from aiayn.pipeline.stage import STAMP, Job, Kind, Notes, StageSettings
 from aiayn.pipeline.stages.common import VOCABULARY
 from aiayn.training import checkpoints
 
@@ -22,16 +22,18 @@ if TYPE_CHECKING:
 
 
 class TrainingSettings(StageSettings):
-    not_in_recipe: ClassVar[set[str]] = {"machine", "kept", "model_recipe", "retrain"}
+    not_in_recipe: ClassVar[set[str]] = {"machine", "kept", "model_recipe", "forced", "was_deleted"}
 
     model: ModelSettings
     train: TrainSettings
     task: Task = "translate"
     machine: MachineSettings
     kept: Path  # The folder of this run's finished models.
-    # These two are filled in only when the job's settings are written.
+    # These three are filled in only when the job's settings are written.
     model_recipe: str = ""  # The recipe of the model that this training is for.
-    retrain: bool = False  # The user has asked to retrain from scratch, even if a finished model matches.
+    # There are two ways of asking to retrain from scratch, even if a finished model matches.
+    forced: bool = False  # With --forcerun. The earlier model stays in use until the new one is finished.
+    was_deleted: bool = False  # By deleting the run's folder.
 
     def source_files(self) -> tuple[str, ...]:
         return (architectures.source_file(self.model.architecture),)
@@ -44,23 +46,41 @@ def identity_of(settings: TrainingSettings, inputs: dict[str, Path]) -> Identity
     return Identity.of(TRAIN.version, encoded, vocabulary, settings.model, settings.train)
 
 
-def train(job: Job[TrainingSettings]) -> None:
+def train(job: Job[TrainingSettings]) -> Notes:
+    settings, identity = job.settings, identity_of(job.settings, job.inputs)
+    is_first_node = torchrun.node_rank(job.port) == 0
+    if is_first_node and settings.was_deleted:
+        kept.retire(settings.kept, identity, settings.model_recipe)
+    retrain = settings.forced or settings.was_deleted
+    finished = None if retrain else kept.find(settings.kept, identity, settings.model_recipe)
+    if not finished:
+        _train_on_all_devices(job)
+        # There is no summary if training paused at the time limit.
+        if is_first_node and (job.folder / SUMMARY).exists():
+            _keep_result(job, identity)
+    elif is_first_node:
+        _reuse(job, finished, identity)
+    return Notes(trained=kept.Trained(identity=identity, settings=settings.in_recipe()).model_dump())
+
+
+def _train_on_all_devices(job: Job[TrainingSettings]) -> None:
     settings = job.settings
-    if torchrun.node_rank(job.port) == 0 and _reuse_finished(job):
-        return
-    if job.port and torchrun.node_rank(job.port) > 0 and _finished_model(job):
-        return  # The first node reuses the finished model, so there is nothing to do here.
     with gpus.claim(0 if settings.machine.device == "cpu" else settings.machine.gpus) as claimed:
         processes = len(claimed) or settings.machine.cpu_processes
         if processes > 1 or job.port:
             torchrun.start(job, settings.machine, processes)
         else:
             train_one_process(job)
-    # There is no summary if training paused at the time limit.
-    if torchrun.node_rank(job.port) == 0 and (job.folder / SUMMARY).exists():
-        run, identity = job.folder.parent, identity_of(settings, job.inputs)
-        averaged = kept.checkpoints_of(run, read_json(job.folder / SUMMARY))
-        kept.add(settings.kept, job.folder, averaged, settings.model_recipe, identity, settings.in_recipe())
+
+
+def _keep_result(job: Job[TrainingSettings], identity: Identity) -> None:
+    settings = job.settings
+    averaged = kept.checkpoints_of(job.folder.parent, read_json(job.folder / SUMMARY))
+    model = kept.add(settings.kept, job.folder, averaged, settings.model_recipe, identity, settings.in_recipe())
+    folder = averaged[settings.train.steps].parent
+    if (folder / checkpoints.FORCED).exists():
+        kept.retire(settings.kept, identity, settings.model_recipe, but=model)
+        checkpoints.replace_others(folder, identity.checkpoint_keys)
 
 
 def train_one_process(job: Job[TrainingSettings]) -> None:
@@ -91,26 +111,13 @@ def _training(job: Job[TrainingSettings]) -> "Training":
         machine=settings.machine,
         trees=TreeVocabulary(vocabulary) if settings.task == "parse" else None,
         pause_at=job.pause_at,
+        forced=settings.forced,
     )
 
 
-def _finished_model(job: Job[TrainingSettings]) -> KeptModel | None:
-    settings = job.settings
-    if settings.retrain:
-        return None
-    return kept.find(settings.kept, identity_of(settings, job.inputs), settings.model_recipe)
-
-
-def _reuse_finished(job: Job[TrainingSettings]) -> bool:
-    """Fill the folder from a kept model, if one was trained on the same pairs with the same settings."""
+def _reuse(job: Job[TrainingSettings], model: KeptModel, identity: Identity) -> None:
+    """Fill the folder from a kept model, which was trained on the same pairs with the same settings."""
     settings, run = job.settings, job.folder.parent
-    identity = identity_of(settings, job.inputs)
-    if settings.retrain and kept.retire(settings.kept, identity, settings.model_recipe):
-        for folder in checkpoints.folders_of(run / "checkpoints", identity.checkpoint_keys):
-            (folder / checkpoints.RETIRED).touch()
-    model = _finished_model(job)
-    if not model:
-        return False
     if model.record.identity and model.record.identity.steps != identity.steps:
         model = kept.with_fewer_checkpoints(model, settings.model_recipe, identity, settings.in_recipe())
     progress.say(f"{run.name}: no training is needed, since {model.folder} has this model")
@@ -119,7 +126,7 @@ def _reuse_finished(job: Job[TrainingSettings]) -> bool:
             copy_atomically(model.folder / name, job.folder / name)
     if model.record.identity and model.record.identity.dev != identity.dev:
         _measure_on_new_dev_set(job, model)
-    return True
+    model.mark_used(settings.model_recipe, identity)
 
 
 def _measure_on_new_dev_set(job: Job[TrainingSettings], model: KeptModel) -> None:

@@ -6,11 +6,21 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
+from aiayn import progress
 from aiayn.config.settings import PARSER_SEARCH, SearchSettings, Section, Task
 from aiayn.errors import InputError
 from aiayn.files import write_json
-from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import SCORED, Languages, RunsAModel, check_unchanged, say_counts, token_folders
+from aiayn.pipeline import kept_trees, stamps
+from aiayn.pipeline.stage import STAMP, Job, Kind, Notes, StageSettings
+from aiayn.pipeline.stages.common import (
+    SCORED,
+    SEARCH_CODE,
+    Languages,
+    RunsAModel,
+    check_unchanged,
+    say_counts,
+    token_folders,
+)
 
 _TRAINING_TREES = ("train.words", "train.symbols", "counts.json", STAMP)
 
@@ -77,15 +87,30 @@ class AgreementSearch(Section):
 
 
 class AgreementSettings(RunsAModel):
+    not_in_recipe: ClassVar[set[str]] = RunsAModel.not_in_recipe | {"kept", "forced"}
+
     task: Task
     languages: Languages  # The languages of the corpus whose source side is parsed.
     search: AgreementSearch
     sentences: int | None
     max_words: int
     share: tuple[int, int]  # The kth of n shards.
+    kept: Path  # The folder of this shard's earlier results.
+    forced: bool = False  # The user has asked to parse again, even if an earlier result matches.
 
 
-def agree_on_trees(job: Job[AgreementSettings]) -> None:
+def agree_on_trees(job: Job[AgreementSettings]) -> Notes | None:
+    settings = job.settings
+    made_from = {name: stamps.digest(folder) for name, folder in job.inputs.items()}
+    key = kept_trees.key_of(AGREE_ON_TREES.version, settings.in_recipe(), made_from)
+    if not settings.forced and (earlier := kept_trees.restore(settings.kept, key, job.folder)):
+        progress.say(f"No parsing is needed, since {settings.kept} has these trees")
+        return Notes(code=earlier.code)
+    _parse_with_both(job)
+    return None
+
+
+def _parse_with_both(job: Job[AgreementSettings]) -> None:
     from aiayn.data import prepare
     from aiayn.data.lines import blocks
     from aiayn.data.trees import treebank
@@ -121,13 +146,19 @@ def agree_on_trees(job: Job[AgreementSettings]) -> None:
     say_counts(job.folder, "trees", {"train": counts})
 
 
-AGREE_ON_TREES = Kind(
+AGREE_ON_TREES: Kind[AgreementSettings] = Kind(
     "agree_on_trees",
     "runs/{name}/agreed",  # Not under data/, since models make it.
     AgreementSettings,
     agree_on_trees,
     outputs=_TRAINING_TREES,
-    code=("pipeline/stages/treebanks.py",),
+    code=(
+        "pipeline/stages/treebanks.py",
+        "inference/parse.py",
+        "inference/tree_constraint.py",
+        "data/trees/treebank.py",
+        *SEARCH_CODE,
+    ),
     uses_model=True,
     costly=True,
 )
