@@ -13,6 +13,11 @@ TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus
 _Text = Annotated[str, Field(min_length=1)]
 
 
+def side_names(languages: tuple[str, str]) -> tuple[str, str]:
+    """How the names of the two sides' files end: in their language codes, unless those are the same."""
+    return ("source", "target") if languages[0].lower() == languages[1].lower() else languages
+
+
 class Download(Section):
     url: str = Field(pattern="^https?://")
     bytes: PositiveInt
@@ -114,8 +119,6 @@ def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
     """The first entry that contradicts itself or names something which is not there, and what is wrong."""
     for name, corpus in file.corpora.items():
         languages = (corpus.languages.source, corpus.languages.target)
-        if languages[0] == languages[1]:
-            return ("corpora", name, "languages"), "the two languages must differ"
         if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
             return ("corpora", name, "languages"), "the grammar translates en to de or fr"
         if corpus.synthetic and corpus.folder:

@@ -8,6 +8,7 @@ from functools import cache, partial
 from sacremoses import MosesDetokenizer, MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
+from aiayn.data.language_codes import base_language
 from aiayn.data.lines import blocks
 from aiayn.errors import InputError
 
@@ -30,11 +31,18 @@ def languages() -> dict[str, str]:
     return dict(NonbreakingPrefixes().available_langs)
 
 
+def has_rules_for(language: str) -> bool:
+    return base_language(language) in languages().values()
+
+
 def check_language(language: str) -> None:
     """sacremoses treats a code that it does not know as English, in silence."""
-    known = sorted(set(languages().values()))
-    if language not in known:
-        raise InputError(f"Moses has no rules for the language {language!r}. It knows: {', '.join(known)}.")
+    if not has_rules_for(language):
+        known = ", ".join(sorted(set(languages().values())))
+        raise InputError(
+            f"Moses has no rules for the language {language!r}. Set data.tokenizer to lossless, which needs none. "
+            f"Moses knows: {known}."
+        )
 
 
 def check_length(line: str, where: str) -> None:

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from aiayn import progress
+from aiayn.config.catalog import side_names as side_names
 from aiayn.config.settings import DataSettings
 from aiayn.data import bpe, moses, parallel
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
@@ -26,7 +27,8 @@ _STRIDE = 10_000  # Pairs between the entries of offsets.json, by which a shard 
 
 
 def side_files(folder: Path, split: str, languages: Languages) -> tuple[Path, Path]:
-    return folder / f"{split}.{languages[0]}", folder / f"{split}.{languages[1]}"
+    source, target = side_names(languages)
+    return folder / f"{split}.{source}", folder / f"{split}.{target}"
 
 
 def kept(folder: Path, split: str) -> int:
