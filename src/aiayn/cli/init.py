@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from aiayn.cli import reading
 from aiayn.errors import InputError
 
 
@@ -14,20 +15,36 @@ def init(
         list[str],
         typer.Argument(
             metavar="TEXT [--dev TEXT] [--test TEXT]",
-            help="Each TEXT is two files, source then target, or one with a tab between the two on each line. "
-            "They may end in .gz. A dev or test set that is not given is held out.",
+            help="Each TEXT is two files, source then target, or one with both: CSV, TSV, xlsx, JSON Lines, TMX or a "
+            "zip. They may end in .gz, .xz or .bz2. A dev or test set that is not given is held out.",
         ),
     ],
     source_lang: Annotated[
-        str | None, typer.Option(help="As in de. By default, how the first file's name ends.")
+        str | None, typer.Option(help="Any code, as in de, deu or pt-BR. By default, how the first file's name ends.")
     ] = None,
     target_lang: Annotated[str | None, typer.Option(help="As in en. By default, how the second's does.")] = None,
+    source_column: Annotated[
+        str | None, typer.Option(help="In a table: a heading, or a number from 1. By default, by the headings.")
+    ] = None,
+    target_column: Annotated[str | None, typer.Option(help="The same, for the translations.")] = None,
+    sheet: reading.Sheet = None,
+    delimiter: reading.Delimiter = None,
+    quoting: reading.Quoting = None,
+    encoding: reading.Encoding = None,
+    tokenizer: Annotated[
+        Literal["lossless", "moses", "none"] | None,
+        typer.Option(help="By default lossless, or none if the text is tokenized already."),
+    ] = None,
     preset: Annotated[
         Literal["toy", "small", "medium", "base"] | None, typer.Option(help="By default, by the corpus's size.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go ahead where a check of the corpus objects. It overwrites nothing.")
+    ] = False,
 ) -> None:
     """Start a project on your own parallel text, as in: aiayn init my-project corpus.de corpus.en"""
     from aiayn.project.init import create_project
+    from aiayn.project.user_files import UserFiles
 
     split, files = "train", {"train": list[Path]()}
     for word in words:  # The library's options cannot take one value or two.
@@ -38,5 +55,7 @@ def init(
         files[split] = files.get(split, []) + [Path(value)] * bool(value)
     for split, paths in files.items():
         if len(paths) not in (1, 2):
-            raise InputError(f"The {split} text is two files, or one with tabs, and {len(paths)} were given.")
-    create_project(folder, files, source_lang, target_lang, preset)
+            raise InputError(f"The {split} text is two files, or one with both sides, and {len(paths)} were given.")
+    how = reading.from_flags(encoding, delimiter, quoting, sheet)
+    given = UserFiles(files, source_lang, target_lang, source_column, target_column, how)
+    create_project(folder, given, preset, tokenizer, force)

@@ -2,29 +2,47 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from aiayn.cli import options
+from aiayn.cli import options, reading
 
 
 def score(
-    output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="Translations: plain text, one on each line.")],
+    output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="Translations: one on each line, or a table.")],
     reference: Annotated[Path, typer.Argument(metavar="REFERENCE", help="References, line for line.")],
     lang: Annotated[str, typer.Option(help="The language of both files, such as de.")],
+    tokenizer: Annotated[
+        Literal["none"] | None, typer.Option(help="none scores text that is tokenized already, as it stands.")
+    ] = None,
+    output_column: Annotated[
+        str | None, typer.Option(help="In a table: a heading, or a number from 1. By default, by the headings.")
+    ] = None,
+    reference_column: Annotated[str | None, typer.Option(help="The same, for the references.")] = None,
+    sheet: reading.Sheet = None,
+    delimiter: reading.Delimiter = None,
+    quoting: reading.Quoting = None,
+    encoding: reading.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Score translations: sacreBLEU, the BLEU of the paper's authors, and chrF."""
-    from aiayn.metrics.bleu import METRICS, score_files
+    from aiayn.data.language_names import typed_code
+    from aiayn.data.scored_text import read_scored
+    from aiayn.metrics import bleu
     from aiayn.report.text import table
 
-    result = score_files(output, reference, lang)
+    lang, how = typed_code(lang), reading.from_flags(encoding, delimiter, quoting, sheet)
+    outputs, references = read_scored(output, reference, lang, (output_column, reference_column), how)
+    result = bleu.score(outputs, references, lang, tokenized=tokenizer == "none")
     if as_json:
         print(json.dumps(result, indent=2))
         return
-    rows = [[name, f"{result[name]:.2f}", result["details"][name].get("signature", "")] for name in METRICS]
+    names = [name for name in bleu.METRICS if name in result]
+    rows = [[name, f"{result[name]:.2f}", result["details"][name].get("signature", "")] for name in names]
     print(table(rows, right={1}))
+    if tokenizer == "none":
+        print("The text was scored as it stands. Compare this BLEU only with others under the same tokenization.")
     if empty := result["details"]["empty_outputs"]:
         print(f"{empty} of the {result['details']['lines']} outputs are empty.")
 

@@ -1,27 +1,34 @@
 """The one reader of text: every corpus, reference and line of standard input comes through it."""
 
+import bz2
+import codecs
 import gzip
+import lzma
 import tarfile
 import unicodedata
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
+from aiayn.data.charsets import encoding_of
 from aiayn.errors import InputError
 
 T = TypeVar("T")
 UNREADABLE = "\0"  # Stands for a line that is not text, where the caller has asked to go on past those.
-_MAX_BYTES = 10_000_000  # Of a line, so that a file with no line feeds is not read whole. Sentences have lower limits.
+MAX_BYTES = 10_000_000  # Of a line, so that a file with no line feeds is not read whole. Sentences have lower limits.
+TOO_LONG = f"over {MAX_BYTES:,} bytes. Put one sentence or tree on each line."
+UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
 @dataclass(frozen=True)
 class Member:
-    """A file inside a tar archive. It is read in place, and nothing is ever unpacked to disk."""
+    """A file inside a tar or zip archive. It is read in place, and nothing is ever unpacked to disk."""
 
     archive: Path
     name: str
@@ -46,8 +53,8 @@ def normalize(text: str) -> str:
 def _decode(line: bytes, name: object, number: int, tidy: Callable[[str], str] = normalize) -> str:
     if number == 1 and not line.endswith(b"\n") and b"\r" in line.strip() and b"\0" not in line:
         raise InputError(f"{name}, line 1: its lines end in CR alone. Save the text with LF or CRLF line endings.")
-    if len(line) > _MAX_BYTES:
-        raise InputError(f"{name}, line {number}: over {_MAX_BYTES:,} bytes. Put one sentence or tree on each line.")
+    if len(line) > MAX_BYTES:
+        raise InputError(f"{name}, line {number}: {TOO_LONG}")
     try:
         text = line.decode("utf-8")
     except UnicodeDecodeError:
@@ -57,30 +64,54 @@ def _decode(line: bytes, name: object, number: int, tidy: Callable[[str], str] =
     return tidy(text)
 
 
-def _byte_lines(text: Text) -> Iterator[bytes]:
-    """Only LF ends a line. WMT's own files hold bare CRs, which would shift one side of the corpus."""
+def _open_member(member: Member, stack: ExitStack) -> IO[bytes]:
+    file = None
+    if member.archive.suffix.lower() == ".zip":
+        archive = stack.enter_context(zipfile.ZipFile(member.archive))
+        if member.name in archive.namelist():
+            try:
+                file = stack.enter_context(archive.open(member.name))
+            except RuntimeError as error:  # It has a password, or is packed by a method that Python lacks.
+                raise InputError(f"{member}: {error}. Unpack the archive first.") from None
+    else:
+        tar = stack.enter_context(tarfile.open(member.archive))  # noqa: SIM115 (The caller's stack closes it.)
+        found = next((info for info in tar if PurePosixPath(info.name) == PurePosixPath(member.name)), None)
+        file = tar.extractfile(found) if found else None
+    if not file:
+        raise InputError(f"{member.archive} holds no file {member.name}.")
+    return file
+
+
+@contextmanager
+def open_bytes(text: Text) -> Iterator[IO[bytes]]:
+    """A file's content, unpacked if its name ends in .gz, .xz or .bz2."""
+    suffix = PurePosixPath(text.name).suffix.lower()
     try:
         with ExitStack() as stack:
-            if isinstance(text, Member):
-                tar = stack.enter_context(tarfile.open(text.archive))
-                found = next((info for info in tar if PurePosixPath(info.name) == PurePosixPath(text.name)), None)
-                if not found or not (file := tar.extractfile(found)):
-                    raise InputError(f"{text.archive} holds no file {text.name}.")
-            else:
-                file = stack.enter_context(text.open("rb"))
-            stream = stack.enter_context(gzip.open(file)) if text.name.lower().endswith(".gz") else file
-            while line := stream.readline(_MAX_BYTES + 1):
-                yield line
-                while line and not line.endswith(b"\n"):  # The rest of an over-long line is no new line.
-                    line = stream.readline(_MAX_BYTES)
+            file = _open_member(text, stack) if isinstance(text, Member) else stack.enter_context(text.open("rb"))
+            yield stack.enter_context(UNPACKERS[suffix](file)) if suffix in UNPACKERS else file
     except (tarfile.TarError, KeyError):  # KeyError is a link to nothing in the archive.
         raise InputError(f"{text}: not a whole tar archive.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{text}: not a whole gzip file ({error}).") from None
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{text}: not a whole zip archive ({error}).") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.errno:  # Damage that gzip and bz2 find has no number.
+            raise
+        kind = {".xz": "xz", ".bz2": "bzip2"}.get(suffix, "gzip")
+        raise InputError(f"{text}: not a whole {kind} file ({error}).") from None
+
+
+def _byte_lines(text: Text) -> Iterator[bytes]:
+    """Only LF ends a line. WMT's own files hold bare CRs, which would shift one side of the corpus."""
+    with open_bytes(text) as stream:
+        while line := stream.readline(MAX_BYTES + 1):
+            yield line
+            while line and not line.endswith(b"\n"):  # The rest of an over-long line is no new line.
+                line = stream.readline(MAX_BYTES)
 
 
 def read_lines(text: Text, *, strict: bool = True, tidy: Callable[[str], str] = normalize) -> Iterator[str]:
-    """Normalized lines of a text or .gz file."""
+    """Normalized lines of UTF-8 text. For a file as a user saved it, see `SavedFile`."""
     for number, line in enumerate(_byte_lines(text), 1):
         try:
             yield _decode(line, text, number, tidy)
@@ -93,8 +124,14 @@ def read_lines(text: Text, *, strict: bool = True, tidy: Callable[[str], str] = 
 def read_pairs(
     first: Text, second: Text, read: Callable[[Text], Iterator[str]] = read_lines
 ) -> Iterator[tuple[str, str]]:
-    """The lines of two files side by side. Unequal counts are an error, but for blank lines at the end."""
-    pairs = zip_longest(read(first), read(second))
+    return side_by_side(read(first), read(second), first, second)
+
+
+def side_by_side(
+    lefts: Iterable[str], rights: Iterable[str], first: object, second: object
+) -> Iterator[tuple[str, str]]:
+    """The lines of the files `first` and `second`. Unequal counts are an error, but for blank lines at the end."""
+    pairs = zip_longest(lefts, rights)
     for count, (left, right) in enumerate(pairs):
         if left is None or right is None:
             longer, blank = count + 1, not (left or right)
@@ -107,17 +144,33 @@ def read_pairs(
         yield left, right
 
 
-def read_arrivals(stream: BufferedIOBase, name: str) -> Iterator[Iterable[str]]:
+def _arriving_utf8(stream: BufferedIOBase, name: str, encoding: str | None) -> Iterator[bytes]:
+    """Blocks of a stream as UTF-8. Unless it is given, the first block decides the stream's encoding."""
+    block = stream.read1(1 << 18)
+    encoding = encoding or encoding_of(block, name)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        while block:
+            yield block if encoding == "utf-8" else decoder.decode(block).encode()
+            block = stream.read1(1 << 18)
+        decoder.decode(b"", final=True)
+    except UnicodeError:
+        raise InputError(f"{name} is not {encoding} throughout. Save the text as UTF-8.") from None
+
+
+def read_arrivals(stream: BufferedIOBase, name: str, encoding: str | None = None) -> Iterator[Iterable[str]]:
     """Lines as they arrive: thousands at a time from a file, one at a time from a person."""
     count, rest = 0, b""
-    while block := stream.read1(1 << 18):
+    for block in _arriving_utf8(stream, name, encoding):
         *lines, rest = (rest + block).split(b"\n")
         yield (_decode(line + b"\n", name, number) for number, line in enumerate(lines, count + 1))
         count += len(lines)
-        if len(rest) > _MAX_BYTES:
-            break
+        if len(rest) > MAX_BYTES:
+            raise InputError(f"{name}, line {count + 1}: {TOO_LONG}")
+    # In text with no LF at all, as old Macs saved it, CR ends a line.
+    lines = [rest] if count else rest.splitlines()
     if rest:
-        yield [_decode(rest, name, count + 1)]
+        yield (_decode(line, name, number) for number, line in enumerate(lines, count + 1))
 
 
 def read_each(blocks: Iterable[Iterable[str]], name: str, read: Callable[[str, str], T]) -> Iterator[list[T]]:

@@ -1,0 +1,52 @@
+"""A text file as a user saved it: in whatever encoding, and with whatever line ends."""
+
+from collections.abc import Iterator
+from io import TextIOWrapper
+from pathlib import PurePosixPath
+
+from aiayn.data.charsets import HEAD_BYTES, encoding_of
+from aiayn.data.lines import MAX_BYTES, TOO_LONG, UNPACKERS, Text, open_bytes
+from aiayn.errors import InputError
+
+_NAME_THE_ENCODING = "Save the text as UTF-8, or name its encoding with --encoding."
+
+
+def unpacked_name(text: Text) -> PurePosixPath:
+    """The file's name without .gz, .xz or .bz2."""
+    name = PurePosixPath(PurePosixPath(text.name).name)
+    return name.with_suffix("") if name.suffix.lower() in UNPACKERS else name
+
+
+class SavedFile:
+    """It is read anew each time, and never held."""
+
+    def __init__(self, text: Text, encoding: str | None) -> None:
+        with open_bytes(text) as stream:
+            head = stream.read(HEAD_BYTES)
+        self.text = text
+        self.encoding = encoding or encoding_of(head, text)
+        self.head = head.decode(self.encoding, "replace").replace("\ufeff", "")
+        # Old Macs end lines in CR. Anywhere else it is white space, of which WMT's own files have some inside lines.
+        self._line_end = "\r" if "\r" in self.head.strip() and "\n" not in self.head.strip() else "\n"
+
+    def __str__(self) -> str:
+        return str(self.text)
+
+    def lines(self) -> Iterator[str]:
+        """Each line without its end or any byte-order mark, but not yet normalized."""
+        number = 0
+        with open_bytes(self.text) as stream:
+            # A byte that cannot be decoded becomes a lone surrogate, so that its line can be named.
+            file = TextIOWrapper(stream, self.encoding, "surrogateescape", newline=self._line_end)
+            try:
+                while line := file.readline(MAX_BYTES + 1):
+                    number += 1
+                    line.encode()
+                    if len(line) > MAX_BYTES:
+                        raise InputError(f"{self}, line {number}: {TOO_LONG}")
+                    if "\0" in line:
+                        raise InputError(f"{self}, line {number}: a NUL byte, as in UTF-16. {_NAME_THE_ENCODING}")
+                    yield line.rstrip("\r\n").replace("\ufeff", "")
+            except UnicodeError:
+                where = f"{self}, line {max(number, 1)}"
+                raise InputError(f"{where}: not {self.encoding.upper()}. {_NAME_THE_ENCODING}") from None

@@ -1,0 +1,31 @@
+"""The two files that `aiayn score` compares."""
+
+import re
+from pathlib import Path
+
+from aiayn.data import moses
+from aiayn.data.lines import side_by_side
+from aiayn.data.tables.columns import Side
+from aiayn.data.user_text import Reading, open_sentences
+from aiayn.errors import InputError
+
+_SGML = re.compile(r"<(seg|doc|refset|srcset|tstset)[ >]", re.IGNORECASE)
+
+
+def read_scored(
+    output: Path, reference: Path, language: str, columns: tuple[str | None, str | None], reading: Reading
+) -> tuple[list[str], list[str]]:
+    """The outputs and their references. They may be two columns of one table."""
+    texts = (
+        open_sentences(output, Side("output", language, "--output-column", columns[0]), reading),
+        open_sentences(reference, Side("reference", language, "--reference-column", columns[1]), reading),
+    )
+    pairs = list(side_by_side(texts[0].read(), texts[1].read(), texts[0].name, texts[1].name))
+    if not any(line for _, line in pairs):
+        raise InputError(f"{reference} holds no text.")
+    for number, pair in enumerate(pairs, 1):
+        for text, line in zip(texts, pair, strict=True):
+            moses.check_length(line, text.where(number))
+            if _SGML.match(line):
+                raise InputError(f"{text.where(number)}: this is SGML. Give plain text, one sentence on each line.")
+    return [line for line, _ in pairs], [line for _, line in pairs]
