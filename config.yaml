@@ -6,6 +6,7 @@ suite: demo
 # ---- The paper's base model. Every suite and run below is a few overrides of this. ----
 
 data: # 5.1 Training data
+  tokenizer: null # lossless, moses or none. null is moses for the built-in corpora, as in the paper, and lossless for yours.
   vocab_size: 37000 # Byte-pair pieces, shared by source and target.
   vocab_sample: 5000000 # A larger corpus is sampled down to about this many pairs to learn them.
   max_pieces: 256 # Training pairs with a longer side are dropped,

@@ -22,7 +22,7 @@ def stored(model_folder, tmp_path_factory):
     """Three layers of four heads."""
     folder, vocabulary = tmp_path_factory.mktemp("model"), model_folder / "vocabulary.model"
     model = random_model(len(Vocabulary(vocabulary)), N=3, h=4, d_k=4, d_v=4)
-    checkpoint.save_model(folder, model.state_dict(), vocabulary, model.settings, ("en", "de"), "demo-en-de")
+    checkpoint.save_model(folder, model.state_dict(), vocabulary, model.settings, ("en", "de"), "demo-en-de", "moses")
     return folder, model, Vocabulary(vocabulary)
 
 

@@ -20,10 +20,10 @@ from aiayn.models.folder import save_model
 ctranslate2 = pytest.importorskip("ctranslate2")
 
 
-def stored(folder, vocabulary, languages=("en", "de"), **settings):
+def stored(folder, vocabulary, languages=("en", "de"), tokenizer="moses", **settings):
     model = random_model(len(Vocabulary(vocabulary)), **settings)
     folder.mkdir()
-    save_model(folder, model.state_dict(), vocabulary, model.settings, languages, "mine")
+    save_model(folder, model.state_dict(), vocabulary, model.settings, languages, "mine", tokenizer)
     return model
 
 

@@ -49,7 +49,7 @@ def untrained(vocabulary, seed, positions="words", favourite=None):
 
 
 def save(model, vocabulary_file, folder):
-    checkpoint.save_model(folder, model.state_dict(), vocabulary_file, model.settings, TREE_SIDES, "none")
+    checkpoint.save_model(folder, model.state_dict(), vocabulary_file, model.settings, TREE_SIDES, "none", "moses")
     return folder
 
 

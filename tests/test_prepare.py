@@ -32,7 +32,7 @@ def prepared(folder, **settings):
     for name in ("clean", "tokens", "ids"):
         (folder / name).mkdir()
     prepare.clean({"train": [raw, raw], "dev": held, "test": held}, LANGUAGES, folder / "clean")
-    prepare.tokenize(folder / "clean", LANGUAGES, dict.fromkeys(prepare.SPLITS, (1, 1)), folder / "tokens", 1)
+    prepare.tokenize(folder / "clean", "moses", LANGUAGES, dict.fromkeys(prepare.SPLITS, (1, 1)), folder / "tokens", 1)
     learned = bpe.learn(prepare.read_tokens([folder / "tokens"], "train", LANGUAGES), 10, DataSettings())
     (folder / "model").write_bytes(learned)
     vocabulary = bpe.Vocabulary(folder / "model")
@@ -75,7 +75,7 @@ def test_shards_hold_every_pair_once_and_in_order(tmp_path, monkeypatch, shards)
     folders = [tmp_path / str(k) for k in range(shards)]
     for k, folder in enumerate(folders, 1):
         folder.mkdir()
-        prepare.tokenize(tmp_path, LANGUAGES, {"train": (k, shards)}, folder, 1)
+        prepare.tokenize(tmp_path, "moses", LANGUAGES, {"train": (k, shards)}, folder, 1)
     assert list(prepare.read_tokens(folders, "train", LANGUAGES)) == [pair for pair in pairs if pair[0]]
 
 
@@ -85,7 +85,7 @@ def test_a_line_lost_between_stages_is_noticed(tmp_path):
         for path in prepare.side_files(tmp_path / folder, "train", LANGUAGES):
             write_lines(path, ["a"] * 9)
     with pytest.raises(InputError, match=r"train\.en has 9 lines, and should have 10"):
-        prepare.tokenize(tmp_path / "clean", LANGUAGES, {"train": (1, 1)}, tmp_path / "ids", 1)
+        prepare.tokenize(tmp_path / "clean", "moses", LANGUAGES, {"train": (1, 1)}, tmp_path / "ids", 1)
     with pytest.raises(InputError, match=r"train\.en has 9 lines, and should have 10"):
         list(prepare.read_tokens([tmp_path / "tokens"], "train", LANGUAGES))
 

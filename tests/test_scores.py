@@ -7,8 +7,7 @@ from helpers import aiayn, run
 
 from aiayn.data import moses
 from aiayn.data.lines import read_lines
-from aiayn.errors import InputError
-from aiayn.metrics.bleu import score, score_files
+from aiayn.metrics.bleu import score
 
 
 def test_a_released_systems_scores_equal_sacrebleus_and_the_authors_scripts(public_data):
@@ -54,16 +53,14 @@ def test_paper_bleu_splits_compounds_as_the_authors_did():
         ("a\n", "a\nb\n", "de", "out has 1 lines but .*ref has 2"),
         ("", "", "de", "ref holds no text"),
         ("a\n", '<seg id="1">a</seg>\n', "de", "ref, line 1: this is SGML"),
-        ("a\n", "a\n", "deu", "no rules for the language 'deu'"),
         ("a" * 10_001, "a\n", "de", "out, line 1: 10,001 characters"),
     ],
-    ids=["counts", "empty", "sgml", "language", "long"],
+    ids=["counts", "empty", "sgml", "long"],
 )
 def test_what_cannot_be_scored_is_refused(tmp_path, output, reference, language, message):
     (tmp_path / "out").write_text(output)
     (tmp_path / "ref").write_text(reference)
-    with pytest.raises(InputError, match=message):
-        score_files(tmp_path / "out", tmp_path / "ref", language)
+    assert re.search(message, aiayn("score", "out", "ref", "--lang", language, cwd=tmp_path, ok=False).stderr)
 
 
 def test_the_command_names_every_figure_and_a_missing_file(tmp_path):
@@ -71,14 +68,17 @@ def test_the_command_names_every_figure_and_a_missing_file(tmp_path):
     printed = aiayn("score", "a", "a", "--lang", "de", cwd=tmp_path).stdout
     assert re.findall(r"^(\w+) +100.00", printed, re.M) == ["sacrebleu", "paper_bleu", "paper_bleu_quotes", "chrf"]
     assert "1 of the 2 outputs are empty" in printed
-    assert aiayn("score", "a", "b", "--lang", "de", cwd=tmp_path, ok=False).stderr.startswith("Error: b: No such file")
+    assert aiayn("score", "a", "b", "--lang", "de", cwd=tmp_path, ok=False).stderr.startswith(
+        "Error: There is no file b"
+    )
 
 
 def test_chinese_is_scored_by_character_as_sacrebleus_command_does(tmp_path):
     (tmp_path / "out").write_text("我今天看见了一只老狗。\n", "utf-8")
     (tmp_path / "ref").write_text("我今天看见了一只小狗。\n", "utf-8")
     theirs = run(sys.executable, "-m", "sacrebleu", "ref", "-i", "out", "-l", "en-zh", "-b", "-w", "4", cwd=tmp_path)
-    assert score_files(tmp_path / "out", tmp_path / "ref", "zh")["sacrebleu"] == float(theirs.stdout) > 50
+    ours = aiayn("score", "out", "ref", "--lang", "zh", "--json", cwd=tmp_path)
+    assert json.loads(ours.stdout)["sacrebleu"] == float(theirs.stdout) > 50
 
 
 def test_french_is_split_at_its_own_apostrophes_and_once_at_each_hyphen():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from aiayn.config.settings import DataSettings
-from aiayn.data import bpe, moses
+from aiayn.data import bpe, moses, tokenizers
 from aiayn.data.lines import UNREADABLE, Member, normalize, read_arrivals, read_lines, read_pairs, write_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
@@ -119,7 +119,7 @@ def test_moses_round_trip(language, text, tokens):
 
 
 def test_several_processes_keep_the_order():
-    lines = moses.tokenize_all((f"{n}," for n in range(10_000 + 40_000 + 7)), "en", processes=2)
+    lines = tokenizers.tokenize_all((f"{n}," for n in range(10_000 + 40_000 + 7)), "moses", "en", processes=2)
     assert list(lines) == [f"{n} ," for n in range(50_007)]
 
 

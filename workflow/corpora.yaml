@@ -3,14 +3,17 @@
 corpora:
   demo-en-de: # Made by the grammar in src/aiayn/data/grammar.py.
     languages: {source: en, target: de}
+    tokenizer: moses
     synthetic: {train: 30000, dev: 300, test: 500, seed: 1}
 
   demo-en-fr:
     languages: {source: en, target: fr}
+    tokenizer: moses
     synthetic: {train: 5000, dev: 100, test: 100, seed: 1}
 
   multi30k-en-de: # Elliott et al. 2016. For non-commercial research and education.
     languages: {source: en, target: de}
+    tokenizer: moses
     train:
       - {source: multi30k/train.en.gz, target: multi30k/train.de.gz}
     dev:
@@ -20,6 +23,7 @@ corpora:
 
   multi30k-en-fr: # Elliott et al. 2017, on the same terms.
     languages: {source: en, target: fr}
+    tokenizer: moses
     train:
       - {source: multi30k/train.en.gz, target: multi30k/train.fr.gz}
     dev:
@@ -29,6 +33,7 @@ corpora:
 
   wmt14-en-de: # From the WMT shared tasks. Dev is newstest2013, and test the full newstest2014.
     languages: {source: en, target: de}
+    tokenizer: moses
     lines: {train: 4520620, dev: 3000, test: 3003} # As published. Another count gets a warning.
     shards: 4 # Jobs that tokenize the training text.
     drop_unreadable: true # Count and drop training pairs that are not UTF-8, since nobody can mend these files.
@@ -53,6 +58,7 @@ corpora:
 
   wmt14-en-fr:
     languages: {source: en, target: fr}
+    tokenizer: moses
     lines: {train: 40842333, dev: 3000, test: 3003}
     shards: 16
     drop_unreadable: true

@@ -75,7 +75,7 @@ rule clean:
 
 
 rule tokenize:
-    """Moses tokenization, of a corpus or of one shard of a large one."""
+    """Split a corpus, or one shard of a large one, into tokens as `data.tokenizer` says."""
     input:
         text=stages.reads("tokenize", "results/{suite}/data/{corpus}/clean"),
         stale=stages.if_stale("tokenize"),

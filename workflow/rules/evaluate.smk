@@ -32,9 +32,10 @@ rule decode:
 
 
 rule detokenize:
-    """Turn Moses tokens back into text."""
+    """Turn tokens back into text. Moses tokens that were copied from the source get its spacing."""
     input:
         tokens=stages.reads("detokenize", "results/{suite}/runs/{run}/decoded"),
+        sources=stages.reads("detokenize", "results/{suite}/data/{corpus}/clean"),
         stale=stages.if_stale("detokenize"),
     output:
         dev="results/{suite}/runs/{run}/translations/dev.{language}",
@@ -60,6 +61,7 @@ rule score:
     input:
         translations=stages.reads("score", "results/{suite}/runs/{run}/translations/{split}.{language}"),
         references=stages.reads("score", "results/{suite}/data/{corpus}/clean"),
+        decoded=stages.reads("score", "results/{suite}/runs/{run}/decoded"),
         trees=stages.reads(
             "score",
             "results/{suite}/runs/{run}/trees/{split}.{search}.trees",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar, cast
@@ -20,18 +21,26 @@ def translate(
     precision: options.SearchPrecision = "fp32",
     batch_tokens: options.BatchTokens = 2048,
     device: options.Device = "auto",
+    max_extra_length: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="How many pieces longer than its sentence an output may be. By default, as in the run."
+        ),
+    ] = None,
+    split: Annotated[bool, typer.Option(help="Split each line into sentences, and join their translations.")] = True,
 ) -> None:
-    """Translate standard input to standard output, one line for each line."""
+    """Translate standard input to standard output, one line for each line. A line may be a paragraph."""
     from aiayn.devices import hardware
-    from aiayn.inference.translate import Translator, search_settings
+    from aiayn.inference.translate import Translator
 
     hardware.keep_freed_memory()
-    settings, translator = search_settings(beam, alpha), Translator(model, device, precision)
+    translator = Translator(model, device, precision)
+    settings = translator.settings(beam, alpha, max_extra_length)
 
     def warn(message: str) -> None:
         print(f"Warning: {message}", file=sys.stderr)
 
-    _filter(translator.read, lambda read: translator.answer(read, settings, batch_tokens, warn))
+    _filter(partial(translator.read, split=split), lambda lines: translator.answer(lines, settings, batch_tokens, warn))
 
 
 def parse(

@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from aiayn.config.settings import MAX_BEAM, Section
+from aiayn.config.settings import MAX_BEAM, Section, Tokenizer
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names become folders.
 Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 Keys = tuple[str | int, ...]
 TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
+_LanguageCode = Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_-]*$")]  # It ends the names of files.
 _Text = Annotated[str, Field(min_length=1)]
 
 
@@ -24,14 +25,16 @@ class Download(Section):
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
-class Sides(Section):
-    source: str
-    target: str
+class LanguagePair(Section):
+    source: _LanguageCode
+    target: _LanguageCode
 
 
-class Part(Sides):
+class Part(Section):
     """Two downloads, or two files in the corpus's `folder`. With `archive`, two members of one."""
 
+    source: str
+    target: str
     archive: str | None = None
 
     @property
@@ -47,7 +50,8 @@ class Synthetic(Section):
 
 
 class Corpus(Section):
-    languages: Sides
+    languages: LanguagePair
+    tokenizer: Tokenizer = "lossless"  # Unless `data.tokenizer` is set.
     synthetic: Synthetic | None = None
     folder: _Text | None = None
     train: list[Part] = []

@@ -13,6 +13,7 @@ Precision = Literal["auto", "fp32", "bf16"]
 SearchPrecision = Literal["auto", "fp32", "bf16", "int8"]
 Device = Literal["auto", "cpu", "cuda"]
 Task = Literal["translate", "parse"]
+Tokenizer = Literal["lossless", "moses", "none"]
 
 LEARNED_POSITIONS = 1024  # Later positions share the last vector.
 MAX_BEAM = 500  # A search's memory grows with the square of the beam.
@@ -28,6 +29,7 @@ class Section(BaseModel):
 
 
 class DataSettings(Section):
+    tokenizer: Tokenizer | None = None  # None is the corpus's own.
     vocab_size: int = Field(default=37_000, ge=300, le=65_536)  # Ids are stored in 16 bits.
     vocab_sample: PositiveInt = 5_000_000
     max_pieces: int = Field(default=256, ge=1, le=2048)

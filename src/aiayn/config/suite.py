@@ -10,6 +10,7 @@ from aiayn.config.settings import (
     SearchSettings,
     Section,
     Task,
+    Tokenizer,
     TrainSettings,
 )
 
@@ -74,8 +75,15 @@ class Suite(Section):
         sides = self.corpora[corpus].languages
         return sides.source, sides.target
 
+    def tokenizer(self, corpus: str) -> Tokenizer:
+        """Of a parallel corpus that a run translates."""
+        return self.data[corpus].tokenizer or self.corpora[corpus].tokenizer
+
     def settings_of(self, name: str) -> dict[str, Any]:
         """All the settings that decide a run's result, under keys such as model.N."""
         run = self.runs[name]
-        sections = {"data": self.data[run.corpus].model_dump()} | run.model_dump(include={"model", "train", "search"})
+        data = self.data[run.corpus].model_dump(exclude={"tokenizer"})  # A parser's words come from its trees.
+        if run.task == "translate":
+            data["tokenizer"] = self.tokenizer(run.corpus)
+        sections = {"data": data} | run.model_dump(include={"model", "train", "search"})
         return {f"{section}.{key}": value for section, values in sections.items() for key, value in values.items()}

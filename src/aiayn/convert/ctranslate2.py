@@ -3,13 +3,13 @@
 import shutil
 import tempfile
 from pathlib import Path
-from string import Template
 from typing import Any, Literal
 
 import torch
 from torch import nn
 
-from aiayn.data import bpe, moses
+from aiayn.convert import recipe
+from aiayn.data import bpe
 from aiayn.data.bpe import EOS, PAD, UNK
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
@@ -19,45 +19,6 @@ from aiayn.models.transformer import Transformer
 
 _POSITIONS = 2 * bpe.MAX_PIECES  # CTranslate2 reads them from a table.
 _EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
-_RECIPE = Template("""\
-# $source to $target, for CTranslate2
-
-Exported from aiayn, with $precision weights. It needs `pip install ctranslate2 sacremoses==0.2.0 sentencepiece`.
-In this folder:
-
-```python
-import re
-import unicodedata
-
-import ctranslate2
-import sacremoses
-import sentencepiece
-
-model = ctranslate2.Translator(".")
-pieces = sentencepiece.SentencePieceProcessor(model_file="vocabulary.model")
-tokenizer, detokenizer = sacremoses.MosesTokenizer("$source"), sacremoses.MosesDetokenizer("$target")
-# Moses cuts a word at a typographic apostrophe and does not put it together again.
-CUT = r"(?i)$cut_apostrophe"
-STRAY_SPACE = r"$stray_space"
-
-
-def translate(sentence, beam=4):
-    tokens = tokenizer.tokenize(unicodedata.normalize("NFC", sentence), escape=False)
-    source = pieces.encode(" ".join(tokens), out_type=str)
-    if not source:
-        return ""
-    [result] = model.translate_batch(
-        [source], beam_size=beam, length_penalty=0.6, max_input_length=0, max_decoding_length=len(source) + 50
-    )
-    output = pieces.decode(result.hypotheses[0]).split()
-    return re.sub(STRAY_SPACE, "", re.sub(CUT, "’", detokenizer.detokenize(output, unescape=False)))
-```
-
-For speed, give `translate_batch` many sentences at once. A sentence may have up to $max_pieces pieces.
-
-With fp32 weights and `beam=1`, the output is that of `aiayn translate --beam 1`, unless rounding breaks a near tie.
-With a wider beam it differs more often, because CTranslate2's length penalty and stopping rule are not the paper's.
-""")
 
 
 def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> None:
@@ -67,19 +28,11 @@ def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> Non
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new folder, or an empty one.")
     spec = specification(stored.model, stored.vocabulary.pieces(), precision)
-    recipe = _RECIPE.substitute(
-        source=stored.source_language,
-        target=stored.target_language,
-        precision=precision,
-        cut_apostrophe=moses.CUT_APOSTROPHE.pattern,
-        stray_space=moses.STRAY_SPACE.pattern,
-        max_pieces=f"{bpe.MAX_PIECES:,}",
-    )
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:  # A failure leaves the folder empty.
         spec.save(scratch)
         shutil.copyfile(model / "vocabulary.model", Path(scratch, "vocabulary.model"))
-        Path(scratch, "README.md").write_text(recipe, encoding="utf-8")
+        Path(scratch, "README.md").write_text(recipe.readme(stored, precision), encoding="utf-8")
         for path in list(Path(scratch).iterdir()):
             path.replace(folder / path.name)
 

@@ -1,4 +1,4 @@
-"""One byte-pair vocabulary for both languages, learned over Moses tokens."""
+"""One byte-pair vocabulary for both languages, learned over tokens."""
 
 import io
 import random

@@ -1,29 +1,18 @@
 """Moses tokenization, with no escaping, punctuation normalization or change of case."""
 
-import multiprocessing
-import re
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 
-from sacremoses import MosesDetokenizer, MosesTokenizer
+from sacremoses import MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
+from aiayn.data import moses_spacing
 from aiayn.data.language_codes import base_language
-from aiayn.data.lines import blocks
 from aiayn.errors import InputError
 
 # Far beyond any sentence. The tokenizer's time grows with the square of some lines' length.
 MAX_CHARACTERS = 10_000
 
-# Moses cuts a word at a typographic apostrophe and does not put it together again.
-CUT_APOSTROPHE = re.compile(
-    r"(?<=\w) ’ (?=(?:s|t|d|m|re|ve|ll)\b)|(?:(?<=\b[cdjlmnst])|(?<=qu)|(?<=aujourd)) ’ (?=\w)", re.IGNORECASE
-)
-# It also leaves spaces before an Indic full stop, and around Chinese punctuation.
-STRAY_SPACE = re.compile(r" (?=[।॥，。！？；：、（）])|(?<=[，。！？；：、（）]) ")
-
 _tokenizer = cache(MosesTokenizer)
-_detokenizer = cache(MosesDetokenizer)
 
 
 def languages() -> dict[str, str]:
@@ -53,26 +42,10 @@ def check_length(line: str, where: str) -> None:
 
 
 def tokenize(line: str, language: str) -> str:
-    return " ".join(_tokenizer(language).tokenize(line, escape=False))
+    return " ".join(_tokenizer(base_language(language)).tokenize(line, escape=False))
 
 
-def detokenize(tokens: str, language: str) -> str:
-    if language == "cs":  # sacremoses raises a TypeError on these, where Moses would join them.
-        tokens = re.sub(r"(?i)(?<=') ([-–]) (?=li\b|mail)", r"\1", tokens)
-    text = _detokenizer(language).detokenize(tokens.split(), unescape=False)
-    return STRAY_SPACE.sub("", CUT_APOSTROPHE.sub("’", text))
-
-
-def tokenize_all(lines: Iterable[str], language: str, processes: int) -> Iterator[str]:
-    """Tokenize in order on several cores, holding one block of lines at a time."""
-    work = partial(tokenize, language=language)
-    stream = iter(lines)
-    # A worker takes a second to start, by which time a short file is done.
-    yield from map(work, next(blocks(stream, 10_000), []))
-    rest = blocks(stream, 20_000 * processes)
-    if block := next(rest, None):
-        with multiprocessing.get_context("spawn").Pool(processes) as pool:
-            while block:
-                result = pool.map_async(work, block, chunksize=500)
-                block = next(rest, None)
-                yield from result.get()
+def detokenize(tokens: str, language: str, source: str = "", source_language: str = "en") -> str:
+    """What the tokens copy from the sentence `source`, such as an address or a time, is spaced as it is there."""
+    source_tokens = tokenize(source, source_language).split()
+    return moses_spacing.join(tokens.split(), base_language(language), source, source_tokens)

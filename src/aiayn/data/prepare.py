@@ -11,8 +11,8 @@ from pathlib import Path
 
 from aiayn import progress
 from aiayn.config.catalog import side_names as side_names
-from aiayn.config.settings import DataSettings
-from aiayn.data import bpe, moses, parallel
+from aiayn.config.settings import DataSettings, Tokenizer
+from aiayn.data import bpe, moses, parallel, tokenizers
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
 from aiayn.data.held_out import HeldOut
 from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_pairs, write_lines
@@ -93,7 +93,12 @@ def clean(
 
 
 def tokenize(
-    cleaned: Path, languages: Languages, shares: dict[str, tuple[int, int]], folder: Path, processes: int
+    cleaned: Path,
+    tokenizer: Tokenizer,
+    languages: Languages,
+    shares: dict[str, tuple[int, int]],
+    folder: Path,
+    processes: int,
 ) -> None:
     """`shares` gives (k, n) for each split to take: the kth of n equal stretches of it, counted from 1."""
     counts = {}
@@ -105,7 +110,7 @@ def tokenize(
             with path.open("rb") as file:
                 file.seek(offset)
                 lines = (line[:-1].decode() for line in islice(file, skip, skip + stop - start))
-                tokens = moses.tokenize_all(lines, language, processes)
+                tokens = tokenizers.tokenize_all(lines, tokenizer, language, processes)
                 write_lines(folder / path.name, progress.track(tokens, stop - start, "lines", path.name))
             _check_count(folder / path.name, count_lines(folder / path.name), stop - start)
         counts[split] = {"kept": stop - start}

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from aiayn.data import bpe, moses
+from aiayn.data import bpe, lossless, moses, tokenizers
 from aiayn.data.lines import normalize
 from aiayn.data.trees.tree import words_of
 from aiayn.data.trees.vocabulary import TreeVocabulary
@@ -39,10 +39,12 @@ def _read(stored: StoredModel, sentence: str) -> list[tuple[str, list[int]]]:
     if isinstance(vocabulary, TreeVocabulary):
         words = words_of(sentence)
     else:
-        words = moses.tokenize(sentence, stored.source_language).split()
+        sentence = normalize(sentence.translate(str.maketrans(stored.twins)))
+        words = tokenizers.tokenize(sentence, stored.tokenizer, stored.source_language).split()
     if not 0 < len(words) <= _MAX_WORDS:
         raise InputError(f"The sentence has {len(words):,} words, and a figure takes 1 to {_MAX_WORDS}.")
-    pieces = [(word, ids) for word, ids in zip(words, vocabulary.encode(words), strict=True) if ids]
+    labels = words if stored.tokenizer == "moses" else map(lossless.detokenize, words)
+    pieces = [(label, ids) for label, ids in zip(labels, vocabulary.encode(words), strict=True) if ids]
     bpe.check_length([number for _, ids in pieces for number in ids], "The sentence")
     return [*pieces, ("<EOS>", [bpe.EOS])]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -21,6 +22,12 @@ _MAX_BATCH_TOKENS, _MAX_COMPARISONS, _MAX_SCORES = 2**15, 2**24, 2**28
 Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]  # From sources and max_extra_length.
 
 
+class Output(NamedTuple):
+    ids: list[int]
+    # The limit on length stopped a hypothesis that could still have won. The winner may be shorter than the limit.
+    was_cut: bool
+
+
 def search(
     model: Model,
     sources: list[list[int]],
@@ -29,11 +36,23 @@ def search(
     constraint: Constraint | None = None,
     renumber: Renumber | None = None,
 ) -> list[list[int]]:
+    """The ids alone of `best_outputs`."""
+    return [output.ids for output in best_outputs(model, sources, settings, batch_tokens, constraint, renumber)]
+
+
+def best_outputs(
+    model: Model,
+    sources: list[list[int]],
+    settings: SearchSettings,
+    batch_tokens: int = BATCH_TOKENS,
+    constraint: Constraint | None = None,
+    renumber: Renumber | None = None,
+) -> list[Output]:
     """The best output for each source, in order. Neither holds EOS. An empty source stays empty.
 
     A `constraint` says which tokens may come next. `renumber` gives the positions that the model was trained with.
     """
-    outputs: list[list[int]] = [[] for _ in sources]
+    outputs = [Output([], was_cut=False) for _ in sources]
     done = sum(not source for source in sources)
     for numbers in _batches(sources, batch_tokens, settings, len(model.output_weights)):
         found = _beam_search(model, [sources[n] for n in numbers], settings, constraint, renumber)
@@ -77,13 +96,14 @@ def _beam_search(
     settings: SearchSettings,
     constraint: Constraint | None,
     renumber: Renumber | None,
-) -> list[list[int]]:
+) -> list[Output]:
     device, vocab_size = model.device, len(model.output_weights)
     width = max(map(len, sources)) + 1
     ids = torch.tensor([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources], device=device)
     state = model.start(ids, renumber)
     trees = constraint(sources, settings.max_extra_length, device) if constraint else None
     best: list[list[int]] = [[] for _ in sources]
+    was_cut = torch.zeros(len(sources), dtype=torch.bool, device=device)
 
     # Each of these has a row for every sentence still being searched.
     numbers = torch.arange(len(sources), device=device)
@@ -98,7 +118,9 @@ def _beam_search(
         _, hypotheses, length = live.shape
         log_p = state.log_probs(live)
         log_p[:, :, [PAD, UNK, EOS] if length == 1 else [PAD, UNK]] = -math.inf  # No output is empty.
-        log_p[(max_length == length).nonzero()[:, 0], :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        (at_cap,) = (max_length == length).nonzero(as_tuple=True)
+        log_p[at_cap, :, EOS + 1 :] = -math.inf  # At its cap, a sentence can only end.
+        was_cut[numbers[at_cap]] = True
         if trees:
             log_p.masked_fill_(~trees.allowed(), -math.inf)
 
@@ -130,4 +152,4 @@ def _beam_search(
             best_score[rows],
             live_log_p[rows],
         )
-    return best
+    return list(map(Output, best, was_cut.tolist()))

@@ -7,24 +7,31 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from aiayn.config.settings import Device, SearchPrecision, SearchSettings
-from aiayn.data import bpe, moses
+from aiayn.data import bpe, moses, paragraphs, tokenizers
 from aiayn.data.lines import normalize
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.devices import hardware
 from aiayn.errors import InputError
-from aiayn.inference.search import BATCH_TOKENS, search
+from aiayn.inference.search import BATCH_TOKENS, Output, best_outputs
 from aiayn.models.folder import load_model
 from aiayn.models.onednn import freeze
 
 _PAPER = SearchSettings()
-_BETWEEN_SENTENCES = re.compile(r"(?: [.!?।]|[。！？])(?= ?[^\W\d])")  # In Moses tokens.
+_BETWEEN_SENTENCES = re.compile(r"(?:[.!?।] |[。！？] ?)(?=[^\W\d])")
 
 
-def search_settings(beam: int, alpha: float, max_extra_length: int = _PAPER.max_extra_length) -> SearchSettings:
+class Sentence(NamedTuple):
+    text: str
+    ids: list[int]
+    where: str  # For messages.
+
+
+def search_settings(beam: int, alpha: float, max_extra_length: int) -> SearchSettings:
     try:
         return SearchSettings(beam=beam, alpha=alpha, max_extra_length=max_extra_length)
     except ValidationError as error:
@@ -41,6 +48,7 @@ class Translator:
         if isinstance(self._stored.vocabulary, TreeVocabulary):
             raise InputError(f"{folder} is a parser. Use it with `aiayn parse`.")
         freeze(self._stored.model, self._hardware)
+        self._twins = str.maketrans(self._stored.twins)
 
     def translate(
         self,
@@ -49,59 +57,98 @@ class Translator:
         beam: int = _PAPER.beam,
         alpha: float = _PAPER.alpha,
         batch_tokens: int = BATCH_TOKENS,
+        max_extra_length: int | None = None,
+        split: bool = True,
     ) -> list[str]:
-        """One translation for each sentence, in order. A blank sentence gives an empty string."""
+        """One translation for each string, in order. A blank one gives an empty string.
+
+        A string may be a paragraph. Its sentences are translated one by one and joined, unless `split` is false.
+        An output has at most `max_extra_length` pieces more than its sentence. By default, that is the run's limit.
+        """
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
-        settings = search_settings(beam, alpha)
-        sources = [self.read(sentence, f"sentence {number}") for number, sentence in enumerate(sentences, 1)]
-        return self.answer(sources, settings, batch_tokens, partial(warnings.warn, stacklevel=3))
+        settings = self.settings(beam, alpha, max_extra_length)
+        lines = [self.read(line, f"sentence {number}", split) for number, line in enumerate(sentences, 1)]
+        return self.answer(lines, settings, batch_tokens, partial(warnings.warn, stacklevel=3))
 
-    def translate_tokens(self, lines: Iterable[str], name: str, settings: SearchSettings) -> list[str]:
-        """From Moses tokens to Moses tokens, for the workflow. `name` is the file that an error blames."""
+    def settings(self, beam: int, alpha: float, max_extra_length: int | None) -> SearchSettings:
+        if max_extra_length is None:
+            max_extra_length = self._stored.max_extra_length
+        return search_settings(beam, alpha, max_extra_length)
+
+    def translate_tokens(
+        self, lines: Iterable[str], name: str, settings: SearchSettings
+    ) -> tuple[list[str], list[int]]:
+        """From tokens to tokens, for the workflow, with the numbers of the lines whose output was cut.
+
+        No line is split into sentences. `name` is the file that an error blames.
+        """
         sources = [self._encode(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
-        return [self._tokens(output) for output in self._search(sources, settings, BATCH_TOKENS)]
+        outputs = self._search(sources, settings, BATCH_TOKENS)
+        cut = [number for number, output in enumerate(outputs, 1) if output.was_cut]
+        return [self._stored.vocabulary.decode(output.ids) for output in outputs], cut
 
-    def read(self, sentence: str, where: str) -> tuple[list[int], str]:
-        """A sentence's ids, and `where` it came from, for messages."""
-        if not isinstance(sentence, str):
-            raise TypeError(f"{where} is {sentence!r}, not a string")
-        sentence = normalize(sentence)
-        moses.check_length(sentence, where)
-        if all(unicodedata.category(character) in ("Cf", "Zs") for character in sentence):  # It looks blank.
-            return [], where
-        return self._encode(moses.tokenize(sentence, self._stored.source_language), where), where
+    def read(self, line: str, where: str, split: bool = True) -> list[Sentence]:
+        """A line's sentences. `where` says where it came from, for messages."""
+        if not isinstance(line, str):
+            raise TypeError(f"{where} is {line!r}, not a string")
+        stored, line = self._stored, normalize(line)
+        texts = paragraphs.split(line, stored.source_language) if split else [line]
+        sentences = []
+        for number, text in enumerate(texts, 1):
+            place = f"{where}, part {number} of {len(texts)}" if len(texts) > 1 else where
+            moses.check_length(text, place)
+            if not _looks_blank(text):
+                plain = normalize(text.translate(self._twins))
+                tokens = tokenizers.tokenize(plain, stored.tokenizer, stored.source_language)
+                sentences.append(Sentence(plain, self._encode(tokens, place), place))
+        return sentences
 
     def _encode(self, tokens: str, where: str) -> list[int]:
         [ids] = self._stored.vocabulary.encode([tokens])
         bpe.check_length(ids, where)
         return ids
 
-    def _search(self, sources: list[list[int]], settings: SearchSettings, batch_tokens: int) -> list[list[int]]:
+    def _search(self, sources: list[list[int]], settings: SearchSettings, batch_tokens: int) -> list[Output]:
         with hardware.memory_advice("Lower the beam or, in `translate`, the batch tokens."), self._hardware.autocast():
-            return search(self._stored.model, sources, settings, batch_tokens)
-
-    def _tokens(self, output: list[int]) -> str:
-        return self._stored.vocabulary.decode(output)
-
-    def _seems_partial(self, source: list[int], output: list[int]) -> bool:
-        """Given several sentences, a model trained on single ones tends to stop after the first."""
-        before, after = (len(_BETWEEN_SENTENCES.findall(self._tokens(ids))) for ids in (source, output))
-        return len(output) < (0.75 * len(source) if after < before else 0.5 * len(source) - 10)
+            return best_outputs(self._stored.model, sources, settings, batch_tokens)
 
     def answer(
         self,
-        read: list[tuple[list[int], str]],
+        lines: list[list[Sentence]],
         settings: SearchSettings,
         batch_tokens: int,
         warn: Callable[[str], None],
     ) -> list[str]:
         """The text for each result of `read`."""
-        outputs = self._search([source for source, _ in read], settings, batch_tokens)
-        texts = [moses.detokenize(self._tokens(output), self._stored.target_language) for output in outputs]
-        for (source, where), output, text in zip(read, outputs, texts, strict=True):
-            if source and len(output) >= len(source) + settings.max_extra_length:
-                warn(f"{where}: the translation was cut at its limit of {len(output):,} pieces.")
-            elif (source and not text) or self._seems_partial(source, output):
-                warn(f"{where}: {len(source):,} pieces became {len(output):,}, so the model may have left some out.")
-        return texts
+        stored, translations = self._stored, []
+        languages = stored.source_language, stored.target_language
+        outputs = iter(self._search([sentence.ids for line in lines for sentence in line], settings, batch_tokens))
+        for line in lines:
+            texts = []
+            for sentence in line:
+                output = next(outputs)
+                text = tokenizers.detokenize(
+                    stored.vocabulary.decode(output.ids), stored.tokenizer, languages, sentence.text
+                )
+                if doubt := _doubt(sentence, output, text, settings):
+                    warn(f"{sentence.where}: {doubt}")
+                texts.append(text)
+            translations.append(paragraphs.join(texts))
+        return translations
+
+
+def _looks_blank(text: str) -> bool:
+    return all(unicodedata.category(character) in ("Cf", "Zs") for character in text)
+
+
+def _doubt(sentence: Sentence, output: Output, text: str, settings: SearchSettings) -> str | None:
+    """Why the translation may be incomplete. Given several sentences at once, a model tends to stop after the first."""
+    source = sentence.ids
+    if output.was_cut:
+        return f"the translation was cut at its limit of {len(source) + settings.max_extra_length:,} pieces."
+    lost_a_sentence = len(_BETWEEN_SENTENCES.findall(text)) < len(_BETWEEN_SENTENCES.findall(sentence.text))
+    fewest_pieces = 0.75 * len(source) if lost_a_sentence else 0.5 * len(source) - 10
+    if (source and not text) or len(output.ids) < fewest_pieces:
+        return f"{len(source):,} pieces became {len(output.ids):,}, so the model may have left some out."
+    return None

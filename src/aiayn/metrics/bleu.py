@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from sacrebleu import BLEU, CHRF
@@ -10,7 +9,6 @@ from sacremoses import MosesPunctNormalizer
 
 from aiayn.data import moses
 from aiayn.data.language_codes import base_language
-from aiayn.data.lines import read_pairs
 from aiayn.errors import InputError
 
 BLEUS = ("sacrebleu", "paper_bleu", "paper_bleu_quotes")
@@ -22,25 +20,12 @@ _UNSPACED = {"ja": "ja-mecab", "ko": "ko-mecab"}
 _UNSPACED |= dict.fromkeys(("zh", "yue", "wuu", "lzh"), "zh")
 _UNSPACED |= dict.fromkeys(("th", "lo", "km", "my", "bo", "dz"), "char")
 _STRAIGHT_QUOTES = str.maketrans(dict.fromkeys("„“”‟«»", '"'))
-_SGML = re.compile(r"<(seg|doc|refset|srcset|tstset)[ >]", re.IGNORECASE)
 
 
 class _Scoring(NamedTuple):
     metric: BLEU
     outputs: list[str]
     references: list[str]
-
-
-def score_files(output: Path, reference: Path, language: str) -> dict[str, Any]:
-    pairs = list(read_pairs(output, reference))
-    if not any(line for _, line in pairs):
-        raise InputError(f"{reference} holds no text.")
-    for number, pair in enumerate(pairs, 1):
-        for path, line in zip((output, reference), pair, strict=True):
-            moses.check_length(line, f"{path}, line {number}")
-            if _SGML.match(line):
-                raise InputError(f"{path}, line {number}: this is SGML. Give plain text, one sentence on each line.")
-    return score([line for line, _ in pairs], [line for _, line in pairs], language)
 
 
 def _sacrebleu(language: str, tokenized: bool) -> BLEU:

@@ -3,20 +3,23 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, get_args
 
 import torch
 
 from aiayn.config.catalog import TREE_SIDES
-from aiayn.config.settings import ModelSettings
+from aiayn.config.settings import ModelSettings, Tokenizer
 from aiayn.data.bpe import Vocabulary
 from aiayn.data.trees.vocabulary import TreeVocabulary
+from aiayn.data.twins import characters_by_vocabulary, plain_twins
 from aiayn.errors import InputError
 from aiayn.files import check_format, sha256, write_atomically, write_json
-from aiayn.models import architectures
+from aiayn.models import architectures, length_limit
 from aiayn.models.interface import Model
 from aiayn.models.tensor_files import Tensors, load_tensors, save_tensors
 
-_TRANSLATOR_FORMAT, _PARSER_FORMAT = 1, 2  # A release that knows no parsers must not take one for a translator.
+# A release that knows only Moses tokens, or no parsers, must refuse the other models and not misread them.
+_MOSES_FORMAT, _PARSER_FORMAT, _NAMED_TOKENIZER_FORMAT = 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -25,22 +28,44 @@ class StoredModel:
     vocabulary: Vocabulary
     source_language: str
     target_language: str
+    tokenizer: Tokenizer  # A parser has no use for it.
+    max_extra_length: int
+    twins: dict[str, str]  # What to read in place of some characters that the model never saw in a source.
+
+
+def _named(tokenizer: Tokenizer) -> dict[str, Any]:
+    """A model that names no tokenizer reads Moses tokens."""
+    return {} if tokenizer == "moses" else {"tokenizer": tokenizer}
 
 
 def save_model(
-    folder: Path, weights: Tensors, vocabulary: Path, settings: ModelSettings, languages: tuple[str, str], corpus: str
+    folder: Path,
+    weights: Tensors,
+    vocabulary: Path,
+    settings: ModelSettings,
+    languages: tuple[str, str],
+    corpus: str,
+    tokenizer: Tokenizer,
+    source_characters: str | None = None,
 ) -> None:
+    named = _named(tokenizer)
+    version = _NAMED_TOKENIZER_FORMAT if named else _MOSES_FORMAT
     # Some damage to config.json leaves it fitting the weights' shapes. These go under their checksum.
-    save_tensors(folder / "model.safetensors", weights, {"model": settings.changed(), "languages": list(languages)})
+    save_tensors(
+        folder / "model.safetensors", weights, {"model": settings.changed(), "languages": list(languages), **named}
+    )
     write_atomically(folder / "vocabulary.model", vocabulary.read_bytes())
     config = {
-        "format": _PARSER_FORMAT if languages == TREE_SIDES else _TRANSLATOR_FORMAT,
+        "format": _PARSER_FORMAT if languages == TREE_SIDES else version,
         "corpus": corpus,
         "source_language": languages[0],
         "target_language": languages[1],
+        **named,
         "model": settings.model_dump(),
         "vocabulary_sha256": sha256(vocabulary),
     }
+    if source_characters:
+        config["source_characters"] = source_characters
     write_json(folder / "config.json", config)
 
 
@@ -54,8 +79,8 @@ def load_model(folder: Path) -> StoredModel:
         version, expected = config["format"], config.get("vocabulary_sha256")
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not the config of an aiayn model.") from None
-    if version != _TRANSLATOR_FORMAT:
-        check_format(path, version, _PARSER_FORMAT)
+    if version not in (_MOSES_FORMAT, _PARSER_FORMAT):
+        check_format(path, version, _NAMED_TOKENIZER_FORMAT)
     for needed in (vocabulary_path, folder / "model.safetensors"):
         if not needed.is_file():
             raise InputError(f"{needed} is missing. Copy the whole model folder.")
@@ -64,16 +89,19 @@ def load_model(folder: Path) -> StoredModel:
     trees = TreeVocabulary(vocabulary_path) if version == _PARSER_FORMAT else None
     vocabulary = trees or Vocabulary(vocabulary_path)
     weights, described = load_tensors(folder / "model.safetensors")
+    limit = length_limit.load(folder)
     try:
         settings, languages = ModelSettings(**config["model"]), [config["source_language"], config["target_language"]]
-        if described and described != {
-            "model": settings.changed(),
-            "languages": languages,
-        }:  # The weights need not repeat them.
+        tokenizer = config.get("tokenizer", "moses")
+        description = {"model": settings.changed(), "languages": languages, **_named(tokenizer)}
+        if tokenizer not in get_args(Tokenizer) or (described and described != description):  # Weights need not say.
             raise ValueError
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
             model = architectures.build(settings, len(vocabulary), trees.outputs if trees else None)
         model.load_state_dict(weights)
-        return StoredModel(model.eval(), vocabulary, *languages)
+        seen = config.get("source_characters") or characters_by_vocabulary(vocabulary.pieces(), languages[0])
+        return StoredModel(
+            model.eval(), vocabulary, languages[0], languages[1], tokenizer, limit, plain_twins(set(seen))
+        )
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

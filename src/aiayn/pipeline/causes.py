@@ -5,6 +5,7 @@ from typing import Any
 from aiayn.config.schema import Sections
 from aiayn.pipeline import stamps
 from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.stages.common import UNNAMED_TOKENIZER
 from aiayn.pipeline.staleness import Reason, Reasons
 
 _SPLITS = {"train": "the training text", "dev": "the dev set", "test": "the test set"}
@@ -18,7 +19,7 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-_DEFAULTS = _flat(Sections().model_dump(mode="json"))
+_DEFAULTS = _flat(Sections().model_dump(mode="json")) | {"tokenizer": UNNAMED_TOKENIZER}
 
 
 def differing_settings(before: dict[str, Any], now: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -35,6 +36,8 @@ def changes(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
             found.append(f"{_SPLITS[split]} has changed")
         elif key == "sha256":
             found.append("a download has changed")
+        elif key == "tokenizer":
+            found.append(f"data.tokenizer was {old} and is {new}")
         else:
             found.append(f"{key} was {_as_yaml(old)} and is {_as_yaml(new)}")
     return found

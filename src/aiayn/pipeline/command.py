@@ -37,7 +37,8 @@ def _check(suite: Suite) -> None:
         raise InputError(f"The mirror {suite.mirror} is not a folder.")
     for run in suite.runs.keys() & {*RULES, "all", "data", "report", "table2", "table3", "table4"}:
         raise InputError(f"suites.{suite.name}.runs: {run} is the name of a rule. Call the run something else.")
-    languages = {code for name in suite.data.keys() & suite.corpora for code in suite.languages(name)}
+    by_moses = [name for name in suite.data.keys() & suite.corpora if suite.tokenizer(name) == "moses"]
+    languages = {code for name in by_moses for code in suite.languages(name)}
     for language in languages - {"en", "de", "fr"}:  # Loading Moses takes most of a second, and these need no check.
         from aiayn.data.moses import check_language
 

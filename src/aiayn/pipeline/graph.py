@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aiayn.config.catalog import Synthetic
-from aiayn.config.settings import DataSettings
+from aiayn.config.catalog import Synthetic, side_names
+from aiayn.config.settings import DataSettings, Tokenizer
 from aiayn.config.suite import Run, Suite
 from aiayn.pipeline.stage import AnyStage, Kind, S, Stage
 from aiayn.pipeline.stages import corpus, encoding, parsing, scoring, translation, treebanks
@@ -36,7 +36,7 @@ class Evaluation:
         return [self.model, self.decoded, self.text, self.score]
 
     def sources(self, split: str) -> Path:
-        return self.references.folder / f"{split}.{self.model.settings.languages[0]}"
+        return self.references.folder / f"{split}.{side_names(self.model.settings.languages)[0]}"
 
 
 class Graph:
@@ -80,7 +80,7 @@ class Graph:
         settings = corpus.GenerateSettings(languages=languages, **sizes.model_dump())
         return {"raw": self._add(corpus.GENERATE, name, settings)}
 
-    def _add_tokens(self, name: str) -> Inputs:
+    def _add_tokens(self, name: str, tokenizer: Tokenizer) -> Inputs:
         entry, languages = self.suite.corpora[name], self.suite.languages(name)
         reading = entry.model_dump(include={"train", "dev", "test", "drop_unreadable", "lines", "folder"})
         raw: Inputs = {}
@@ -93,13 +93,16 @@ class Graph:
             raw = {file: self._add_download(file) for file in files}
         clean = self._add(corpus.CLEAN, name, corpus.CleanSettings(languages=languages, **reading), raw)
 
+        # A parser reads Moses tokens. They get a folder of their own if the corpus's translators read others.
+        if name in self.suite.data and tokenizer != self.suite.tokenizer(name):
+            name = f"{name}/{tokenizer}"
         # The stage that bears the corpus's name has dev and test, and the training text if that is one shard.
         shares = {name: dict.fromkeys(("dev", "test") if entry.shards > 1 else ("train", "dev", "test"), (1, 1))}
         if entry.shards > 1:
             shares |= {f"{name}/shard-{k}": {"train": (k, entry.shards)} for k in range(1, entry.shards + 1)}
         tokens: Inputs = {}
         for number, (part, share) in enumerate(shares.items()):
-            settings = corpus.TokenizeSettings(languages=languages, shares=share)
+            settings = corpus.TokenizeSettings(languages=languages, shares=share, tokenizer=tokenizer)
             tokens[f"tokens-{number}"] = self._add(corpus.TOKENIZE, part, settings, {"clean": clean})
         return tokens
 
@@ -118,8 +121,11 @@ class Graph:
         return {"encoded": encoded, "vocabulary": vocabulary}
 
     def _add_corpus(self, name: str) -> Inputs:
-        settings = EncodingSettings(data=self.suite.data[name], languages=self.suite.languages(name))
-        return self._add_ids(name, self._add_tokens(name), settings, encoding.LEARN_BPE, encoding.ENCODE)
+        tokenizer = self.suite.tokenizer(name)
+        tokens = self._add_tokens(name, tokenizer)
+        data = self.suite.data[name].model_copy(update={"tokenizer": None})  # Where it was set must not count.
+        settings = EncodingSettings(data=data, languages=self.suite.languages(name), tokenizer=tokenizer)
+        return self._add_ids(name, tokens, settings, encoding.LEARN_BPE, encoding.ENCODE)
 
     # Treebanks
 
@@ -163,7 +169,7 @@ class Graph:
         run = self.runs[agreement.run]
         inputs = {
             "gold": gold,
-            **self._add_tokens(agreement.corpus),
+            **self._add_tokens(agreement.corpus, "moses"),
             "model": self._add_model(agreement.run, run),
             "second": self._add_model(f"{agreement.run}/second-seed", run.with_later_seed(1)),
         }
@@ -184,7 +190,8 @@ class Graph:
 
     def _add_treebank(self, name: str, run_name: str) -> Inputs:
         bank = self.suite.treebanks[name]
-        data = self.suite.data[name].model_copy(update={"max_ratio": None})  # Any tree is far longer than its words.
+        # Any tree is far longer than its words, and those are tokens already.
+        data = self.suite.data[name].model_copy(update={"max_ratio": None, "tokenizer": None})
         settings = EncodingSettings(data=data, languages=self.suite.languages(name), task="parse")
         gold = self._add_trees(bank.adds_to or name)
         if not bank.adds_to:
@@ -208,6 +215,8 @@ class Graph:
 
         languages = self.suite.languages(run.corpus)
         settings = AverageSettings(model=run.model, corpus=run.corpus, languages=languages, last=last, kept=kept)
+        if run.task == "translate":
+            settings = settings.model_copy(update={"tokenizer": self.suite.tokenizer(run.corpus)})
         inputs = {"training": self.trainings[name], "vocabulary": data["vocabulary"]}
         return self._add(AVERAGE, f"{name}/last" if last else name, settings, inputs)
 
@@ -221,13 +230,18 @@ class Graph:
     def _evaluate_translator(self, run_name: str, model: Stage[AverageSettings]) -> Evaluation:
         run, name = self.runs[run_name], model.name
         clean, tokens = self.stages["clean", run.corpus], self.stages["tokenize", run.corpus]
-        settings = translation.TextSettings(languages=self.suite.languages(run.corpus), lines=self._lines)
+        languages, tokenizer = self.suite.languages(run.corpus), self.suite.tokenizer(run.corpus)
+        settings = translation.TextSettings(languages=languages, lines=self._lines, tokenizer=tokenizer)
         search = translation.DecodeSettings(
-            search=run.search, machine=run.machine, architecture=run.model.architecture, **settings.model_dump()
+            search=run.search,
+            machine=run.machine,
+            architecture=run.model.architecture,
+            languages=languages,
+            lines=self._lines,
         )
         decoded = self._add(translation.DECODE, name, search, {"model": model, "tokens": tokens})
-        text = self._add(translation.DETOKENIZE, name, settings, {"decoded": decoded})
-        score = self._add(scoring.SCORE, name, settings, {"translations": text, "clean": clean})
+        text = self._add(translation.DETOKENIZE, name, settings, {"decoded": decoded, "clean": clean})
+        score = self._add(scoring.SCORE, name, settings, {"translations": text, "clean": clean, "decoded": decoded})
         return Evaluation(run_name, model, decoded, text, score, references=clean)
 
     def _evaluate_parser(self, run_name: str, model: Stage[AverageSettings]) -> Evaluation:

@@ -45,7 +45,7 @@ def events_path(folder: Path) -> Path:
 
 def log_path(stage: AnyStage) -> Path:
     """Snakemake wants a rule's log to have the same wildcards as its outputs, and translations have a language."""
-    name = f"job.{stage.settings.languages[1]}.log" if stage.rule == "detokenize" else "job.log"
+    name = f"job.{stage.settings.file_names()['language']}.log" if stage.rule == "detokenize" else "job.log"
     return SCRATCH / stage.folder / name
 
 

@@ -57,6 +57,8 @@ class Kind(Generic[S]):
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
     version: int = 1  # Part of every recipe from here on: raising it makes all of those stale.
+    # Inputs that lie upstream of its other inputs. Those stand for them, so they are no part of its recipe.
+    implied_inputs: tuple[str, ...] = ()
     variant: str = ""  # Tells apart two kinds that share a rule.
     uses_model: bool = False  # It runs a model, on a GPU if there is one.
     costly: bool = False  # It can take days, so an edit to its code does not make it run again.
@@ -88,10 +90,14 @@ class Stage(Generic[S]):
     def rule(self) -> str:
         return self.kind.rule
 
+    @property
+    def deciding_inputs(self) -> dict[str, "Stage[Any]"]:
+        return {name: stage for name, stage in self.inputs.items() if name not in self.kind.implied_inputs}
+
     @cached_property
     def recipe(self) -> str:
         """A hash of all that decides the result: the version, the settings, and the recipes upstream."""
-        upstream = {name: stage.recipe for name, stage in self.inputs.items()}
+        upstream = {name: stage.recipe for name, stage in self.deciding_inputs.items()}
         return digest_of([self.rule, self.kind.version, self.settings.in_recipe(), upstream])
 
     @cached_property

@@ -67,7 +67,7 @@ def _why_stale(
         return Reason.SETTINGS
     if stamp.damaged_files(stage.folder, caches.fresh_checksum if verify else caches.checksum, only):
         return Reason.DAMAGED
-    for name, upstream in stage.inputs.items():
+    for name, upstream in stage.deciding_inputs.items():
         # An input may be absent, as when downloads are deleted. It may not differ from the one that was read.
         theirs = found[upstream]
         if theirs and theirs.recipe == upstream.recipe and theirs.digest != stamp.made_from.get(name):

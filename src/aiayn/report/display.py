@@ -79,7 +79,7 @@ def table2(rows: list[Row], judged: bool) -> pd.DataFrame:
         heading: _score(key) for key, heading in BLEU_NAMES.items()
     }
     columns["sacreBLEU"] = _or_state(columns["sacreBLEU"])
-    columns |= {"chrF": _score("chrf"), "FLOPs": _cell("flops", _FLOPS)}
+    columns |= {"chrF": _score("chrf"), "Cut outputs": _cell("cut_outputs", "{:,}"), "FLOPs": _cell("flops", _FLOPS)}
     columns |= {"Paper's BLEU": _cell("published_bleu"), "Paper's FLOPs": _cell("published_flops", _FLOPS)}
     return _frame(rows, columns | ({"Verdict": _verdict} if judged else {}))
 

@@ -124,7 +124,7 @@ def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
         return ["not the paper suite"]
     if run not in _SETTINGS:
         return ["the paper's data is not public" if run in TABLE_4 else "not in the paper"]
-    sections = DataSettings(), ModelSettings(), TrainSettings(), SearchSettings()
+    sections = DataSettings(tokenizer="moses"), ModelSettings(), TrainSettings(), SearchSettings()
     wanted = {key: value for section in sections for key, value in section} | _SETTINGS[run]
     free = _FREE | (_FREE_FOR_PARSERS if run in TABLE_4 else set() if averaged else _AVERAGING)
     other = []

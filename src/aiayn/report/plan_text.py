@@ -5,7 +5,7 @@ from collections import Counter
 from aiayn.files import size_text
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.pipeline.plan import Plan
-from aiayn.report import summary
+from aiayn.report import summary, tokenizer_notes
 from aiayn.report.text import duration, table
 
 _CAUSES_SHOWN = 3
@@ -17,6 +17,7 @@ def text(plan: Plan, outcomes: Outcomes, other_rules: list[str]) -> str:
     parts = [f"Plan for {graph.results}", _runs(plan, outcomes), table(_totals(plan, other_rules))]
     if any(run.action.startswith("will be trained again") for run in plan.runs()):
         parts.append("A model that is replaced is kept, and its settings bring it back. `aiayn status` lists those.")
+    parts += tokenizer_notes.notes(plan)
     parts += summary.code_notes(outcomes)
     parts += [f"Table 4: {how}" for how in dict.fromkeys(graph.waiting.values())]
     parts += [f"{stage.folder} failed last time. {why}" for stage, why in plan.failures.items()]

@@ -88,5 +88,5 @@ def _for_attention(results: Results) -> tuple[str, str] | None:
 
 
 def _words(line: str) -> int:
-    """No fewer than Moses makes of it."""
+    """No fewer than a tokenizer makes of it."""
     return len(re.findall(r"[^\W_]+|\S", line))

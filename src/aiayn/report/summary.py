@@ -1,5 +1,7 @@
 """The scores with which a command ends. A stale run is not among them."""
 
+from typing import Any
+
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import parser_scores, table3_rows
 from aiayn.report.tasks import TASKS
@@ -15,10 +17,37 @@ def text(outcomes: Outcomes) -> str:
     suite = outcomes.graph.suite
     parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}"]
     parts += [*_table2(outcomes), *_table3(outcomes), *_table4(outcomes)]
-    signatures = [outcome.scores["test"].get("details") for outcome in outcomes.finished.values()]
-    if details := next(filter(None, signatures), None):
-        parts.append(f"sacreBLEU: {details['sacrebleu']['signature']}")
+    parts += [*_signatures(outcomes), *_cut_outputs(outcomes)]
     return "\n\n".join([*parts, *code_notes(outcomes), _files(outcomes)])
+
+
+def _translators(outcomes: Outcomes) -> dict[str, dict[str, Any]]:
+    """The scores of those that are finished."""
+    runs = outcomes.graph.runs
+    return {run: outcome.scores for run, outcome in outcomes.finished.items() if runs[run].task == "translate"}
+
+
+def _signatures(outcomes: Outcomes) -> list[str]:
+    """One line for each way in which runs were scored. It names its runs if there are several ways."""
+    runs_by_line: dict[str, list[str]] = {}
+    for run, scores in _translators(outcomes).items():
+        details = scores["test"]["details"]
+        label = ", on tokenized text as it stands" if details.get("tokenized") else ""
+        runs_by_line.setdefault(f"sacreBLEU{label}: {details['sacrebleu']['signature']}", []).append(run)
+    if len(runs_by_line) < 2:
+        return list(runs_by_line)
+    return ["\n".join(f"{line} ({', '.join(runs)})" for line, runs in runs_by_line.items())]
+
+
+def _cut_outputs(outcomes: Outcomes) -> list[str]:
+    counts = []
+    for run, scores in _translators(outcomes).items():
+        dev, test = (scores[split]["details"].get("cut_outputs", 0) for split in ("dev", "test"))
+        if dev or test:
+            counts.append(f"{run} ({dev:,} dev, {test:,} test)")
+    if not counts:
+        return []
+    return [f"Outputs cut at the limit that search.max_extra_length sets: {', '.join(counts)}."]
 
 
 def code_notes(outcomes: Outcomes) -> list[str]:

@@ -20,6 +20,6 @@ def row(graph: Graph, run: str, last: Outcome) -> dict[str, Any]:
         "run": run,
         "differs_in": " ".join(f"{key}={value}" for key, value in own.items() if value != base[key]),
         "perplexity": last.training["dev_perplexity"],
-        **{key: last.scores["dev"][key] for key in ("sacrebleu", "paper_bleu")},
+        **{key: last.scores["dev"][key] for key in ("sacrebleu", "paper_bleu") if key in last.scores["dev"]},
         "parameters": last.training["parameters"],
     }

@@ -40,8 +40,10 @@ def _flops(training: dict[str, Any]) -> float:
 
 def _bleus(results: Results, name: str, split: str) -> Row:
     scores, row = results.outcomes[name].scores[split], Row()
-    for kind in bleu.BLEUS:
+    for kind in filter(scores.__contains__, bleu.BLEUS):
         row |= {kind: scores[kind]} | _interval(kind, results.estimate(name, split, kind))
+    if cut := scores["details"].get("cut_outputs"):
+        row["cut_outputs"] = cut
     return row | {"chrf": scores["chrf"], "signature": scores["details"]["sacrebleu"]["signature"]}
 
 

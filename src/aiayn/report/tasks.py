@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from aiayn.config.catalog import side_names
 from aiayn.config.settings import Task
 from aiayn.pipeline.graph import Evaluation
 from aiayn.pipeline.stage import Job
@@ -27,7 +28,7 @@ class TaskView:
 
 
 def _translator_files(evaluation: Evaluation) -> tuple[Path, Path]:
-    name = f"test.{evaluation.model.settings.languages[1]}"
+    name = f"test.{side_names(evaluation.model.settings.languages)[1]}"
     return evaluation.references.folder / name, evaluation.text.folder / name
 
 

@@ -14,7 +14,7 @@ from aiayn.data.lines import compose, read_lines
 from aiayn.errors import InputError
 
 _MAX_DEPTH = 10_000  # The deepest trees of real treebanks have a few dozen levels.
-_ROOTS = ("", "TOP", "ROOT", "S1")
+_ROOTS = ("", "TOP", "ROOT", "Root", "VROOT", "S1")
 _TOKEN = re.compile(r"(\s*)([()]|[^\s()]+)")
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
 
@@ -79,7 +79,7 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                     raise broken(f"({node.label} holds both a word and a bracket")
                 elif len(stack) >= _MAX_DEPTH:
                     raise broken(f"brackets are nested over {_MAX_DEPTH:,} deep, or are never closed")
-                elif len(stack) > 1 and node.label in _ROOTS:
+                elif len(stack) > 1 and node.label in _ROOTS and (node.first_word or not node.label):
                     raise broken("a new tree begins, or a label is missing, before every bracket is closed")
                 else:
                     if not node.holds_brackets and node.label not in _ROOTS:

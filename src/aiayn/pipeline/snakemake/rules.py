@@ -47,8 +47,9 @@ class Stages:
             raise InputError(self._no_such_stage(rule, name, "run" if "run" in values else "corpus or download"))
         if stage.folder != Path("results", values["suite"], stage.kind.folder.format(name=name)):
             raise InputError(f"A rehearsal makes {stage.folder}, and nothing else of that name.")
-        if "language" in values and values["language"] != stage.settings.languages[1]:
-            raise InputError(f"{name} translates into {stage.settings.languages[1]}, not {values['language']}.")
+        language = stage.settings.file_names().get("language")
+        if "language" in values and values["language"] != language:
+            raise InputError(f"{name} translates into {language}, not {values['language']}.")
         return stage
 
     def _no_such_stage(self, rule: str, name: str, what: str) -> str:

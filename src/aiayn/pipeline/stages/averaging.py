@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import ClassVar
 
-from aiayn.config.settings import ModelSettings
+from aiayn.config.settings import ModelSettings, Tokenizer
 from aiayn.errors import InputError
 from aiayn.files import copy_atomically, read_json
 from aiayn.pipeline import kept
 from aiayn.pipeline.kept import LOG, MODEL_FILES, SUMMARY, WEIGHTS
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import VOCABULARY, Languages
+from aiayn.pipeline.stages.common import CHARACTERS, UNNAMED_TOKENIZER, VOCABULARY, Languages
 
 
 class AverageSettings(StageSettings):
@@ -18,6 +18,7 @@ class AverageSettings(StageSettings):
     model: ModelSettings
     corpus: str
     languages: Languages
+    tokenizer: Tokenizer = UNNAMED_TOKENIZER
     last: bool = False  # Take the last checkpoint alone, as Table 3 does.
     kept: Path
 
@@ -38,7 +39,11 @@ def average(job: Job[AverageSettings]) -> None:
             f"`dvc checkout --force {run}` restores it. To train again, delete {run}."
         )
     weights, vocabulary = averaging.average(paths), job.inputs["vocabulary"] / VOCABULARY
-    save_model(job.folder, weights, vocabulary, settings.model, settings.languages, settings.corpus)
+    characters = job.inputs["vocabulary"] / CHARACTERS
+    seen = read_json(characters)["source"] if characters.exists() else None
+    save_model(
+        job.folder, weights, vocabulary, settings.model, settings.languages, settings.corpus, settings.tokenizer, seen
+    )
     for name in (SUMMARY, LOG):
         (job.folder / name).unlink(missing_ok=True)
         if (training / name).exists():

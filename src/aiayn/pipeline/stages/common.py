@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from aiayn import progress
-from aiayn.config.settings import MachineSettings, ModelSettings
+from aiayn.config.settings import MachineSettings, ModelSettings, Tokenizer
 from aiayn.errors import InputError
 from aiayn.files import joined_sha256
 from aiayn.models import architectures
@@ -14,7 +14,11 @@ from aiayn.pipeline.stage import StageSettings
 
 Languages = tuple[str, str]
 VOCABULARY = "vocabulary.model"
+CHARACTERS = "characters.json"  # Beside a vocabulary: those of the training sources. Moses tokens have none.
 SCORED = ("dev", "test")
+# A stamp that names no tokenizer is of Moses tokens. So that is the default of a stage, though not of the config.
+UNNAMED_TOKENIZER: Tokenizer = "moses"
+TOKENIZER_CODE = ("data/tokenizers.py", "data/lossless.py", "data/moses.py", "data/language_codes.py")
 # Every search goes through these.
 SEARCH_CODE = ("inference/search.py", "models/interface.py", "models/kernels.py", "models/onednn.py", "data/bpe.py")
 

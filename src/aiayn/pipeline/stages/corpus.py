@@ -1,12 +1,13 @@
-"""From a raw corpus to Moses tokens (section 5.1)."""
+"""From a raw corpus to tokens (section 5.1)."""
 
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
 from aiayn.config.catalog import Download, Part
+from aiayn.config.settings import Tokenizer
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import Languages, check_unchanged, say_counts
+from aiayn.pipeline.stages.common import TOKENIZER_CODE, UNNAMED_TOKENIZER, Languages, check_unchanged, say_counts
 
 
 class DownloadSettings(StageSettings):
@@ -122,12 +123,16 @@ CLEAN = Kind(
 class TokenizeSettings(StageSettings):
     languages: Languages
     shares: dict[str, tuple[int, int]]  # For each split to take, (k, n): the kth of n equal stretches of it.
+    tokenizer: Tokenizer = UNNAMED_TOKENIZER
 
 
 def tokenize(job: Job[TokenizeSettings]) -> None:
     from aiayn.data import prepare
 
-    prepare.tokenize(job.inputs["clean"], job.settings.languages, job.settings.shares, job.folder, job.threads)
+    settings = job.settings
+    prepare.tokenize(
+        job.inputs["clean"], settings.tokenizer, settings.languages, settings.shares, job.folder, job.threads
+    )
 
 
 TOKENIZE = Kind(
@@ -136,6 +141,6 @@ TOKENIZE = Kind(
     TokenizeSettings,
     tokenize,
     outputs=(),
-    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/moses.py"),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", *TOKENIZER_CODE),
     holds_text=True,
 )

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aiayn import progress
-from aiayn.config.settings import DataSettings, Task
+from aiayn.config.settings import DataSettings, Task, Tokenizer
 from aiayn.files import read_json, write_atomically, write_json
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import VOCABULARY, Languages, say_counts, token_folders
+from aiayn.pipeline.stages.common import CHARACTERS, UNNAMED_TOKENIZER, VOCABULARY, Languages, say_counts, token_folders
 
 if TYPE_CHECKING:
     from aiayn.data.bpe import Vocabulary
@@ -29,6 +29,7 @@ class EncodingSettings(StageSettings):
     data: DataSettings
     languages: Languages
     task: Task = "translate"
+    tokenizer: Tokenizer = UNNAMED_TOKENIZER
 
 
 def learn_bpe(job: Job[EncodingSettings]) -> None:
@@ -37,6 +38,11 @@ def learn_bpe(job: Job[EncodingSettings]) -> None:
     folders = token_folders(job.inputs)
     pairs, count = prepare.read_tokens(folders, "train", job.settings.languages), _training_pairs(folders)
     _save_vocabulary(job, bpe.learn(progress.track(pairs, count, "pairs"), count, job.settings.data))
+    if job.settings.tokenizer != "moses":  # A further file would set a Moses vocabulary apart from the stored ones.
+        characters = set[str]()
+        for source, _ in prepare.read_tokens(folders, "train", job.settings.languages):
+            characters.update(source)
+        write_json(job.folder / CHARACTERS, {"source": "".join(sorted(characters))})
 
 
 def learn_tree_bpe(job: Job[EncodingSettings]) -> None:

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from aiayn.config.catalog import side_names
 from aiayn.files import read_json, write_atomically, write_json
 from aiayn.pipeline.stage import STAMP, Job, Kind
 from aiayn.pipeline.stages.common import SCORED
 from aiayn.pipeline.stages.parsing import SEARCHES, TreesSettings
-from aiayn.pipeline.stages.translation import TextSettings
+from aiayn.pipeline.stages.translation import CUT, TextSettings
 
 SCORES = "scores.json"
 SENTENCES = "sentences.json"  # What each sentence adds to a score, for the report to resample.
@@ -22,22 +23,28 @@ def _write(folder: Path, scores: dict[str, Any], counts: dict[str, Any]) -> None
 def _outputs_and_references(job: Job[TextSettings], split: str) -> tuple[list[str], list[str], str]:
     from aiayn.data.lines import read_lines
 
-    language = job.settings.languages[1]
-    outputs = list(read_lines(job.inputs["translations"] / f"{split}.{language}"))
-    references = list(read_lines(job.inputs["clean"] / f"{split}.{language}"))
-    return outputs, references[: job.settings.lines], language
+    name = f"{split}.{side_names(job.settings.languages)[1]}"
+    outputs = list(read_lines(job.inputs["translations"] / name))
+    references = list(read_lines(job.inputs["clean"] / name))
+    return outputs, references[: job.settings.lines], job.settings.languages[1]
 
 
 def ngram_counts(job: Job[TextSettings]) -> dict[str, Any]:
     from aiayn.metrics import bleu
 
-    return {split: bleu.sentence_counts(*_outputs_and_references(job, split)) for split in SCORED}
+    tokenized = job.settings.tokenizer == "none"
+    return {split: bleu.sentence_counts(*_outputs_and_references(job, split), tokenized=tokenized) for split in SCORED}
 
 
 def score(job: Job[TextSettings]) -> None:
     from aiayn.metrics import bleu
 
-    scores = {split: bleu.score(*_outputs_and_references(job, split)) for split in SCORED}
+    tokenized = job.settings.tokenizer == "none"
+    scores = {split: bleu.score(*_outputs_and_references(job, split), tokenized=tokenized) for split in SCORED}
+    cut = job.inputs["decoded"] / CUT
+    if cut.exists():  # Stored outputs need not have it.
+        for split, lines in read_json(cut).items():
+            scores[split]["details"]["cut_outputs"] = len(lines)
     _write(job.folder, scores, ngram_counts(job))
 
 
@@ -47,7 +54,8 @@ SCORE = Kind(
     TextSettings,
     score,
     outputs=(SCORES, SENTENCES, STAMP),
-    code=("pipeline/stages/scoring.py", "metrics/bleu.py", "data/moses.py", "data/lines.py"),
+    code=("pipeline/stages/scoring.py", "metrics/bleu.py", "data/moses.py", "data/language_codes.py", "data/lines.py"),
+    implied_inputs=("decoded",),
 )
 
 

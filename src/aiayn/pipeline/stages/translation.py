@@ -2,9 +2,14 @@
 
 from itertools import islice
 
-from aiayn.config.settings import SearchSettings
+from aiayn.config.catalog import side_names
+from aiayn.config.settings import SearchSettings, Tokenizer
+from aiayn.files import write_json
+from aiayn.models import length_limit
 from aiayn.pipeline.stage import Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import SCORED, SEARCH_CODE, Languages, RunsAModel
+from aiayn.pipeline.stages.common import SCORED, SEARCH_CODE, TOKENIZER_CODE, UNNAMED_TOKENIZER, Languages, RunsAModel
+
+CUT = "cut.json"  # For each split, the numbers of the lines whose output was cut at the limit on its length.
 
 
 class DecodeSettings(RunsAModel):
@@ -23,12 +28,16 @@ def decode(job: Job[DecodeSettings]) -> None:
     torch.set_num_threads(job.threads)
     hardware.keep_freed_memory()
     settings = job.settings
-    source, target = settings.languages
+    source, target = side_names(settings.languages)
     translator = Translator(job.inputs["model"], settings.machine.device, settings.search.precision)
+    cut = {}
     for split in SCORED:
         path = job.inputs["tokens"] / f"{split}.{source}"
         lines = islice(read_lines(path), settings.lines)
-        write_lines(job.folder / f"{split}.{target}", translator.translate_tokens(lines, str(path), settings.search))
+        outputs, cut[split] = translator.translate_tokens(lines, str(path), settings.search)
+        write_lines(job.folder / f"{split}.{target}", outputs)
+    write_json(job.folder / CUT, cut)
+    length_limit.save(job.inputs["model"], settings.search.max_extra_length)
 
 
 DECODE = Kind(
@@ -46,19 +55,26 @@ DECODE = Kind(
 class TextSettings(StageSettings):
     languages: Languages
     lines: int | None = None
+    tokenizer: Tokenizer = UNNAMED_TOKENIZER
 
     def file_names(self) -> dict[str, str]:
-        return {"language": self.languages[1]}
+        return {"language": side_names(self.languages)[1]}
 
 
 def detokenize(job: Job[TextSettings]) -> None:
-    from aiayn.data import moses
+    from aiayn.data import tokenizers
     from aiayn.data.lines import read_lines, write_lines
 
-    language = job.settings.languages[1]
+    settings = job.settings
+    source, target = side_names(settings.languages)
     for split in SCORED:
-        lines = read_lines(job.inputs["decoded"] / f"{split}.{language}")
-        write_lines(job.folder / f"{split}.{language}", (moses.detokenize(line, language) for line in lines))
+        outputs = read_lines(job.inputs["decoded"] / f"{split}.{target}")
+        sentences = islice(read_lines(job.inputs["clean"] / f"{split}.{source}"), settings.lines)
+        texts = (
+            tokenizers.detokenize(tokens, settings.tokenizer, settings.languages, sentence)
+            for tokens, sentence in zip(outputs, sentences, strict=True)
+        )
+        write_lines(job.folder / f"{split}.{target}", texts)
 
 
 DETOKENIZE = Kind(
@@ -67,6 +83,7 @@ DETOKENIZE = Kind(
     TextSettings,
     detokenize,
     outputs=("dev.{language}", "test.{language}"),
-    code=("pipeline/stages/translation.py", "data/moses.py"),
+    code=("pipeline/stages/translation.py", "data/moses_spacing.py", *TOKENIZER_CODE),
+    implied_inputs=("clean",),
     holds_text=True,
 )

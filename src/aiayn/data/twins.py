@@ -1,0 +1,44 @@
+"""Plain twins for characters that a model never saw, such as a straight apostrophe for a curly one."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from aiayn.data.language_codes import base_language
+
+_SPECIAL_PIECE = re.compile(r"<(0x..|unk|pad|/s)>")
+# The characters of a group mean the same. The plainest comes first.
+_GROUPS = ("'’‘ʼ‛´`′‚", '"“”„‟«»″', "-‐‑‒−–", "—–―-")
+# Full-width ASCII, Latin ligatures and the ellipsis. Unicode's other such forms change the meaning: 10² is not 102.
+_COMPATIBLE = [*map(chr, range(0xFF01, 0xFF5F)), *"ﬀﬁﬂﬃﬄﬅﬆĲĳ…‼⁇⁈⁉"]
+_INVISIBLE = "\xad\u200b\u200e\u200f\u2060"  # A soft hyphen, a zero-width space, two marks of direction, a word joiner.
+# In these, a quotation ends with the mark that opens one in English.
+_LOW_QUOTE_LANGUAGES = ("cs", "de", "et", "is", "lt", "ru", "sk", "sl")
+
+
+def characters_by_vocabulary(pieces: list[str], source_language: str) -> set[str]:
+    """The characters that a model has learned to read, where only its vocabulary can tell.
+
+    That serves both languages, and has a piece even for a mark that occurs once. So a mark counts only if it was
+    frequent enough to become part of a longer piece.
+    """
+    merged = (piece for piece in pieces if len(piece) > 1 and not _SPECIAL_PIECE.fullmatch(piece))
+    seen = set("".join(merged)) | {piece for piece in pieces if len(piece) == 1 and piece.isalnum()}
+    if "”" not in seen and base_language(source_language) not in _LOW_QUOTE_LANGUAGES:
+        seen -= {"“", "„"}  # They are the target language's.
+    return seen
+
+
+def plain_twins(seen: Collection[str]) -> dict[str, str]:
+    """What to read in place of each character that is not among those `seen`, if it has a twin that is."""
+    candidates = {character: [unicodedata.normalize("NFKC", character)] for character in _COMPATIBLE}
+    candidates |= {character: [""] for character in _INVISIBLE}
+    for group in _GROUPS:
+        for character in group:
+            candidates.setdefault(character, []).extend(group)
+    twins = {}
+    for character, options in candidates.items():
+        known = [option for option in options if all(part in seen for part in option)]
+        if known and character not in seen:
+            twins[character] = known[0]
+    return twins
