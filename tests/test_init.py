@@ -4,16 +4,21 @@ import csv
 import gzip
 import io
 import random
+import re
 import unicodedata
 from itertools import islice
+from pathlib import Path
+from unittest import mock
 
 import pytest
+from sacremoses import MosesTokenizer
 from typer.testing import CliRunner
 
 from aiayn.cli import app
 from aiayn.config.load import load_suite
-from aiayn.data import bpe, moses
+from aiayn.data import bpe
 from aiayn.data.held_out import HeldOut
+from aiayn.data.lines import read_pairs
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
 from aiayn.project import init as project
@@ -98,6 +103,9 @@ SAVED = {
     "decomposed": lambda text: unicodedata.normalize("NFD", text),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "no final newline": str.rstrip,
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "Windows-1252": lambda text: text.encode("cp1252"),
     "blank lines": lambda text: "\n" + text.replace("\n", " \n\n \t\n"),
 }
 
@@ -142,27 +150,25 @@ def test_whose_the_outer_quotation_marks_are(init, first, expected):
     ("files", "more", "message"),
     [
         (sides(PAIRS) | {"my text.de": "ja\n" * 7}, [], "my text.en has 203 lines but my text.de has 7"),
-        (sides(PAIRS) | {"my text.de": "ja\nfür\n".encode("cp1252")}, [], "my text.de, line 2: not UTF-8.*as UTF-8"),
-        ({"a.tsv": TABLE.encode("utf-16")}, LANGUAGES, "a.tsv, line 1: not UTF-8"),
-        ({"a.csv": TABLE.replace("\t", ";")}, LANGUAGES, "a.csv, line 1: no tab.*semicolons"),
-        ({"a.tsv": as_a_spreadsheet([*PAIRS, ("a", "b\nc")])}, LANGUAGES, "line 205: no tab.*line break inside"),
+        ({"a.tsv": TABLE.encode() + "for\tfür".encode("cp1252")}, LANGUAGES, "a.tsv, line 204: not UTF-8.*--encoding"),
+        ({"a.tsv": TABLE + "a\tb\nc\n"}, LANGUAGES, "line 205: no tab.*line break inside"),
         ({"a.tsv": TABLE + "a\tb\tCC-BY\n"}, LANGUAGES, "a.tsv, line 204: 3 columns"),
         ({"a.tsv": TABLE}, [], "--source-lang"),
-        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "deu"], "no rules for the language 'deu'"),
-        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "en"], "must differ"),
+        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "tr", "--tokenizer=moses"], "no rules for .* 'tr'"),
+        ({"a.tsv": TABLE}, ["--source-lang", "en", "--target-lang", "German"], "not a language code.*give de"),
         ({"a.tsv": ""}, LANGUAGES, "There are 0 pairs in a.tsv"),
         ({"a.tsv": "a\tb\n" * 99}, LANGUAGES, "There are 99 pairs.*differ from one another"),
         ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv"], "There are 203 pairs.*given"),
         ({"a.tsv": TABLE + "x" * 10_001 + "\ty"}, [*LANGUAGES, "--dev", "a.tsv"], "line 204: 10,001 characters"),
         (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "my text.en is named as en, but .* de belongs"),
-        ({"a.tsv": "Deutsch\tEnglish\n" + TABLE}, LANGUAGES, "a.tsv, line 1: 'Deutsch' and 'English' seem to head"),
-        ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "both have columns"),
+        ({"a.tsv": "French\tEnglish\n" + TABLE}, LANGUAGES, "a.tsv: no column is headed de.*--target-column"),
+        ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "a.tsv: 2 of its columns hold text.*--source-column"),
+        ({"a.txt": TABLE, "b.txt": TABLE.upper()}, LANGUAGES, "both have columns"),
         ({"a.tsv": "a\ta\nb\tb\n"}, LANGUAGES, "two columns of a.tsv hold the same text"),
-        ({"a.xlsx": TABLE}, LANGUAGES, "a .xlsx file is not read"),
-        (sides(PAIRS, save=lambda text: text.replace("\n", "\r") + "\n"), [], "just one line.*CR alone"),
-        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "dev and test sets are the same"),
+        ({"a.xlsx": TABLE}, LANGUAGES, "a.xlsx: not a whole .xlsx workbook"),
+        ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "share a sentence in 203 of 203 pairs"),
         (sides(PAIRS), ["--dev", "nowhere.tsv"], "There is no file nowhere.tsv"),
-        (sides(PAIRS), ["--dev"], "dev text is two files, or one with tabs, and 0"),
+        (sides(PAIRS), ["--dev"], "dev text is two files, or one with both sides, and 0"),
         (sides(PAIRS), ["--valid", "x"], "no option --valid"),
         (sides([(en, en) for en, _ in PAIRS]), [], "hold the same text"),
         (sides(PAIRS, save='<refset setid="a">\n'.__add__), [], "my text.en, line 1: this is markup"),
@@ -200,9 +206,99 @@ def test_the_vocabulary_has_room_for_a_large_script(init, monkeypatch):
     assert bpe.learn(found["train"], len(found["train"]), load_suite().data["en-zh"])
 
 
-def test_every_language_of_moses_gives_a_valid_config(init, tmp_path, monkeypatch):
-    for code in set(moses.languages().values()) - {"en"}:
-        monkeypatch.chdir(tmp_path)
-        init({"a.tsv": TABLE}, "a.tsv", "--source-lang", "en", "--target-lang", code, folder=code)
-        monkeypatch.chdir(code)
-        assert load_suite().corpora[f"en-{code}"].languages.target == code
+@pytest.mark.parametrize("code", ["tr", "vi", "ja", "ko", "ar", "uk", "da", "sw", "no", "deu", "ceb", "pt-BR", "zh_TW"])
+def test_any_language_is_taken_from_a_files_name(init, monkeypatch, code):
+    init(dict(zip(("a.en", f"a.{code}"), sides(PAIRS).values(), strict=True)))
+    monkeypatch.chdir("my project")
+    suite = load_suite()
+    assert (suite.languages(f"en-{code}"), suite.tokenizer(f"en-{code}")) == (("en", code), "lossless")
+    assert "tokenizer: lossless" in Path("config.yaml").read_text()
+
+
+def test_src_and_tgt_are_not_taken_for_the_rare_languages_with_those_codes(init):
+    with pytest.raises(InputError, match="--source-lang"):
+        init(dict(zip(("a.src", "a.tgt"), sides(PAIRS).values(), strict=True)))
+
+
+def test_english_to_english_where_just_the_punctuation_differs(init, monkeypatch):
+    pairs = {(en.lower().rstrip(".?"), en) for en, _ in PAIRS[3:]}
+    init(dict(zip(("plain.en", "written.en"), sides(sorted(pairs)).values(), strict=True)))
+    monkeypatch.chdir("my project")
+    [part] = load_suite().corpora["en-en"].test
+    test = list(read_pairs(Path("data", part.source), Path("data", part.target)))
+    assert len(test) == 20
+    assert set(test) < pairs
+    assert "translations/test.target" in Path("Snakefile").read_text()
+
+
+LONGER = list(islice(sentence_pairs(2), 600))
+
+
+def shifted(pairs, start, stop=None):
+    """The target side has lost the line at `start`, and gained one at `stop`."""
+    sources, targets = map(list, zip(*pairs, strict=True))
+    targets.insert(stop or len(targets), targets.pop(start))
+    return list(zip(sources, targets, strict=True))
+
+
+@pytest.mark.parametrize(("start", "line"), [(0, 1), (300, 301)])
+def test_shifted_sides_are_refused_with_the_place(init, start, line):
+    files = sides(shifted(LONGER, start))
+    with pytest.raises(InputError, match=rf"shifted.* 1 line earlier.* my text\.en, line {line}\..*--force"):
+        init(files)
+    init(files, *files, "--force")
+    assert "Warning: The two sides seem shifted" in init.said
+
+
+def test_a_short_shifted_stretch_or_sides_in_different_orders_get_a_warning(init):
+    init(sides(shifted(list(islice(sentence_pairs(2), 3000)), 1000, 1100)))
+    assert "Warning: The two sides seem shifted against each other in 3.3%" in init.said
+    sources, targets = zip(*LONGER, strict=True)
+    init(sides(zip(sources, sorted(targets), strict=True)), folder="sorted")
+    assert "Check that the sides belong together" in init.said
+
+
+def test_dev_and_test_may_share_a_few_pairs_but_not_most(init):
+    files = sides(LONGER) | sides(LONGER[:100], "dev") | sides(LONGER[1:101], "most") | sides(LONGER[97:197], "few")
+    given = ["my text.en", "my text.de", "--dev", "dev.en", "dev.de", "--test"]
+    with pytest.raises(InputError, match=r"share a sentence in 99 of 100 pairs.*--force"):
+        init(files, *given, "most.en", "most.de")
+    assert init(files, *given, "few.en", "few.de")["test"] == LONGER[97:197]
+    assert "share a sentence in 3 of 100 pairs" in init.said
+
+
+def test_tokenized_text_is_kept_as_it_stands_and_never_tokenized_again(init):
+    english, german = MosesTokenizer("en"), MosesTokenizer("de")
+    pairs = [("It's a non-smoking room.", "Es ist ein Nichtraucher-Zimmer."), *PAIRS[3:]]
+    options = {"aggressive_dash_splits": True, "return_str": True}
+    files = sides(pairs := [(english.tokenize(en, **options), german.tokenize(de, **options)) for en, de in pairs])
+    assert pairs[0][0] == "It &apos;s a non @-@ smoking room ."
+    assert sorted(pair for split in init(files).values() for pair in split) == sorted(pairs)
+    assert "tokenized already, with escapes such as &apos;" in init.said
+    assert "tokenizer: none" in Path("my project/config.yaml").read_text()
+    with pytest.raises(InputError, match=r"tokenized already.*--tokenizer none"):
+        init(files, *files, "--tokenizer", "moses", folder="moses")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "tokenizer"),
+    [
+        ("mirror/multi30k/val.en.gz", "mirror/multi30k/val.fr.gz", "lossless"),
+        ("wmt/news-commentary-5k.en", "wmt/news-commentary-5k.fr", "lossless"),
+        ("wmt/newstest2014-deen-src.en.sgm", "wmt/newstest2014-deen-ref.de.sgm", "lossless"),
+        ("mirror/iwslt15/tst2012.en", "mirror/iwslt15/tst2012.vi", "none"),
+    ],
+)
+def test_published_corpora_pass_the_checks(init, public_data, source, target, tokenizer):
+    init({}, str(public_data / source), str(public_data / target))
+    assert "Warning" not in init.said
+    assert f"Tokenizer: {tokenizer}" in init.said
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(init, monkeypatch):
+    init(sides(PAIRS))
+    assert "Writing" not in init.said
+    monkeypatch.setenv("TERM", "xterm")
+    with mock.patch("sys.stderr", screen := io.StringIO()), mock.patch.object(screen, "isatty", return_value=True):
+        app(["init", "other", *sides(PAIRS)], standalone_mode=False)
+    assert re.search(r"Writing.*203 pairs", screen.getvalue())

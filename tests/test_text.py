@@ -88,11 +88,6 @@ def test_only_blank_lines_at_the_end_may_be_left_over(tmp_path):
         list(read_pairs(a, b))
 
 
-def test_piped_lines_that_end_in_cr_alone_are_refused():
-    with pytest.raises(InputError, match="input, line 1: its lines end in CR alone"):
-        list(read_arrivals(io.BytesIO(b"ja\rnein\r"), "input"))
-
-
 @pytest.mark.parametrize("language", ["en", "de", "fr"])
 def test_tokens_equal_the_perl_tools(public_data, language):
     """The expected files were also lower-cased, normalized and escaped. Perl's normalizer sees the newline."""

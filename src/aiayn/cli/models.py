@@ -9,7 +9,7 @@ from typing import Annotated, Literal, TypeVar, cast
 
 import typer
 
-from aiayn.cli import options
+from aiayn.cli import options, reading
 
 _T = TypeVar("_T")
 
@@ -21,6 +21,7 @@ def translate(
     precision: options.SearchPrecision = "fp32",
     batch_tokens: options.BatchTokens = 2048,
     device: options.Device = "auto",
+    encoding: reading.Encoding = None,
     max_extra_length: Annotated[
         int | None,
         typer.Option(
@@ -40,7 +41,8 @@ def translate(
     def warn(message: str) -> None:
         print(f"Warning: {message}", file=sys.stderr)
 
-    _filter(partial(translator.read, split=split), lambda lines: translator.answer(lines, settings, batch_tokens, warn))
+    read = partial(translator.read, split=split)
+    _filter(read, lambda lines: translator.answer(lines, settings, batch_tokens, warn), encoding)
 
 
 def parse(
@@ -54,6 +56,7 @@ def parse(
     precision: options.SearchPrecision = "fp32",
     batch_tokens: options.BatchTokens = 2048,
     device: options.Device = "auto",
+    encoding: reading.Encoding = None,
 ) -> None:
     """Parse standard input to standard output: one tree for each line of space-separated tokens."""
     from aiayn.config.settings import PARSER_SEARCH
@@ -61,15 +64,14 @@ def parse(
     from aiayn.inference.translate import search_settings
 
     settings, parser = search_settings(beam, alpha, PARSER_SEARCH.max_extra_length), Parser(model, device, precision)
-    _filter(parser.read, lambda sentences: parser.parse(sentences, settings, search == "free", batch_tokens))
+    _filter(parser.read, lambda sentences: parser.parse(sentences, settings, search == "free", batch_tokens), encoding)
 
 
-def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[str]]) -> None:
+def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[str]], encoding: str | None) -> None:
     """Answer the lines of standard input as they arrive."""
-    from aiayn.data.lines import read_arrivals, read_each
+    from aiayn.data.standard_input import read_input
 
-    name = "standard input"
-    for block in read_each(read_arrivals(cast(BufferedIOBase, sys.stdin.buffer), name), name, read):
+    for block in read_input(cast(BufferedIOBase, sys.stdin.buffer), encoding, read):
         sys.stdout.buffer.write("".join(output + "\n" for output in answer(block)).encode())
         sys.stdout.buffer.flush()
 

@@ -106,6 +106,7 @@ class LocalFiles(Section):
     files: dict[str, list[str]]
     sha256: dict[str, str]
     bytes: int = 0  # Of the training files.
+    drop_held_out: bool = False  # A treebank's split is the user's own, and training repeats some of dev or test.
 
 
 class Catalog(Section):

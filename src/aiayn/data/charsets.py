@@ -17,13 +17,22 @@ def check_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _is_meant_as_utf8(head: bytes) -> bool:
+    """A few bad bytes do not make it another encoding, in which every good accent would come out as two letters."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    decoder = codecs.getincrementaldecoder("utf-8")  # The head may end inside a character.
+    readable = decoder("ignore").decode(head)
+    bad_bytes = len(decoder("replace").decode(head)) - len(readable)
+    good_accents = len(readable) - len(readable.encode("ascii", "ignore"))
+    return bad_bytes <= 10 * good_accents
+
+
 def encoding_of(head: bytes, name: object) -> str:
     """UTF-8, or one of the two others that Excel saves. Text that fits none is left to fail as UTF-8, by its line."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)  # The head may end inside a character.
+    if _is_meant_as_utf8(head):
         return "utf-8"
-    except UnicodeDecodeError:
-        import charset_normalizer
+    import charset_normalizer
 
     match = charset_normalizer.from_bytes(head, cp_isolation=["utf_16", "cp1252"]).best()
     if not match:

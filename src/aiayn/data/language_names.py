@@ -44,7 +44,7 @@ def language_named(label: str) -> str | None:
 
 def language_of_file(text: Text) -> str | None:
     """The code that ends a name such as corpus.de, corpus.deu.txt.gz or de.csv."""
-    name = _FORMATS.sub("", str(unpacked_name(text)))
+    name = _FORMATS.sub("", str(unpacked_name(text.name)))
     code = name.rpartition(".")[2]
     return typed_code(code) if _is_likely_code(code) and ("." in name or len(code) == 2) else None
 

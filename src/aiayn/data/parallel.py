@@ -10,7 +10,7 @@ from aiayn.errors import InputError
 Pair = tuple[str, str]
 
 _SEGMENT = re.compile(r"<seg\b[^>]*>(.*)</seg>", re.IGNORECASE)
-_MARKUP = re.compile(r"<(\?xml|!doctype|tmx|xliff|refset|srcset|tstset)\b", re.IGNORECASE)
+MARKUP = re.compile(r"<(\?xml|!doctype|tmx|xliff|refset|srcset|tstset)\b", re.IGNORECASE)
 
 
 def sentences_in(lines: Iterable[str], text: Text) -> Iterator[str]:
@@ -18,7 +18,7 @@ def sentences_in(lines: Iterable[str], text: Text) -> Iterator[str]:
     is_sgml = text.name.lower().removesuffix(".gz").endswith(".sgm")
     for number, line in enumerate(lines, 1):
         if not is_sgml:
-            if number == 1 and _MARKUP.match(line):
+            if number == 1 and MARKUP.match(line):
                 raise InputError(f"{text}, line 1: this is markup. Give plain text, or WMT's SGML in a .sgm file.")
             yield line
         elif match := _SEGMENT.search(line):  # As in sacreBLEU, nothing in a segment is unescaped.

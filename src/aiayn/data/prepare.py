@@ -5,7 +5,7 @@ Each stage counts the lines that it wrote, and leaves counts.json.
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -54,10 +54,11 @@ def clean(
     folder: Path,
     drop_unreadable: bool = False,
     drop_held_out: bool = False,
+    read: Callable[..., Iterator[parallel.Pair]] = parallel.two_files,
 ) -> Counts:
     """Join each split's files into normalized text, and drop unusable training pairs as pairs."""
     scored = [*raw["dev"], *raw["test"]] if drop_held_out else []
-    held_out = HeldOut(pair for texts in scored for pair in parallel.two_files(*texts))
+    held_out = HeldOut(pair for texts in scored for pair in read(*texts))
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
     offsets = []
     for split in SPLITS:
@@ -65,7 +66,7 @@ def clean(
         strict = split != "train" or not drop_unreadable
         with written[0].open("wb") as source_file, written[1].open("wb") as target_file:
             for texts in raw[split]:
-                pairs = progress.track(parallel.two_files(*texts, strict=strict), None, "pairs", texts[0].name)
+                pairs = progress.track(read(*texts, strict=strict), None, "pairs", texts[0].name)
                 for number, (source, target) in enumerate(pairs, 1):
                     verdict = "kept"
                     if split != "train":

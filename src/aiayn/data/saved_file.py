@@ -8,13 +8,19 @@ from aiayn.data.charsets import HEAD_BYTES, encoding_of
 from aiayn.data.lines import MAX_BYTES, TOO_LONG, UNPACKERS, Text, open_bytes
 from aiayn.errors import InputError
 
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".tmx")
 _NAME_THE_ENCODING = "Save the text as UTF-8, or name its encoding with --encoding."
+_NUL = "a NUL byte, which is not text. Take it out or, if the file is UTF-16, give --encoding utf-16-le."
 
 
-def unpacked_name(text: Text) -> PurePosixPath:
-    """The file's name without .gz, .xz or .bz2."""
-    name = PurePosixPath(PurePosixPath(text.name).name)
-    return name.with_suffix("") if name.suffix.lower() in UNPACKERS else name
+def unpacked_name(name: str) -> PurePosixPath:
+    """A file's name without its folder, and without .gz, .xz or .bz2."""
+    path = PurePosixPath(PurePosixPath(name).name)
+    return path.with_suffix("") if path.suffix.lower() in UNPACKERS else path
+
+
+def is_named_as_a_table(name: str) -> bool:
+    return unpacked_name(name).suffix.lower() in _TABLES
 
 
 class SavedFile:
@@ -45,7 +51,7 @@ class SavedFile:
                     if len(line) > MAX_BYTES:
                         raise InputError(f"{self}, line {number}: {TOO_LONG}")
                     if "\0" in line:
-                        raise InputError(f"{self}, line {number}: a NUL byte, as in UTF-16. {_NAME_THE_ENCODING}")
+                        raise InputError(f"{self}, line {number}: {_NUL}")
                     yield line.rstrip("\r\n").replace("\ufeff", "")
             except UnicodeError:
                 where = f"{self}, line {max(number, 1)}"

@@ -62,7 +62,7 @@ class SentencePairs:
 
 def _open(text: Text, reading: Reading, must_be_a_table: bool, may_be_one_column: bool) -> SavedFile | list[Table]:
     """Plain text, or the tables of a file. The libraries for XML and Excel take time to import, so they wait."""
-    suffix = unpacked_name(text).suffix.lower()
+    suffix = unpacked_name(text.name).suffix.lower()
     if suffix in _REFUSED:
         raise InputError(f"{text}: {_REFUSED[suffix]}.")
     if suffix in (".xlsx", ".xlsm"):

@@ -58,7 +58,7 @@ def _pairs(suite: Suite, name: str) -> int:
     if corpus.synthetic:
         return corpus.synthetic.train
     if name in suite.local_files:
-        is_packed = any(part.archive or part.source.endswith(".gz") for part in corpus.train)
+        is_packed = any(part.archive or part.source.endswith((".gz", ".xz", ".bz2", ".zip")) for part in corpus.train)
         return (_UNPACKED if is_packed else 1) * suite.local_files[name].bytes // _TEXT_BYTES
     packed = sum(suite.downloads[file].bytes for part in corpus.train for file in part.files)
     most = _UNPACKED * packed // _TEXT_BYTES

@@ -154,7 +154,7 @@ class Graph:
         if bank.synthetic:
             inputs = self._add_synthetic(name, bank.synthetic, ("en", "tree"))
         elif bank.is_local:
-            reading |= self.suite.local_files[name].model_dump(include={"sha256", "files"})
+            reading |= self.suite.local_files[name].model_dump(include={"sha256", "files", "drop_held_out"})
             inputs = {"gold": self._add_trees(bank.adds_to)} if bank.adds_to else {}
         else:
             reading["downloads"] = bank.files

@@ -8,7 +8,7 @@ from aiayn.config.suite import Suite
 from aiayn.errors import InputError
 from aiayn.files import joined_sha256
 from aiayn.pipeline import stamps
-from aiayn.pipeline.caches import checksum
+from aiayn.pipeline.caches import checksum, remembered
 from aiayn.pipeline.stages.corpus import CLEAN
 from aiayn.pipeline.stages.treebanks import READ_TREES
 
@@ -50,7 +50,8 @@ def _read_before(suite: Suite, folder: str) -> LocalFiles | None:
     stamp = stamps.read(Path("results", suite.name, folder))
     if not stamp or "sha256" not in stamp.settings:
         return None
-    return LocalFiles(files={}, sha256=stamp.settings["sha256"])
+    settings = stamp.settings
+    return LocalFiles(files={}, sha256=settings["sha256"], drop_held_out=settings.get("drop_held_out", False))
 
 
 def _local_files(files: dict[str, list[Path]]) -> LocalFiles:
@@ -98,4 +99,18 @@ def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> 
             if key in seen:
                 raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[key]}.")
             seen[key] = f"{path} ({split})"
-    return _local_files(files)
+    found = _local_files(files)
+    if bank.adds_to or bank.trees:  # A split with published counts is kept whole.
+        return found
+    # This is decided here and not in the job, so that it is in the recipe of just the treebanks that it changes.
+    repeats = remembered(["repeats held-out trees", name], found.sha256, lambda: _repeats_held_out(files))
+    return found.model_copy(update={"drop_held_out": repeats})
+
+
+def _repeats_held_out(files: dict[str, list[Path]]) -> bool:
+    from aiayn.data.trees import treebank
+
+    try:
+        return treebank.repeats_held_out(files)
+    except InputError:
+        return False  # The job that reads the trees reports the fault. Other runs need not wait for its repair.

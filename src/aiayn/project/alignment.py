@@ -26,6 +26,12 @@ class Shift:
     share: float  # Of the corpus that is shifted.
 
 
+def _clipped(lengths: "array[float]") -> NDArray[np.float32]:
+    """So that one very long or very short line does not decide a window."""
+    values = np.asarray(lengths)
+    return values.clip(*np.percentile(values, (2, 98)).astype(np.float32))
+
+
 def _correlations(sources: NDArray[np.float32], targets: NDArray[np.float32]) -> NDArray[np.float32]:
     """Of each row of one with that row of the other. Lengths that do not vary give zero."""
     sources = sources - sources.mean(axis=1, keepdims=True)
@@ -42,14 +48,14 @@ class Lengths:
 
     def add(self, number: int, pair: Pair) -> None:
         self._numbers.append(number)
-        self._sources.append(len(pair[0]) ** 0.5)  # The root keeps one very long line from deciding a window.
+        self._sources.append(len(pair[0]) ** 0.5)  # Under the root, long and short sentences vary alike.
         self._targets.append(len(pair[1]) ** 0.5)
 
     def shift(self) -> Shift | None:
-        sources, targets = np.asarray(self._sources), np.asarray(self._targets)
-        size = min(_WINDOW, len(sources))
+        size = min(_WINDOW, len(self._numbers))
         if size < _FEWEST:
             return None
+        sources, targets = _clipped(self._sources), _clipped(self._targets)
         starts = np.unique(np.append(np.arange(0, len(sources) - size, size), len(sources) - size))
         windows = starts[:, None] + np.arange(size)
         rows = sources[windows]
@@ -65,7 +71,8 @@ class Lengths:
 
     def are_unrelated(self) -> bool:
         """As when one side is sorted, or is of another corpus."""
-        sources, targets = np.asarray(self._sources), np.asarray(self._targets)
-        if len(sources) < 2 * _WINDOW or min(sources.std(), targets.std()) < 0.1:
+        if len(self._numbers) < 2 * _WINDOW:
             return False
-        return bool(_correlations(sources[None], targets[None])[0] < 0.2)
+        sources, targets = _clipped(self._sources), _clipped(self._targets)
+        vary = min(sources.std(), targets.std()) > 0.1
+        return bool(vary and _correlations(sources[None], targets[None])[0] < 0.2)

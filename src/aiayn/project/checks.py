@@ -1,8 +1,7 @@
 """Faults of a corpus that would show only after training, as a poor or a flattering score."""
 
-from typing import Literal
-
 from aiayn import progress
+from aiayn.config.settings import Tokenizer
 from aiayn.data import moses
 from aiayn.data.held_out import HeldOut
 from aiayn.data.parallel import Pair
@@ -11,8 +10,6 @@ from aiayn.data.user_text import SentencePairs
 from aiayn.errors import InputError
 from aiayn.project.alignment import Lengths
 from aiayn.project.tokenized import first_escape, is_tokenized
-
-Tokenizer = Literal["lossless", "moses", "none"]
 
 # Published corpora have short stretches out of step, and their dev and test sets share a few stock phrases.
 _TOLERATED_SHIFT = 0.05

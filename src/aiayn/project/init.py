@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 import yaml
 
+from aiayn.config.settings import Tokenizer
 from aiayn.data.prepare import SPLITS, Languages, side_files, side_names
 from aiayn.errors import InputError
 from aiayn.files import PACKAGED
@@ -55,7 +56,7 @@ def _add_ignore_patterns(folder: Path) -> None:
 
 
 def create_project(
-    folder: Path, files: UserFiles, preset: str | None, tokenizer: checks.Tokenizer | None, force: bool
+    folder: Path, files: UserFiles, preset: str | None, tokenizer: Tokenizer | None, force: bool
 ) -> None:
     """Nothing of the user's is overwritten, even with `force`: that only turns the checks' refusals into warnings."""
     if folder.is_file():

@@ -8,6 +8,7 @@ from aiayn.data import archives
 from aiayn.data.language_names import language_of_file, same_language, typed_code
 from aiayn.data.lines import open_bytes
 from aiayn.data.prepare import Languages
+from aiayn.data.saved_file import is_named_as_a_table
 from aiayn.data.tables.columns import Side
 from aiayn.data.user_text import Reading, SentencePairs, open_pairs
 from aiayn.errors import InputError
@@ -56,7 +57,7 @@ class UserFiles:
 
 def _has_tabs_throughout(path: Path) -> bool:
     """Of a file that is read as plain text. A file that is named as a table has had its columns chosen."""
-    if archives.is_archive(path) or {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}:
+    if archives.is_archive(path) or is_named_as_a_table(path.name):
         return False
     with open_bytes(path) as stream:
         lines = [line.strip() for line in islice(stream.read(100_000).splitlines()[:-1], 100)]

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from aiayn import progress
 from aiayn.data.lines import MAX_BYTES
 from aiayn.data.saved_file import SavedFile
 from aiayn.data.tables.table import SAMPLE_ROWS, Row, Table
 from aiayn.errors import InputError
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _BACKSLASHED_QUOTE = re.compile(r'\\"(?![\t,;]|$)')  # R writes a quotation mark inside a cell so.
@@ -25,7 +29,7 @@ def _lines(file: SavedFile, quoting: str) -> Iterator[str]:
         yield line.replace("\r", " ").rstrip(" ") + "\n"
 
 
-def _parse(lines: Iterable[str], delimiter: str, quoting: str, strict: bool = True) -> "csv._reader":
+def _parse(lines: Iterable[str], delimiter: str, quoting: str, strict: bool = True) -> "Reader":
     csv.field_size_limit(MAX_BYTES)
     if quoting == "none":
         return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
@@ -119,7 +123,7 @@ def _rows(file: SavedFile, delimiter: str, quoting: str, width: int) -> Iterator
     try:
         for cells in reader:
             if len(cells) == width:
-                begun = True
+                begun = begun or sum(map(bool, cells)) > 1
             elif "".join(cells[width:]).strip():
                 raise InputError(
                     f"{file}, line {start}: {len(cells)} columns, where most rows have {width}. "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from aiayn.data.language_names import language_named, same_code, same_language
 
@@ -10,7 +11,7 @@ _FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?|content)
 _ROLES = {
     "source": ("source", "src", "original", "input"),
     "target": ("target", "tgt", "trg", "translation", "translated", "output"),
-    "output": ("output", "hypothesis", "hyp", "prediction", "translation", "translated", "mt"),
+    "output": ("output", "hypothesis", "hyp", "prediction", "translation", "translated"),
     "reference": ("reference", "ref", "target", "tgt", "trg", "gold"),
 }
 
@@ -18,16 +19,17 @@ _ROLES = {
 def _label(heading: str) -> str:
     """The part that tells columns apart: de, of translation.de or text_de."""
     last = heading.rpartition(".")[2] if re.fullmatch(r"[\w-]+(\.[\w-]+)+", heading) else heading
-    return _FILLER.sub("", last).strip(" _-:()") if re.match(r"\w.*\)$", last) is None else last
+    label = _FILLER.sub("", last).strip(" _-:")
+    return label[1:-1] if label.startswith("(") and label.endswith(")") else label
 
 
 def language_of(heading: str) -> str | None:
     """The language of a heading such as de, German text, en US or Source (en-US)."""
-    if any(has_role(heading, role) for role in _ROLES) and _label(heading).lower() != "mt":  # That is Maltese.
-        return None
     label = _label(heading)
     words = re.split(r"[\s_()-]+", label.rstrip(")"))
     plain = [word for word in words if not any(word.lower() in names for names in _ROLES.values())]
+    if not plain:
+        return None
     return language_named(label) or language_named("-".join(plain))
 
 
@@ -48,4 +50,7 @@ def tests_for(language: str | None, role: str) -> list[Callable[[str], bool]]:
     def has_language(heading: str) -> bool:
         return bool(language) and same_language(language_of(heading) or "", language or "")
 
-    return [has_code, has_language, lambda heading: has_role(heading, role)]
+    names_role = partial(has_role, role=role)
+    if role in ("output", "reference"):  # These are in one language, so that cannot tell them apart.
+        return [names_role, has_code, has_language]
+    return [has_code, has_language, names_role]

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
+from types import SimpleNamespace
 
 from aiayn.data.lines import open_bytes
 from aiayn.data.saved_file import SavedFile
@@ -29,22 +30,25 @@ def _flatten(value: object, path: str, record: dict[str, str]) -> dict[str, str]
     return record
 
 
+def parse_record(line: str, where: str) -> dict[str, str]:
+    """One line of JSON Lines."""
+    try:
+        record = _flatten(_decode(line), "", {})
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise InputError(f"{where}: not valid JSON ({problem}). Put one record on each line.") from None
+    except RecursionError:
+        raise InputError(f"{where}: nested too deeply.") from None
+    if "\\u" in line and _SURROGATE.search("".join(record.values())):
+        raise InputError(f"{where}: a \\u escape gives half of a character, as in a cut emoji.")
+    return record
+
+
 def _line_records(file: SavedFile) -> Iterator[Record]:
+    name = str(file)
     for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        try:
-            record = _flatten(_decode(line), "", {})
-        except json.JSONDecodeError as error:
-            problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            raise InputError(
-                f"{file}, line {number}: not valid JSON ({problem}). Put one record on each line."
-            ) from None
-        except RecursionError:
-            raise InputError(f"{file}, line {number}: nested too deeply.") from None
-        if "\\u" in line and _SURROGATE.search("".join(record.values())):
-            raise InputError(f"{file}, line {number}: a \\u escape gives half of a character, as in a cut emoji.")
-        yield number, record
+        if line.strip():
+            yield number, parse_record(line, f"{name}, line {number}")
 
 
 def _array_records(file: SavedFile) -> Iterator[Record]:
@@ -53,10 +57,12 @@ def _array_records(file: SavedFile) -> Iterator[Record]:
     number = 0
     with open_bytes(file.text) as stream:
         utf8 = codecs.EncodedFile(stream, "utf-8", "utf-8-sig" if file.encoding == "utf-8" else file.encoding)
-        try:
-            for number, value in enumerate(ijson.items(utf8, "item"), 1):
+        try:  # Given the whole object, ijson would call its `readinto`, which does not convert.
+            for number, value in enumerate(ijson.items(SimpleNamespace(read=utf8.read), "item"), 1):
                 yield number, _flatten(value, "", {})
-        except (ijson.JSONError, UnicodeError, RecursionError) as error:
+        except UnicodeError:
+            raise InputError(f"{file}: not {file.encoding.upper()} throughout. Save the text as UTF-8.") from None
+        except (ijson.JSONError, RecursionError) as error:
             problem = str(error).partition("\n")[0].rstrip(".")
             raise InputError(f"{file}, record {number + 1}: not valid JSON ({problem}).") from None
 

@@ -41,7 +41,8 @@ def _records(text: Text) -> Iterator[Record]:
                 while unit.getprevious() is not None:  # The parser would keep every unit.
                     del unit.getparent()[0]
         except etree.XMLSyntaxError as error:
-            raise InputError(f"{text}, line {max(error.lineno, 1)}: not valid XML ({error.msg}).") from None
+            problem = error.msg.partition(", line ")[0].strip()
+            raise InputError(f"{text}, line {max(error.lineno, 1)}: not valid XML ({problem}).") from None
 
 
 def open_table(text: Text) -> Table:

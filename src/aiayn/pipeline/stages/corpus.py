@@ -1,5 +1,6 @@
 """From a raw corpus to tokens (section 5.1)."""
 
+import functools
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar
@@ -68,6 +69,18 @@ GENERATE = Kind(
 )
 
 
+_TEXT_CODE = tuple(
+    f"data/{name}.py" for name in ("lines", "parallel", "charsets", "saved_file", "user_text", "own_corpus", "archives")
+)
+_TABLE_CODE = (
+    "data/language_names.py",
+    *(
+        f"data/tables/{name}.py"
+        for name in ("table", "columns", "headings", "delimited", "excel", "json_records", "tmx")
+    ),
+)
+
+
 class CleanSettings(StageSettings):
     not_in_recipe: ClassVar[set[str]] = {"lines", "folder", "files"}
 
@@ -81,9 +94,16 @@ class CleanSettings(StageSettings):
     folder: str | None = None
     files: dict[str, list[str]] = {}
 
+    def source_files(self) -> tuple[str, ...]:
+        from aiayn.data.saved_file import is_named_as_a_table
+
+        parts = [*self.train, *self.dev, *self.test] if self.folder else []
+        has_a_table = any(is_named_as_a_table(name) for part in parts for name in (part.source, part.target))
+        return _TABLE_CODE if has_a_table else ()
+
 
 def clean(job: Job[CleanSettings]) -> None:
-    from aiayn.data import prepare
+    from aiayn.data import own_corpus, parallel, prepare
     from aiayn.data.lines import Member, Text
 
     settings = job.settings
@@ -104,7 +124,9 @@ def clean(job: Job[CleanSettings]) -> None:
             raw[split] = [prepare.side_files(job.inputs["raw"], split, settings.languages)]
     # A public corpus is trained on as it was published, even where it overlaps its test set.
     drop_held_out = bool(settings.folder)
-    counts = prepare.clean(raw, settings.languages, job.folder, settings.drop_unreadable, drop_held_out)
+    read_own = functools.partial(own_corpus.read_part, languages=settings.languages)
+    read = read_own if settings.folder else parallel.two_files
+    counts = prepare.clean(raw, settings.languages, job.folder, settings.drop_unreadable, drop_held_out, read)
     check_unchanged(settings.files, settings.sha256)
     say_counts(job.folder, "pairs", counts, settings.lines)
 
@@ -115,7 +137,7 @@ CLEAN = Kind(
     CleanSettings,
     clean,
     outputs=(),
-    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/lines.py", "data/parallel.py", "data/held_out.py"),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/held_out.py", *_TEXT_CODE),
     holds_text=True,
 )
 

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
+from aiayn import progress
 from aiayn.config.settings import PARSER_SEARCH, SearchSettings, Section, Task
 from aiayn.errors import InputError
 from aiayn.files import write_json
@@ -23,6 +24,7 @@ class ReadTreesSettings(StageSettings):
     sha256: dict[str, str] = {}  # Of the user's own files, by split.
     trees: dict[str, int] = {}  # The published counts.
     files: dict[str, list[str]] = {}
+    drop_held_out: bool = False  # Set for a user's own split, if its training trees repeat dev or test sentences.
 
 
 def _tree_files(job: Job[ReadTreesSettings]) -> dict[str, list[Path]]:
@@ -37,17 +39,34 @@ def read_trees(job: Job[ReadTreesSettings]) -> None:
     from aiayn.data.lines import write_lines
     from aiayn.data.trees import treebank
 
-    counts: dict[str, Counter[str]] = {}
-    for split, paths in _tree_files(job).items():
-        trees, counts[split] = treebank.read_files(paths), Counter(kept=0)
+    files = _tree_files(job)
+    counts = {split: Counter(kept=0) for split in files}
+    for split in sorted(files, key=lambda split: split == "train"):  # Training is last, to be checked against the rest.
+        trees = treebank.read_files(files[split])
         if "gold" in job.inputs:
             trees = treebank.without_held_out(trees, job.inputs["gold"], counts[split])
+        elif split == "train" and job.settings.drop_held_out:
+            trees = treebank.without_held_out(trees, job.folder, counts[split])
         counts[split]["kept"] = treebank.write_split(job.folder, split, trees)
+    if job.settings.drop_held_out and not counts["train"]["kept"]:
+        raise InputError(f"Every training tree, as in {files['train'][0]}, has the sentence of a dev or test tree.")
     write_json(job.folder / "counts.json", counts)
     for split in counts.keys() & SCORED:
         write_lines(job.folder / f"{split}.trees", map(str, treebank.read_split(job.folder, split)))
     check_unchanged(job.settings.files, job.settings.sha256)
     say_counts(job.folder, "trees", counts, job.settings.trees)
+    if "gold" not in job.inputs:
+        _say_overlap(job.folder, counts)
+
+
+def _say_overlap(folder: Path, counts: dict[str, Counter[str]]) -> None:
+    """A published split is kept whole, so that its scores can be compared with others'."""
+    from aiayn.data.trees import treebank
+
+    repeated = treebank.count_trained_on(folder, SCORED)
+    if any(repeated.values()):
+        listing = " and ".join(f"{repeated[split]:,} of {counts[split]['kept']:,} {split} trees" for split in SCORED)
+        progress.say(f"{folder}: {listing} have the words of a training tree. The split is kept whole.")
 
 
 READ_TREES = Kind(
@@ -56,7 +75,13 @@ READ_TREES = Kind(
     ReadTreesSettings,
     read_trees,
     outputs=_TRAINING_TREES,
-    code=("pipeline/stages/treebanks.py", "data/trees/tree.py", "data/trees/treebank.py", "data/lines.py"),
+    code=(
+        "pipeline/stages/treebanks.py",
+        "data/trees/tree.py",
+        "data/trees/treebank.py",
+        "data/lines.py",
+        "data/held_out.py",
+    ),
     holds_text=True,
 )
 

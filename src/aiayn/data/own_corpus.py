@@ -1,0 +1,32 @@
+"""The files in a corpus's own `folder`, which may be any that `aiayn init` takes."""
+
+from collections.abc import Iterator
+
+from aiayn.data import parallel
+from aiayn.data.lines import Text
+from aiayn.data.parallel import Pair
+from aiayn.data.saved_file import is_named_as_a_table
+from aiayn.data.tables.columns import Side
+from aiayn.data.user_text import Reading, open_pairs
+from aiayn.errors import InputError
+
+_FLAGS = "The config has no such flags. Give them to `aiayn init`, which writes plain text for a corpus's folder."
+
+
+def read_part(source: Text, target: Text, *, strict: bool = True, languages: tuple[str, str]) -> Iterator[Pair]:
+    """A file that is named for both sides is a table or an archive with both. Only plain text can be read leniently."""
+    is_plain = source != target and not any(is_named_as_a_table(text.name) for text in (source, target))
+    if is_plain and not strict:
+        yield from parallel.two_files(source, target, strict=False)
+        return
+    sides = [
+        Side("source", languages[0], "--source-column", None),
+        Side("target", languages[1], "--target-column", None),
+    ]
+    try:
+        text = open_pairs([source] if source == target else [source, target], sides, Reading())
+        yield from (pair for _, pair in text.read())
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(f"{error} {_FLAGS}") from None
