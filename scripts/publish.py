@@ -43,8 +43,12 @@ TO_PARSE = [
 ]
 
 
-def sentences(task: str) -> list[str]:
-    return [moses.tokenize(line, "en") for line in TO_PARSE] if task == "parse" else TO_TRANSLATE
+def sentences(graph: Graph, run: str) -> list[str]:
+    """A parser reads tokens, and so does a translator whose corpus came tokenized."""
+    settings = graph.runs[run]
+    if settings.task == "translate" and graph.suite.tokenizer(settings.corpus) != "none":
+        return TO_TRANSLATE
+    return [moses.tokenize(line, "en") for line in (TO_PARSE if settings.task == "parse" else TO_TRANSLATE)]
 
 
 def copy_figures(here: Results, copy: Graph) -> None:
@@ -65,7 +69,7 @@ def copy_figures(here: Results, copy: Graph) -> None:
 def write_examples(graph: Graph, copy: Graph, run: str) -> None:
     """They need the weights, which the next machine will not have."""
     task = graph.runs[run].task  # Each task has a command of its name.
-    model, sources = graph.evaluations[run].model.folder, sentences(task)
+    model, sources = graph.evaluations[run].model.folder, sentences(graph, run)
     command = [sys.executable, "-m", "aiayn", task, model]
     done = subprocess.run(command, input="\n".join(sources), stdout=subprocess.PIPE, encoding="utf-8", check=True)
     words, weights = attention_maps.of_sentence(model, sources[0])

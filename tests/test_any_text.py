@@ -153,6 +153,9 @@ def test_tokenized_text_in_a_language_that_moses_lacks(tmp_path, monkeypatch):
     project(tmp_path, ("en", "vi"), lambda a, b, word: (f"{a} {b} {word} .", f"{a} &apos;s {b} @-@ {word} ."))
     refused = aiayn("reproduce", "--config", "data.tokenizer=moses", cwd=tmp_path, ok=False)
     assert "no rules for the language 'vi'. Set data.tokenizer to lossless" in refused.stderr
+    as_german = ["data.tokenizer=moses", "corpora.mine.languages.target=de"]
+    warned = aiayn("reproduce", "own", "data", "--config", *as_german, cwd=tmp_path)
+    assert re.findall(r"dev\.(\w+) is tokenized already.*data.tokenizer to none", warned.text) == ["de"]
     done = aiayn("reproduce", "--config", "data.tokenizer=none", cwd=tmp_path)
     assert (tmp_path / OWN / "translations/test.vi").read_bytes() == (tmp_path / "data/test.b").read_bytes()
     assert re.search("on tokenized text as it stands: .*tok:none", done.text)

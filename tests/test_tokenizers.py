@@ -7,7 +7,7 @@ from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 
 from aiayn.config.settings import DataSettings
-from aiayn.data import bpe, lossless, moses, tokenizers
+from aiayn.data import bpe, lossless, moses, paragraphs, tokenizers
 from aiayn.data.lines import normalize
 from aiayn.data.twins import characters_by_vocabulary, plain_twins
 
@@ -43,6 +43,17 @@ def round_trip(text, tokenizer, vocabulary):
 @example(text="▁a▁ ▁ ￭ a￭ ￭b ␛1 ␛▁\u0301")
 def test_any_text_comes_back_exactly(vocabulary, tokenizer, text):
     assert round_trip(normalize(text), tokenizer, vocabulary) == normalize(text)
+
+
+@seed(1)
+@settings(max_examples=300, deadline=None, database=None)
+@given(
+    parts=st.lists(TEXT | st.sampled_from([". ", "? A", "。", '"', "“", "(", ")", "...", "Dr. ", "3. "]), max_size=8),
+    language=st.sampled_from(["en", "de", "fr", "ru", "el", "ar", "hi", "ja", "zh", "th", "hy", "und"]),
+)
+def test_splitting_a_paragraph_loses_no_character(parts, language):
+    paragraph = normalize("".join(parts))
+    assert "".join(paragraphs.split(paragraph, language)).replace(" ", "") == paragraph.replace(" ", "")
 
 
 @pytest.mark.slow

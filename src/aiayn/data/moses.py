@@ -1,5 +1,6 @@
 """Moses tokenization, with no escaping, punctuation normalization or change of case."""
 
+import re
 from functools import cache
 
 from sacremoses import MosesTokenizer
@@ -11,6 +12,8 @@ from aiayn.errors import InputError
 
 # Far beyond any sentence. The tokenizer's time grows with the square of some lines' length.
 MAX_CHARACTERS = 10_000
+
+_ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")  # As Moses's own tokenizer writes them, at a token's start.
 
 _tokenizer = cache(MosesTokenizer)
 
@@ -39,6 +42,11 @@ def check_length(line: str, where: str) -> None:
         raise InputError(
             f"{where}: {len(line):,} characters, and the limit is {MAX_CHARACTERS:,}. Put one sentence on each line."
         )
+
+
+def is_escaped(lines: list[str]) -> bool:
+    """Whether the text has been through Moses with escaping. Text from the web has a stray escape too, but seldom."""
+    return sum(bool(_ESCAPE.search(line)) for line in lines) > 0.05 * len(lines)
 
 
 def tokenize(line: str, language: str) -> str:

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
+from aiayn import progress
 from aiayn.config.catalog import Download, Part
 from aiayn.config.settings import Tokenizer
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
@@ -149,9 +150,17 @@ class TokenizeSettings(StageSettings):
 
 
 def tokenize(job: Job[TokenizeSettings]) -> None:
-    from aiayn.data import prepare
+    from aiayn.data import moses, prepare
+    from aiayn.data.lines import read_lines
 
     settings = job.settings
+    if settings.tokenizer == "moses" and "dev" in settings.shares:
+        for path in prepare.side_files(job.inputs["clean"], "dev", settings.languages):
+            if moses.is_escaped(list(read_lines(path))):
+                progress.say(
+                    f"Warning: {path} is tokenized already, and Moses will cut up its escapes, such as &apos;. "
+                    "Set data.tokenizer to none."
+                )
     prepare.tokenize(
         job.inputs["clean"], settings.tokenizer, settings.languages, settings.shares, job.folder, job.threads
     )
