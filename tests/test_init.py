@@ -162,7 +162,7 @@ def test_whose_the_outer_quotation_marks_are(init, first, expected):
         ({"a.tsv": TABLE + "x" * 10_001 + "\ty"}, [*LANGUAGES, "--dev", "a.tsv"], "line 204: 10,001 characters"),
         (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "my text.en is named as en, but .* de belongs"),
         ({"a.tsv": "French\tEnglish\n" + TABLE}, LANGUAGES, "a.tsv: no column is headed de.*--target-column"),
-        ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "a.tsv: 2 of its columns hold text.*--source-column"),
+        ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "a.tsv: text is in 2 of its columns.*--source-column"),
         ({"a.txt": TABLE, "b.txt": TABLE.upper()}, LANGUAGES, "both have columns"),
         ({"a.tsv": "a\ta\nb\tb\n"}, LANGUAGES, "two columns of a.tsv hold the same text"),
         ({"a.xlsx": TABLE}, LANGUAGES, "a.xlsx: not a whole .xlsx workbook"),

@@ -129,6 +129,9 @@ READABLE = {
     },
     "the sheet with the text": {"a.xlsx": as_workbook(Notes=[("By", "us")], Text=[("id", "en", "de"), *NUMBERED])},
     "a zipped table": {"a.zip": as_zip(**{"_about.txt": "Anki", "deu.csv": as_csv(FEW), "__MACOSX/._deu.csv": "x"})},
+    "as pandas saves unnamed columns": {"a.csv": as_csv([("", 0, 1), *((n, de, en) for n, en, de in NUMBERED)])},
+    "odd ids": {"a.csv": as_csv((f"{n}.0E+3" if n else "n/a", de, en) for n, en, de in NUMBERED)},
+    "columns of language codes": {"a.csv": as_csv(("deu", de, "eng", en) for de, en in FEW)},
     "bzip2": {"a.csv.bz2": bz2.compress(as_csv(FEW).encode())},
 }
 
@@ -149,7 +152,7 @@ RUSSIAN = [(f"Сегодня хорошая погода, дом {n}.", f"It is 
 AMBIGUOUS = {
     "three columns of text": (
         {"a.csv": as_csv((de.upper(), de, en) for de, en in FEW)},
-        "3 of its columns hold text.*--source-column and --target-column.*1 'ALA TRINKT",
+        "text is in 3 of its columns.*--source-column and --target-column.*1 'ALA TRINKT",
         {"columns": ("2", "3")},
     ),
     "two kinds of English": (
@@ -166,6 +169,11 @@ AMBIGUOUS = {
         {"a.jsonl": as_json_lines({"pair": {"a": en, "b": de}} for de, en in FEW)},
         "keys do not say which side is which.*--source-column",
         {"columns": ("b", "pair.a")},
+    ),
+    "language codes the other way round": (
+        {"a.csv": as_csv([("from", "to", "source", "target"), *(("en", "de", en, de) for de, en in FEW)])},
+        "language codes do not say de and then en.*--source-column",
+        {"columns": ("target", "source")},
     ),
     "two sheets": (
         {"a.xlsx": as_workbook(Old=[("de", "en"), *CLEAN[12:]], New=[("de", "en"), *FEW])},
@@ -205,6 +213,8 @@ SUBTITLES = "1\n00:00:01,000 --> 00:00:02,000\nHallo.\n"
     [
         ({"a.srt": SUBTITLES, "b.srt": SUBTITLES}, "a.srt: subtitles are not aligned"),
         ({"a.de": SUBTITLES, "a.en": SUBTITLES}, "a.de: subtitles are not aligned"),
+        ({"a.txt": lines(f"{de}\tCC-BY 2.0 #{n}" for n, de in enumerate(DE))}, "text is in 1 of its columns"),
+        ({"a.json": json.dumps({"de": DE, "en": EN}, indent=2)}, "a.json is one JSON object"),
         ({"a.parquet": "PAR1"}, "a.parquet: this format is not read. Save it as"),
         ({"a.csv": as_csv(FEW) + "Ja, gern,Yes\n"}, "a.csv, line 13: 3 columns, where most rows have 2"),
         ({"a.csv": as_csv(FEW) + '"Ja,Yes\n' + as_csv(FEW)}, "a.csv, line 13: a cell begins with a quot.*--quoting"),
@@ -237,6 +247,10 @@ def test_text_stays_text(read):
 def test_a_word_list_loses_no_row_that_names_a_language(read):
     pairs = [("Ja", "Yes"), ("Nein", "No"), ("Deutsch", "German"), ("Englisch", "English")]
     assert read({"a.tsv": lines(map("\t".join, pairs))}) == pairs
+
+
+def test_row_numbers_headed_id_are_not_indonesian(read):
+    assert read({"a.csv": as_csv([("id", "English", "Indonesian"), *NUMBERED])}, ("id", "en")) == FEW
 
 
 def test_tmx_formatting_codes_are_not_text_and_a_region_can_choose(read):

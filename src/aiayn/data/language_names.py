@@ -37,9 +37,10 @@ def language_named(label: str) -> str | None:
     if len(label) < 4 or not re.fullmatch(r"[^\s.,!?]+( [^\s.,!?]+)?( \(.*\))?", label):
         return None
     try:
-        return langcodes.find(label).to_tag()
+        code = langcodes.find(label).to_tag()
     except LookupError:
         return None
+    return code if _is_likely_code(code) else None
 
 
 def language_of_file(text: Text) -> str | None:

@@ -96,9 +96,10 @@ def _hold_out(corpus: Corpus, splits: list[str], taken: held_out.HeldOut, one_la
         size = min(2000, max(corpus.size // 40, min(100, corpus.size // 10)))
         chosen = held_out.choose(corpus.pairs("Holding out"), size * len(splits), taken, one_language)
     if len(chosen) < 2 * len(splits):
+        found = "is 1 pair" if corpus.size == 1 else f"are {corpus.size:,} pairs"
         blank = f", besides {corpus.blank:,} {_BLANK}" if corpus.blank else ""
         raise InputError(
-            f"There are {corpus.size:,} pairs in {corpus.name}{blank}. To hold out {' and '.join(splits)} sets takes "
+            f"There {found} in {corpus.name}{blank}. To hold out {' and '.join(splits)} sets takes "
             f"{_FEWEST} or more, that differ from one another and from any given set. "
             "Each must be a sentence and its translation."
         )

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from statistics import median
 
 from aiayn.data.lines import normalize
-from aiayn.data.tables import headings
+from aiayn.data.tables import contents, headings
 from aiayn.data.tables.table import Row, Table
 from aiayn.errors import InputError
 
 _TITLE_ROWS = 10  # So many may stand above a heading.
-_LICENCE = "CC-BY"  # So begins each cell of the column that Tatoeba adds to Anki's decks.
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,6 @@ def _body(table: Table, heading: Row | None) -> list[list[str]]:
     return [cells for number, cells in table.sample if not heading or number > heading[0]]
 
 
-def _text_columns(body: list[list[str]]) -> list[int]:
-    """Those that are not empty, numbers, a licence, or one value throughout."""
-    found = []
-    for column, cells in enumerate(zip(*body, strict=True)):
-        filled = [cell for cell in cells if cell]
-        if len(cells) == len(filled) > 1 and len(set(filled)) == 1 and len(body[0]) > 2:
-            continue
-        worded = [cell for cell in filled if any(map(str.isalpha, cell)) and not cell.startswith(_LICENCE)]
-        if 2 * len(worded) > len(filled):
-            found.append(column)
-    return found
-
-
 def _unclear(table: Table, heading: Row | None, sides: list[Side], problem: str) -> InputError:
     names = heading[1] if heading else table.sample[0][1]
     listing = ", ".join(f"{number} {name[:30]!r}" for number, name in enumerate(names[:20], 1))
@@ -84,33 +71,42 @@ def _named(side: Side, names: list[str], body: list[list[str]]) -> list[int]:
     if side.column is not None and not side.column.isdecimal():
         return _flagged(side, names)
     for test in headings.tests_for(side.language, side.role):
-        if found := [column for column, name in enumerate(names) if name and len(name) < 60 and test(name)]:
-            return found if len(found) == 1 else [column for column in found if column in _text_columns(body)]
+        found = [column for column, name in enumerate(names) if name and len(name) < 60 and test(name)]
+        found = [column for column in found if not contents.only_seems_headed(body, column, names[column])]
+        if found:
+            return found
     return []
+
+
+def _is_a_heading(names: list[str], body: list[list[str]], sides: list[Side]) -> bool:
+    """Of a table's first full row, which does not name every side."""
+    filled = [name for name in names if name]
+    if any(_named(side, names, body) for side in sides) or any(map(headings.says_text, filled)):
+        return True
+    if not all(len(name.split()) <= 3 and name[-1] not in ".!?" for name in filled):
+        return False
+    if len(sides) > 1 and all(map(headings.language_of, filled)):
+        return True
+    return any(
+        name and not name.isdigit() and contents.holds_numbers(body, column) for column, name in enumerate(names)
+    )
 
 
 def _find_heading(table: Table, sides: list[Side]) -> Row | None:
     if table.keys is not None:
         return 0, table.keys
-    top = table.sample[: _TITLE_ROWS + 1]
-    # A word list may have "German" on any row, so a heading below the first must name every side, or several columns.
+    top = table.sample[:-1][: _TITLE_ROWS + 1] or table.sample
+    filled = list(filter(None, top[0][1]))
+    if filled == [str(number) for number in range(len(filled))]:  # As pandas heads columns that have no names.
+        return top[0]
+    # A word list may have "German" on any row, so a heading below the first must name both sides, or be under titles.
     for place, row in enumerate(top):
         named = {tuple(_named(side, row[1], _body(table, row))) for side in sides}
         under_titles = all(sum(map(bool, cells)) < sum(map(bool, row[1])) for _, cells in top[:place])
         if () not in named and len(named) == len(sides) and (len(sides) > 1 or under_titles):
             return row
-    widest = max(sum(map(bool, cells)) for _, cells in top)
-    first = next(row for row in top if sum(map(bool, row[1])) >= min(widest, 2))
-    body, names = _body(table, first), first[1]
-    if any(_named(side, names, body) for side in sides) or any(map(headings.says_text, names)):
-        return first
-    if len(sides) > 1 and all(len(name) < 60 and headings.language_of(name) for name in names if name):
-        return first
-    is_over_numbers = (
-        name and not any(map(str.isdigit, name)) and all(cell.isdigit() for cell in cells)
-        for name, cells in zip(names, zip(*body, strict=True), strict=False)
-    )
-    return first if any(is_over_numbers) else None
+    first = next((row for row in top if sum(map(bool, row[1])) > 1), top[0])  # Rows of one cell above it are titles.
+    return first if _is_a_heading(first[1], _body(table, first), sides) else None
 
 
 def _could_be_a_heading(table: Table, columns: list[int]) -> bool:
@@ -122,8 +118,53 @@ def _could_be_a_heading(table: Table, columns: list[int]) -> bool:
     return is_bare and median(len(" ".join(cells).split()) for cells in rest) >= 4 * len(columns)
 
 
+def _by_name(table: Table, heading: Row | None, sides: list[Side]) -> dict[Side, int]:
+    """The column of each side that a flag or the heading names."""
+    names = heading[1] if heading else [""] * len(table.sample[0][1])
+    chosen = {}
+    for side in sides:
+        found = _named(side, names, _body(table, heading)) if side.column is None else _flagged(side, names)
+        if side.column is not None and not found:
+            raise _unclear(table, heading, sides, f"there is no column {side.column!r}")
+        if len(found) > 1:
+            raise _unclear(table, heading, sides, f"{len(found)} columns could hold the {side.role} text")
+        if found:
+            chosen[side] = found[0]
+    if len(set(chosen.values())) < len(chosen):
+        raise _unclear(table, heading, sides, "one column would serve as both sides")
+    return chosen
+
+
+def _by_position(table: Table, heading: Row | None, sides: list[Side], chosen: dict[Side, int]) -> dict[Side, int]:
+    """The columns of the other sides, if just as many columns of text are left."""
+    names, body = heading[1] if heading else [""] * len(table.sample[0][1]), _body(table, heading)
+    left = [side for side in sides if side not in chosen]
+    free = [column for column in range(len(names)) if column not in chosen.values()]
+    free = [column for column in free if not contents.holds_licences(body, column)]
+    if len(free) > len(left):
+        free = [column for column in free if contents.holds_text(body, column)]
+    if len(left) == 1 and len(free) > 1:
+        free = [column for column in free if headings.says_text(names[column])] or free
+    if len(free) != len(left):
+        needed = "two are" if len(sides) > 1 else "one is"
+        raise _unclear(
+            table, heading, sides, f"text is in {len(free) + len(chosen)} of its columns, and {needed} needed"
+        )
+    for side, column in zip(left, free, strict=True):
+        if side.language and headings.language_of(names[column]):
+            raise _unclear(table, heading, sides, f"no column is headed {side.language}")
+    if len(left) > 1 and table.keys is not None and not all(key.isdecimal() for key in table.keys):
+        raise _unclear(table, heading, sides, "its keys do not say which side is which")
+    if not heading and _could_be_a_heading(table, free):
+        problem = (
+            f"{table.unit} {table.sample[0][0]} could be a heading or text, and counts as text if you give numbers"
+        )
+        raise _unclear(table, heading, sides, problem)
+    return dict(zip(left, free, strict=True))
+
+
 def choose_columns(table: Table, sides: list[Side]) -> Choice:
-    """By the user's flags, then by the heading, and then by position if just enough columns hold text."""
+    """By the user's flags, then by the heading, and then by position."""
     if not table.sample:
         return Choice(table, list(range(len(sides))))
     width = len(table.sample[0][1])
@@ -133,37 +174,12 @@ def choose_columns(table: Table, sides: list[Side]) -> Choice:
             "or name what separates the columns with --delimiter."
         )
     heading = _find_heading(table, sides)
-    names, body = heading[1] if heading else [""] * width, _body(table, heading)
-
-    chosen: dict[Side, int] = {}
-    for side in sides:
-        found = _named(side, names, body) if side.column is None else _flagged(side, names)
-        if side.column is not None and not found:
-            raise _unclear(table, heading, sides, f"there is no column {side.column!r}")
-        if len(found) > 1:
-            raise _unclear(table, heading, sides, f"{len(found)} columns could hold the {side.role} text")
-        if found:
-            chosen[side] = found[0]
-    if len(set(chosen.values())) < len(chosen):
-        raise _unclear(table, heading, sides, "one column would serve as both sides")
-    left = [side for side in sides if side not in chosen]
-    if not left:
-        return Choice(table, [chosen[side] for side in sides], heading)
-
-    free = [column for column in range(width) if column not in chosen.values()]
-    if len(free) > len(left):
-        free = [column for column in free if column in _text_columns(body)]
-    if len(left) == 1 and len(free) > 1:
-        free = [column for column in free if headings.says_text(names[column])] or free
-    if len(free) != len(left):
-        needed = f"{len(sides)} {'are' if len(sides) > 1 else 'is'} needed"
-        raise _unclear(table, heading, sides, f"{len(free) + len(chosen)} of its columns hold text, and {needed}")
-    for side, column in zip(left, free, strict=True):
-        if side.language and headings.language_of(names[column]) and names[column].lower() != "id":
-            raise _unclear(table, heading, sides, f"no column is headed {side.language}")
-    if len(left) > 1 and table.keys is not None and not all(key.isdecimal() for key in table.keys):
-        raise _unclear(table, heading, sides, "its keys do not say which side is which")
-    if not heading and _could_be_a_heading(table, free):
-        raise _unclear(table, heading, sides, f"{table.unit} {table.sample[0][0]} could be a heading or text")
-    chosen |= dict(zip(left, free, strict=True))
-    return Choice(table, [chosen[side] for side in sides], heading, by_position=len(left) > 1 or width > 1)
+    named = _by_name(table, heading, sides)
+    placed = _by_position(table, heading, sides, named) if len(named) < len(sides) else {}
+    columns = [(named | placed)[side] for side in sides]
+    if len(sides) == 2 and all(side.column is None for side in sides):
+        languages = [side.language or "" for _, side in sorted(zip(columns, sides, strict=True), key=itemgetter(0))]
+        if not contents.language_columns_agree(_body(table, heading), languages):
+            problem = f"its columns of language codes do not say {' and then '.join(languages)} in every row"
+            raise _unclear(table, heading, sides, problem)
+    return Choice(table, columns, heading, by_position=bool(placed) and width > 1)

@@ -13,6 +13,7 @@ from aiayn.data.tables.table import Record, Table, from_records
 from aiayn.errors import InputError
 
 _RECORD_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_MOST_KEYS = 50  # A file's only record is the whole corpus if it has more.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode  # Numbers keep their spelling.
 
@@ -72,4 +73,8 @@ def open_table(file: SavedFile) -> Table:
     has_an_array_on_each_line = first.rstrip().endswith("]") and rest.startswith("[")
     if first.startswith("[") and not has_an_array_on_each_line:
         return from_records(str(file), partial(_array_records, file), unit="record")
-    return from_records(str(file), partial(_line_records, file))
+    if first.strip() != "{":
+        table = from_records(str(file), partial(_line_records, file))
+        if rest or len(table.keys or []) <= _MOST_KEYS:
+            return table
+    raise InputError(f"{file} is one JSON object. Give an array of records, or a record on each line.")

@@ -77,7 +77,7 @@ _TABLE_CODE = (
     "data/language_names.py",
     *(
         f"data/tables/{name}.py"
-        for name in ("table", "columns", "headings", "delimited", "excel", "json_records", "tmx")
+        for name in ("table", "columns", "headings", "contents", "delimited", "excel", "json_records", "tmx")
     ),
 )
 
