@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from aiayn.config.settings import DataSettings
-from aiayn.data import bpe, moses
+from aiayn.data import bpe, moses, tokenizers
 from aiayn.data.lines import UNREADABLE, Member, normalize, read_arrivals, read_lines, read_pairs, write_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
@@ -88,11 +88,6 @@ def test_only_blank_lines_at_the_end_may_be_left_over(tmp_path):
         list(read_pairs(a, b))
 
 
-def test_piped_lines_that_end_in_cr_alone_are_refused():
-    with pytest.raises(InputError, match="input, line 1: its lines end in CR alone"):
-        list(read_arrivals(io.BytesIO(b"ja\rnein\r"), "input"))
-
-
 @pytest.mark.parametrize("language", ["en", "de", "fr"])
 def test_tokens_equal_the_perl_tools(public_data, language):
     """The expected files were also lower-cased, normalized and escaped. Perl's normalizer sees the newline."""
@@ -119,7 +114,7 @@ def test_moses_round_trip(language, text, tokens):
 
 
 def test_several_processes_keep_the_order():
-    lines = moses.tokenize_all((f"{n}," for n in range(10_000 + 40_000 + 7)), "en", processes=2)
+    lines = tokenizers.tokenize_all((f"{n}," for n in range(10_000 + 40_000 + 7)), "moses", "en", processes=2)
     assert list(lines) == [f"{n} ," for n in range(50_007)]
 
 

@@ -4,13 +4,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from aiayn.config.settings import MAX_BEAM, Section
+from aiayn.config.settings import MAX_BEAM, Section, Tokenizer
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names are used as folder names.
 Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 Keys = tuple[str | int, ...]
 TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
+_LanguageCode = Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_-]*$")]  # It ends the names of files.
 _Text = Annotated[str, Field(min_length=1)]
+
+
+def side_names(languages: tuple[str, str]) -> tuple[str, str]:
+    """How the names of the two sides' files end: in their language codes, unless those are the same."""
+    return ("source", "target") if languages[0].lower() == languages[1].lower() else languages
 
 
 class Download(Section):
@@ -19,14 +25,16 @@ class Download(Section):
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
-class Sides(Section):
-    source: str
-    target: str
+class LanguagePair(Section):
+    source: _LanguageCode
+    target: _LanguageCode
 
 
-class Part(Sides):
+class Part(Section):
     """A source file and a target file: two downloads, two files in the corpus's `folder`, or members of `archive`."""
 
+    source: str
+    target: str
     archive: str | None = None
 
     @property
@@ -42,7 +50,8 @@ class Synthetic(Section):
 
 
 class Corpus(Section):
-    languages: Sides
+    languages: LanguagePair
+    tokenizer: Tokenizer = "lossless"  # Unless `data.tokenizer` is set.
     synthetic: Synthetic | None = None
     folder: _Text | None = None
     train: list[Part] = []
@@ -97,6 +106,7 @@ class LocalFiles(Section):
     files: dict[str, list[str]]
     sha256: dict[str, str]
     bytes: int = 0  # The total size of the training files.
+    drop_held_out: bool = False  # A treebank's split is the user's own, and training repeats some of dev or test.
 
 
 class Catalog(Section):
@@ -114,8 +124,6 @@ def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
     """Return the keys of the first corpus that is inconsistent or refers to something missing, and the problem."""
     for name, corpus in file.corpora.items():
         languages = (corpus.languages.source, corpus.languages.target)
-        if languages[0] == languages[1]:
-            return ("corpora", name, "languages"), "the two languages must differ"
         if corpus.synthetic and languages not in (("en", "de"), ("en", "fr")):
             return ("corpora", name, "languages"), "the grammar translates en to de or fr"
         if corpus.synthetic and corpus.folder:

@@ -5,13 +5,14 @@ Each stage counts the lines that it wrote, and leaves counts.json.
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from aiayn import progress
-from aiayn.config.settings import DataSettings
-from aiayn.data import bpe, moses, parallel
+from aiayn.config.catalog import side_names as side_names
+from aiayn.config.settings import DataSettings, Tokenizer
+from aiayn.data import bpe, moses, parallel, tokenizers
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
 from aiayn.data.held_out import HeldOut
 from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_pairs, write_lines
@@ -26,7 +27,8 @@ _STRIDE = 10_000  # Pairs between the entries of offsets.json, by which a shard 
 
 
 def side_files(folder: Path, split: str, languages: Languages) -> tuple[Path, Path]:
-    return folder / f"{split}.{languages[0]}", folder / f"{split}.{languages[1]}"
+    source, target = side_names(languages)
+    return folder / f"{split}.{source}", folder / f"{split}.{target}"
 
 
 def kept(folder: Path, split: str) -> int:
@@ -52,10 +54,11 @@ def clean(
     folder: Path,
     drop_unreadable: bool = False,
     drop_held_out: bool = False,
+    read: Callable[..., Iterator[parallel.Pair]] = parallel.two_files,
 ) -> Counts:
     """Join each split's files into normalized text, and drop unusable training pairs as pairs."""
     scored = [*raw["dev"], *raw["test"]] if drop_held_out else []
-    held_out = HeldOut(pair for texts in scored for pair in parallel.two_files(*texts))
+    held_out = HeldOut(pair for texts in scored for pair in read(*texts))
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
     offsets = []
     for split in SPLITS:
@@ -63,7 +66,7 @@ def clean(
         strict = split != "train" or not drop_unreadable
         with written[0].open("wb") as source_file, written[1].open("wb") as target_file:
             for texts in raw[split]:
-                pairs = progress.track(parallel.two_files(*texts, strict=strict), None, "pairs", texts[0].name)
+                pairs = progress.track(read(*texts, strict=strict), None, "pairs", texts[0].name)
                 for number, (source, target) in enumerate(pairs, 1):
                     verdict = "kept"
                     if split != "train":
@@ -91,7 +94,12 @@ def clean(
 
 
 def tokenize(
-    cleaned: Path, languages: Languages, shares: dict[str, tuple[int, int]], folder: Path, processes: int
+    cleaned: Path,
+    tokenizer: Tokenizer,
+    languages: Languages,
+    shares: dict[str, tuple[int, int]],
+    folder: Path,
+    processes: int,
 ) -> None:
     """`shares` gives (k, n) for each split to take: the kth of n equal stretches of it, counted from 1."""
     counts = {}
@@ -103,7 +111,7 @@ def tokenize(
             with path.open("rb") as file:
                 file.seek(offset)
                 lines = (line[:-1].decode() for line in islice(file, skip, skip + stop - start))
-                tokens = moses.tokenize_all(lines, language, processes)
+                tokens = tokenizers.tokenize_all(lines, tokenizer, language, processes)
                 write_lines(folder / path.name, progress.track(tokens, stop - start, "lines", path.name))
             _check_count(folder / path.name, count_lines(folder / path.name), stop - start)
         counts[split] = {"kept": stop - start}

@@ -48,7 +48,7 @@ def log_path(stage: AnyStage) -> Path:
 
     That of `detokenize` names the language, as Snakemake needs a log to have the outputs' wildcards.
     """
-    name = f"job.{stage.settings.languages[1]}.log" if stage.rule == "detokenize" else "job.log"
+    name = f"job.{stage.settings.file_names()['language']}.log" if stage.rule == "detokenize" else "job.log"
     return SCRATCH / stage.folder / name
 
 

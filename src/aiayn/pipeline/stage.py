@@ -65,6 +65,8 @@ class Kind(Generic[S]):
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
     version: int = 1  # Part of the recipe. Raising it makes this kind's stages, and all that follow them, stale.
+    # Inputs that are upstream of its other inputs. The recipe covers them through those, and does not name them.
+    implied_inputs: tuple[str, ...] = ()
     variant: str = ""  # Tells apart two kinds that share a rule.
     uses_model: bool = False  # It runs a model, on a GPU if there is one.
     costly: bool = False  # It can take days, so an edit to its code does not make it run again.
@@ -102,10 +104,14 @@ class Stage(Generic[S]):
     def rule(self) -> str:
         return self.kind.rule
 
+    @property
+    def deciding_inputs(self) -> dict[str, "Stage[Any]"]:
+        return {name: stage for name, stage in self.inputs.items() if name not in self.kind.implied_inputs}
+
     @cached_property
     def recipe(self) -> str:
         """A hash of everything that determines the result: the version, the settings, and the recipes upstream."""
-        upstream = {name: stage.recipe for name, stage in self.inputs.items()}
+        upstream = {name: stage.recipe for name, stage in self.deciding_inputs.items()}
         return digest_of([self.rule, self.kind.version, self.settings.in_recipe(), upstream])
 
     @cached_property

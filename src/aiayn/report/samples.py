@@ -96,5 +96,5 @@ def _for_attention(results: Results) -> tuple[str, str] | None:
 
 
 def _words(line: str) -> int:
-    """An upper bound on the number of Moses tokens in the line."""
+    """An upper bound on the number of tokens in the line."""
     return len(re.findall(r"[^\W_]+|\S", line))

@@ -1,12 +1,15 @@
-"""From a raw corpus to Moses tokens (section 5.1)."""
+"""From a raw corpus to tokens (section 5.1)."""
 
+import functools
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
+from aiayn import progress
 from aiayn.config.catalog import Download, Part
+from aiayn.config.settings import Tokenizer
 from aiayn.pipeline.stage import STAMP, Job, Kind, StageSettings
-from aiayn.pipeline.stages.common import Languages, check_unchanged, say_counts
+from aiayn.pipeline.stages.common import TOKENIZER_CODE, UNNAMED_TOKENIZER, Languages, check_unchanged, say_counts
 
 
 class DownloadSettings(StageSettings):
@@ -68,6 +71,18 @@ GENERATE = Kind(
 )
 
 
+_TEXT_CODE = tuple(
+    f"data/{name}.py" for name in ("lines", "parallel", "charsets", "saved_file", "user_text", "own_corpus", "archives")
+)
+_TABLE_CODE = (
+    "data/language_names.py",
+    *(
+        f"data/tables/{name}.py"
+        for name in ("table", "columns", "headings", "contents", "delimited", "excel", "json_records", "tmx")
+    ),
+)
+
+
 class CleanSettings(StageSettings):
     not_in_recipe: ClassVar[set[str]] = {"lines", "folder", "files"}
 
@@ -81,9 +96,16 @@ class CleanSettings(StageSettings):
     folder: str | None = None
     files: dict[str, list[str]] = {}
 
+    def source_files(self) -> tuple[str, ...]:
+        from aiayn.data.saved_file import is_named_as_a_table
+
+        parts = [*self.train, *self.dev, *self.test] if self.folder else []
+        has_a_table = any(is_named_as_a_table(name) for part in parts for name in (part.source, part.target))
+        return _TABLE_CODE if has_a_table else ()
+
 
 def clean(job: Job[CleanSettings]) -> None:
-    from aiayn.data import prepare
+    from aiayn.data import own_corpus, parallel, prepare
     from aiayn.data.lines import Member, Text
 
     settings = job.settings
@@ -104,7 +126,9 @@ def clean(job: Job[CleanSettings]) -> None:
             raw[split] = [prepare.side_files(job.inputs["raw"], split, settings.languages)]
     # A public corpus is trained on as it was published, even where it overlaps its test set.
     drop_held_out = bool(settings.folder)
-    counts = prepare.clean(raw, settings.languages, job.folder, settings.drop_unreadable, drop_held_out)
+    read_own = functools.partial(own_corpus.read_part, languages=settings.languages)
+    read = read_own if settings.folder else parallel.two_files
+    counts = prepare.clean(raw, settings.languages, job.folder, settings.drop_unreadable, drop_held_out, read)
     check_unchanged(settings.files, settings.sha256)
     say_counts(job.folder, "pairs", counts, settings.lines)
 
@@ -115,7 +139,7 @@ CLEAN = Kind(
     CleanSettings,
     clean,
     outputs=(),
-    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/lines.py", "data/parallel.py", "data/held_out.py"),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/held_out.py", *_TEXT_CODE),
     holds_text=True,
 )
 
@@ -123,12 +147,24 @@ CLEAN = Kind(
 class TokenizeSettings(StageSettings):
     languages: Languages
     shares: dict[str, tuple[int, int]]  # For each split to tokenize, (k, n): take the kth of n equal parts.
+    tokenizer: Tokenizer = UNNAMED_TOKENIZER
 
 
 def tokenize(job: Job[TokenizeSettings]) -> None:
-    from aiayn.data import prepare
+    from aiayn.data import moses, prepare
+    from aiayn.data.lines import read_lines
 
-    prepare.tokenize(job.inputs["clean"], job.settings.languages, job.settings.shares, job.folder, job.threads)
+    settings = job.settings
+    if settings.tokenizer == "moses" and "dev" in settings.shares:
+        for path in prepare.side_files(job.inputs["clean"], "dev", settings.languages):
+            if moses.is_escaped(list(read_lines(path))):
+                progress.say(
+                    f"Warning: {path} is tokenized already, and Moses will cut up its escapes, such as &apos;. "
+                    "Set data.tokenizer to none."
+                )
+    prepare.tokenize(
+        job.inputs["clean"], settings.tokenizer, settings.languages, settings.shares, job.folder, job.threads
+    )
 
 
 TOKENIZE = Kind(
@@ -137,6 +173,6 @@ TOKENIZE = Kind(
     TokenizeSettings,
     tokenize,
     outputs=(),
-    code=("pipeline/stages/corpus.py", "data/prepare.py", "data/moses.py"),
+    code=("pipeline/stages/corpus.py", "data/prepare.py", *TOKENIZER_CODE),
     holds_text=True,
 )

@@ -1,0 +1,56 @@
+"""What a column's heading says of the text below it."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from aiayn.data.language_names import language_named, same_code, same_language
+
+# Words that say nothing of the language or the side, as in german_text or "Target sentence".
+_FILLER = re.compile(r"(?<![^\W_])(texts?|sentences?|segments?|phrases?|content)(?![^\W_])", re.IGNORECASE)
+_ROLES = {
+    "source": ("source", "src", "original", "input"),
+    "target": ("target", "tgt", "trg", "translation", "translated", "output"),
+    "output": ("output", "hypothesis", "hyp", "prediction", "translation", "translated"),
+    "reference": ("reference", "ref", "target", "tgt", "trg", "gold"),
+}
+
+
+def _label(heading: str) -> str:
+    """The part that tells columns apart: de, of translation.de or text_de."""
+    last = heading.rpartition(".")[2] if re.fullmatch(r"[\w-]+(\.[\w-]+)+", heading) else heading
+    label = _FILLER.sub("", last).strip(" _-:")
+    return label[1:-1] if label.startswith("(") and label.endswith(")") else label
+
+
+def language_of(heading: str) -> str | None:
+    """The language of a heading such as de, German text, en US or Source (en-US)."""
+    label = _label(heading)
+    words = re.split(r"[\s_()-]+", label.rstrip(")"))
+    plain = [word for word in words if not any(word.lower() in names for names in _ROLES.values())]
+    if not plain:
+        return None
+    return language_named(label) or language_named("-".join(plain))
+
+
+def has_role(heading: str, role: str) -> bool:
+    return _label(heading).lower() in _ROLES[role]
+
+
+def says_text(heading: str) -> bool:
+    return bool(heading) and not _label(heading)
+
+
+def tests_for(language: str | None, role: str) -> list[Callable[[str], bool]]:
+    """Ways to tell that a heading stands for this side, from the surest to the least sure."""
+
+    def has_code(heading: str) -> bool:
+        return bool(language) and same_code(language_of(heading) or _label(heading), language or "")
+
+    def has_language(heading: str) -> bool:
+        return bool(language) and same_language(language_of(heading) or "", language or "")
+
+    names_role = partial(has_role, role=role)
+    if role in ("output", "reference"):  # These are in one language, so that cannot tell them apart.
+        return [names_role, has_code, has_language]
+    return [has_code, has_language, names_role]
