@@ -128,7 +128,7 @@ def replace_in(path, old, new):
 @contextmanager
 def background(command, folder, log="output.log"):
     """Start a command that can meet the faults of tests/faults. Nothing of it is left afterwards."""
-    env = os.environ | {"PYTHONPATH": str(FAULTS)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(FAULTS), os.environ.get("PYTHONPATH")]))}
     with (folder / log).open("w") as file:
         process = subprocess.Popen(command, cwd=folder, env=env, stdout=file, stderr=file, start_new_session=True)
     try:
