@@ -92,7 +92,7 @@ def load_model(folder: Path) -> StoredModel:
     limit = length_limit.load(folder)
     try:
         settings, languages = ModelSettings(**config["model"]), [config["source_language"], config["target_language"]]
-        tokenizer = config["tokenizer"] if version == _NAMED_TOKENIZER_FORMAT else "moses"
+        tokenizer: Tokenizer = config["tokenizer"] if version == _NAMED_TOKENIZER_FORMAT else "moses"
         description = {"model": settings.changed(), "languages": languages, **_named(tokenizer)}
         if tokenizer not in get_args(Tokenizer) or (described and described != description):  # Weights need not say.
             raise ValueError
