@@ -169,6 +169,7 @@ def test_tokenized_text_in_a_language_that_moses_lacks(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_plan_says_how_a_moses_project_keeps_its_model(tmp_path):
     project(tmp_path, ("en", "de"), lambda a, b, word: (f"{a}/{b} {word}.", f"{word} {a}/{b}."))
     aiayn("reproduce", "--config", "data.tokenizer=moses", cwd=tmp_path)

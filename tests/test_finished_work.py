@@ -130,7 +130,7 @@ def test_a_second_test_set_trains_nothing_unless_it_takes_pairs_out_of_training(
 
 def test_an_edit_to_a_cheap_stages_code_runs_it_again(own, finished_own, tmp_path):
     package, env = copy_of_the_code(tmp_path / "checkout")
-    replace_in(package / "metrics/bleu.py", "round(found.score, 4)", "round(found.score + 1, 4)")
+    replace_in(package / "metrics/bleu.py", "[references]).score, 4)", "[references]).score + 1, 4)")
     replace_in(package / "inference/search.py", "A finished output's score", "The score of an output")
     assert json.loads(aiayn_apart("status", "--json", cwd=own, env=env).stdout)["runs"]["base"]["test"] is None
     done = aiayn_apart("reproduce", cwd=own, env=env)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from helpers import ROOT, RUN, aiayn
+from helpers import ROOT, RUN, aiayn, aiayn_apart, copy_of_the_code, replace_in
 from own_project import metrics, reproduce
 
 from aiayn.progress import Advance
@@ -79,6 +79,15 @@ def test_status_gives_each_runs_state_and_score(finished_own):
     assert re.search(rf"base +done +50 of 50 +sacreBLEU +\S+ +{score:.2f}", aiayn("status", cwd=finished_own).stdout)
     stale = aiayn("status", "--config", "train.steps=80", cwd=finished_own).stdout
     assert re.search("base +stale: settings changed +50 of 80 +train.steps was 50 and is 80", stale)
+
+
+@pytest.mark.slow
+def test_a_job_that_crashes_while_it_starts_is_shown_with_its_error(own, tmp_path):
+    package, env = copy_of_the_code(tmp_path / "checkout")
+    replace_in(package / "pipeline/jobs.py", "import argparse", "import not_installed")
+    failed = aiayn_apart("reproduce", "--config", "search.beam=1", cwd=own, env=env, ok=False)
+    assert "decode base: failed" in failed.stdout
+    assert re.search("No module named 'not_installed'\n  Log: .*decoded/job.log", failed.stderr)
 
 
 def test_the_version_is_the_packages():

@@ -78,3 +78,13 @@ def write(stage: AnyStage, settings: StageSettings | None = None, rehearsal: boo
 
 def read(folder: Path) -> JobFile:
     return JobFile.model_validate_json((SCRATCH / folder / "job.json").read_bytes())
+
+
+def crash_in_log(stage: AnyStage) -> str:
+    """The exception that the job's log ends with, and the log's path. It is empty if there is none but Ctrl-C."""
+    path = log_path(stage)
+    text = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
+    last_line = text.rpartition("\n")[2]
+    if "Traceback" not in text or last_line.startswith("KeyboardInterrupt"):
+        return ""
+    return f"{last_line}\n  Log: {path}"

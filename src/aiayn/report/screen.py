@@ -109,10 +109,12 @@ class Screen:
         if job.stage:
             self._time_left.ended(job.stage, seconds)
         if event["event"] == "failed":
-            self.failed[job] = event["message"]
-            # A job that is stopped, as by Ctrl-C, leaves no record of a failure.
-            stopped = job.stage and not job_files.failure_path(job.stage.folder, job.stage.recipe).exists()
-            how = "stopped" if stopped and not event["message"] else "failed"
+            self.failed[job], how = event["message"], "failed"
+            # A job leaves no record of a failure if it was stopped, as by Ctrl-C, or if it crashed while starting.
+            has_no_record = job.stage and not job_files.failure_path(job.stage.folder, job.stage.recipe).exists()
+            if job.stage and has_no_record and not event["message"]:
+                self.failed[job] = job_files.crash_in_log(job.stage)
+                how = "failed" if self.failed[job] else "stopped"
             self._say(f"{job.label}: {how} after {duration(seconds)}")
             return
         self.failed = {other: message for other, message in self.failed.items() if other.label != job.label}
