@@ -47,7 +47,7 @@ def init(
     from aiayn.project.user_files import UserFiles
 
     split, files = "train", {"train": list[Path]()}
-    for word in words:  # The library's options cannot take one value or two.
+    for word in words:  # Typer's options cannot take either one value or two, so --dev and --test are parsed here.
         flag, _, value = word.partition("=") if word.startswith("--") else ("", "", word)
         if flag not in ("", "--dev", "--test"):
             raise InputError(f"There is no option {flag}. See: aiayn init --help")

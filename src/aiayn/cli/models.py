@@ -68,7 +68,7 @@ def parse(
 
 
 def _filter(read: Callable[[str, str], _T], answer: Callable[[list[_T]], list[str]], encoding: str | None) -> None:
-    """Answer the lines of standard input as they arrive."""
+    """Process standard input as it arrives: `read` prepares each line, and `answer` gives a block's outputs."""
     from aiayn.data.standard_input import read_input
 
     for block in read_input(cast(BufferedIOBase, sys.stdin.buffer), encoding, read):

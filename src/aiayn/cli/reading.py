@@ -1,4 +1,4 @@
-"""The options that say how to read a user's file, where the file itself leaves a doubt."""
+"""Command-line options that say how to read a user's file when its format cannot be detected."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 

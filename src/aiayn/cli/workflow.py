@@ -151,7 +151,7 @@ class Work:
 
 
 def reproduce(suite: Suite, arguments: Arguments, verbose: bool) -> int:
-    """Returns the exit status."""
+    """Print the plan, run Snakemake and report the results. Returns the exit status."""
     if not arguments.has("--snakefile", "-s"):
         snakefile = Path("Snakefile") if Path("Snakefile").exists() else PACKAGED / "Snakefile"
         arguments = arguments.plus("--snakefile", str(snakefile))

@@ -10,12 +10,12 @@ _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"  # Names are used as folder names.
 Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 Keys = tuple[str | int, ...]
 TREE_SIDES = ("words", "symbols")  # A treebank is stored like a parallel corpus in these two languages.
-_LanguageCode = Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_-]*$")]  # It ends the names of files.
+_LanguageCode = Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_-]*$")]  # It is used as a file suffix.
 _Text = Annotated[str, Field(min_length=1)]
 
 
 def side_names(languages: tuple[str, str]) -> tuple[str, str]:
-    """How the names of the two sides' files end: in their language codes, unless those are the same."""
+    """The suffixes of the source and target files: their language codes, or "source" and "target" if those match."""
     return ("source", "target") if languages[0].lower() == languages[1].lower() else languages
 
 
@@ -106,7 +106,8 @@ class LocalFiles(Section):
     files: dict[str, list[str]]
     sha256: dict[str, str]
     bytes: int = 0  # The total size of the training files.
-    drop_held_out: bool = False  # A treebank's split is the user's own, and training repeats some of dev or test.
+    # True if the user made the treebank's splits, and the training split repeats dev or test sentences.
+    drop_held_out: bool = False
 
 
 class Catalog(Section):

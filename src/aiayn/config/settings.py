@@ -29,7 +29,7 @@ class Section(BaseModel):
 
 
 class DataSettings(Section):
-    tokenizer: Tokenizer | None = None  # None is the corpus's own.
+    tokenizer: Tokenizer | None = None  # None means that the corpus's own `tokenizer` is used.
     vocab_size: int = Field(default=37_000, ge=300, le=65_536)  # Ids are stored in 16 bits.
     vocab_sample: PositiveInt = 5_000_000
     max_pieces: int = Field(default=256, ge=1, le=2048)

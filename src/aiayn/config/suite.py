@@ -76,7 +76,7 @@ class Suite(Section):
         return sides.source, sides.target
 
     def tokenizer(self, corpus: str) -> Tokenizer:
-        """Of a parallel corpus that a run translates."""
+        """The tokenizer for a parallel corpus: `data.tokenizer` if that is set, otherwise the corpus's own."""
         return self.data[corpus].tokenizer or self.corpora[corpus].tokenizer
 
     def settings_of(self, name: str) -> dict[str, Any]:

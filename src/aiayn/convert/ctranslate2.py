@@ -1,4 +1,4 @@
-"""A stored translator in CTranslate2's format, with its vocabulary and a recipe for using it."""
+"""Exports a stored translation model in CTranslate2's format, with its vocabulary and a README on using it."""
 
 import shutil
 import tempfile
@@ -17,7 +17,7 @@ from aiayn.models.folder import StoredModel, load_model
 from aiayn.models.interface import Model
 from aiayn.models.transformer import Transformer
 
-_POSITIONS = 2 * bpe.MAX_PIECES  # CTranslate2 reads them from a table.
+_POSITIONS = 2 * bpe.MAX_PIECES  # The number of rows in CTranslate2's table of positional encodings.
 _EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
 
 
@@ -52,7 +52,7 @@ def _beyond_ctranslate2(stored: StoredModel) -> str | None:
 
 @torch.no_grad()
 def specification(model: Model, pieces: list[str], precision: Literal["fp32", "int8"]) -> Any:
-    """The model as CTranslate2 describes one, ready for its `save`."""
+    """Build the CTranslate2 specification of the model. Its `save` method writes the converted model."""
     assert isinstance(model, Transformer)
     try:
         from ctranslate2.specs import TransformerSpec
@@ -67,11 +67,12 @@ def specification(model: Model, pieces: list[str], precision: Literal["fp32", "i
     spec.config.add_source_eos = spec.decoder.start_from_zero_embedding = True
     spec.config.layer_norm_epsilon = model.encoder[0].get_submodule("norm_1").eps
 
-    table = model.embed(torch.full((_POSITIONS,), PAD), torch.arange(_POSITIONS)).numpy()  # PAD adds nothing.
+    # PAD has a zero embedding, so this gives the positional encodings alone.
+    table = model.embed(torch.full((_POSITIONS,), PAD), torch.arange(_POSITIONS)).numpy()
     spec.encoder.position_encodings.encodings = spec.decoder.position_encodings.encodings = table
     embedding = model.embedding.detach().numpy()
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
-    # Like our search, never write PAD or UNK.
+    # A large negative bias keeps CTranslate2 from generating PAD or UNK, which our own search also forbids.
     spec.decoder.projection.bias = torch.zeros(len(pieces)).index_fill(0, torch.tensor([PAD, UNK]), -1e4).numpy()
 
     for theirs, ours in zip([*spec.encoder.layer, *spec.decoder.layer], [*model.encoder, *model.decoder], strict=True):
@@ -91,7 +92,10 @@ def specification(model: Model, pieces: list[str], precision: Literal["fp32", "i
 
 
 def _copy(linears: list[Any], sublayer: nn.Module) -> None:
-    """CTranslate2 lists a sub-layer's projections in the order of their use, so W_O comes last."""
+    """Copy the weights and biases of a sub-layer's projections into CTranslate2's `linears`.
+
+    CTranslate2 lists the projections in the order of their use, so W_O comes last.
+    """
     in_order = sorted(sublayer.named_children(), key=lambda child: child[0] == "W_O")
     for linear, (_, ours) in zip(linears, in_order, strict=True):
         linear.weight, linear.bias = (parameter.detach().numpy() for parameter in ours.parameters())

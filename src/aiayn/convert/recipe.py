@@ -1,4 +1,4 @@
-"""The README of an exported model: a program that translates a sentence as aiayn does, and needs no aiayn."""
+"""Builds an exported model's README. It holds a "recipe": a program that translates without needing aiayn."""
 
 import inspect
 from string import Template
@@ -13,9 +13,9 @@ from aiayn.models.folder import StoredModel
 
 class _Tokenizing(NamedTuple):
     package: str
-    module: ModuleType  # The recipe holds a copy of its code, so that the two cannot drift apart.
-    before: str  # From `sentence` to `tokens`.
-    after: str  # From `output` to text.
+    module: ModuleType  # This module's source is copied into the recipe, so that the two cannot drift apart.
+    before: str  # The Python expression that turns the recipe's `sentence` into tokens.
+    after: str  # The Python expression that turns the recipe's `output` tokens into text.
     input: str = "one sentence of plain text"
     setup: str = ""
 

@@ -17,7 +17,7 @@ def is_archive(path: Path) -> bool:
 
 
 def _members(path: Path) -> list[Member]:
-    """Its files, apart from notes on the corpus and the hidden files that macOS adds."""
+    """List the archive's files, except for notes such as a README and the hidden files that macOS adds."""
     try:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
@@ -31,7 +31,7 @@ def _members(path: Path) -> list[Member]:
 
 
 def texts_in(path: Path, languages: list[str]) -> list[Member]:
-    """The archive's only file, or else its one file for each language."""
+    """Return the archive's file if it has only one, or else the one file named after each language."""
     members = _members(path)
     if len(members) == 1:
         return members

@@ -1,4 +1,4 @@
-"""One byte-pair vocabulary for both languages, learned over tokens."""
+"""Learns and applies a byte-pair encoding (BPE) vocabulary, which the source and target languages share."""
 
 import io
 import random
@@ -35,7 +35,8 @@ class Vocabulary:
         return self.encode(lines, threads)
 
     def decode(self, ids: list[int]) -> str:
-        return normalize(self._pieces.decode(ids))  # Byte pieces can spell a line break.
+        # Byte pieces can decode to a line break, which `normalize` turns into a space.
+        return normalize(self._pieces.decode(ids))
 
 
 def check_length(ids: list[int], where: str) -> None:
@@ -46,11 +47,11 @@ def check_length(ids: list[int], where: str) -> None:
 
 
 def learn(pairs: Iterable[tuple[str, str]], count: int, settings: DataSettings, reserved: Sequence[str] = ()) -> bytes:
-    """A vocabulary of `vocab_size` pieces for these `count` pairs, or fewer if the text runs out of merges.
+    """Learn a BPE vocabulary from `pairs`, of which there are `count`. Returns the sentencepiece model's bytes.
 
-    BPE needs only how often each word occurs, so the text itself is never held. The sample is drawn
-    here because sentencepiece's own sampling ignores its seed. The `reserved` names get the ids after EOS,
-    and no text is ever encoded as one of them.
+    The vocabulary has `vocab_size` pieces, or fewer if the text runs out of merges. BPE needs only word frequencies, so
+    the text is never held in memory. The pairs are sampled here because sentencepiece's own sampling ignores its seed.
+    The `reserved` names get the ids after EOS, and no text is ever encoded as one of them.
     """
     generator, words = random.Random(1), Counter[str]()
     for pair in pairs:
@@ -72,7 +73,7 @@ def _train(counted_words: Iterator[str], size: int, reserved: Sequence[str]) -> 
             model_type="bpe",
             vocab_size=size,
             hard_vocab_limit=False,
-            # Lose nothing: text is not rewritten, and a character never seen becomes its bytes.
+            # Keep the encoding lossless: the text is not normalized, and an unseen character is encoded as bytes.
             normalization_rule_name="identity",
             character_coverage=1.0,
             byte_fallback=True,
@@ -85,7 +86,7 @@ def _train(counted_words: Iterator[str], size: int, reserved: Sequence[str]) -> 
             eos_id=EOS,
             bos_id=-1,
             **reserving,
-            num_threads=1,  # The count is stored in the file, whose bytes must not vary by machine.
+            num_threads=1,  # The thread count is stored in the model file, which must be the same on every machine.
             minloglevel=2,
         )
     except RuntimeError as error:

@@ -1,15 +1,15 @@
-"""The encoding of a file that a user saved."""
+"""Detects the character encoding of a user's file."""
 
 import codecs
 
 from aiayn import progress
 from aiayn.errors import InputError
 
-HEAD_BYTES = 1 << 20  # So much of a file decides its encoding and its format.
+HEAD_BYTES = 1 << 20  # The encoding and the format are detected from this many bytes at the start of a file.
 
 
 def check_encoding(name: str) -> str:
-    """Python's name for the encoding that a user typed."""
+    """Check that the encoding a user typed exists, and return Python's name for it."""
     try:
         "".encode(name)
     except (LookupError, UnicodeError):
@@ -18,7 +18,10 @@ def check_encoding(name: str) -> str:
 
 
 def _is_meant_as_utf8(head: bytes) -> bool:
-    """A few bad bytes do not make it another encoding, in which every good accent would come out as two letters."""
+    """Whether a file that starts with `head` is UTF-8, perhaps with a few invalid bytes.
+
+    Some invalid bytes are tolerated, because reading the file in another encoding would garble every valid accent.
+    """
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
     decoder = codecs.getincrementaldecoder("utf-8")  # The head may end inside a character.
@@ -29,7 +32,10 @@ def _is_meant_as_utf8(head: bytes) -> bool:
 
 
 def encoding_of(head: bytes, name: object) -> str:
-    """UTF-8, or one of the two others that Excel saves. Text that fits none is left to fail as UTF-8, by its line."""
+    """Detect a file's encoding from its first bytes: UTF-8, or the UTF-16 or Windows-1252 that Excel saves.
+
+    If none fits, UTF-8 is returned, so that reading the file fails with an error that names the faulty line.
+    """
     if _is_meant_as_utf8(head):
         return "utf-8"
     import charset_normalizer

@@ -8,16 +8,17 @@ from collections.abc import Iterable
 from aiayn.data.parallel import Pair
 
 _NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|_|[^\w\u0900-\u0963\u0966-\u0dff]")  # \w leaves out Indic vowel signs.
-_MAX_BYTES = 1000  # So a sentence is within the limit on pieces under any vocabulary.
+# The limit on a chosen sentence's size. It keeps the sentence within bpe.MAX_PIECES under any vocabulary.
+_MAX_BYTES = 1000
 
 
 def key_of(sentence: str) -> str:
-    """The same for two sentences that differ only in case, punctuation or tokenization."""
+    """A key for comparing sentences that ignores differences in case, punctuation and tokenization."""
     return _NOT_A_LETTER.sub("", html.unescape(sentence).casefold())
 
 
 class HeldOut:
-    """A pair is in it if either of its sides is."""
+    """The dev and test sentences. A pair counts as `in` this set if its source or its target matches by `key_of`."""
 
     def __init__(self, pairs: Iterable[Pair] = ()) -> None:
         self._sides = set[str](), set[str]()
@@ -34,12 +35,14 @@ class HeldOut:
 
 
 def choose(pairs: Iterable[Pair], count: int, held_out: HeldOut, one_language: bool = False) -> list[Pair]:
-    """Up to `count` distinct pairs, which join `held_out`. A hash picks them, so a corpus's order does not.
+    """Choose up to `count` distinct pairs for a dev or test set, and add them to `held_out`.
 
-    Between two languages, sides with the same letters are untranslated. Within one, their punctuation may be the task.
+    Pairs are ranked by a hash of their source, so the choice does not depend on the corpus's order. A pair whose sides
+    have the same letters is skipped as untranslated. With `one_language`, only identical sides are skipped, because the
+    task may be to change the punctuation.
     """
     best: dict[bytes, Pair] = {}
-    worst = None  # Of the ranks that may still be chosen.
+    worst = None  # The highest rank that can still be chosen. Lower ranks are chosen first.
     for pair in pairs:
         source = key_of(pair[0])
         rank = hashlib.sha256(source.encode()).digest()
@@ -50,7 +53,7 @@ def choose(pairs: Iterable[Pair], count: int, held_out: HeldOut, one_language: b
         fits = max(len(side.encode()) for side in pair) <= _MAX_BYTES
         if source and target and differ and fits and pair not in held_out:
             best[rank] = min(pair, best.get(rank, pair))
-        if len(best) > 8 * count:  # Twice what is needed stay, since some will share a target.
+        if len(best) > 8 * count:  # Keep twice as many candidates as needed, since some will share a target.
             best = dict(sorted(best.items())[: 2 * count])
             worst = max(best)
     chosen: list[Pair] = []

@@ -1,4 +1,4 @@
-"""Which language a code stands for, so that `de`, `deu` and `de-AT` get the same rules."""
+"""Maps a language code to its base language, so that `de`, `deu` and `de-AT` get the same rules."""
 
 from functools import cache
 
@@ -7,7 +7,10 @@ import langcodes
 
 @cache
 def base_language(code: str) -> str:
-    """The shortest code of the language, with no region or script. A name of the user's own, like `simple`, stays."""
+    """Return the language's shortest code, with no region or script.
+
+    A name that is not a valid language tag, such as `simple`, is returned unchanged.
+    """
     if not langcodes.tag_is_valid(code):
         return code
     return langcodes.Language.get(code).prefer_macrolanguage().language or code

@@ -1,4 +1,4 @@
-"""Which language a flag, a file's name or a column's heading stands for."""
+"""Identifies the language named by a command-line flag, a file name or a column heading."""
 
 import re
 
@@ -13,7 +13,10 @@ _FORMATS = re.compile(r"(\.(txt|sgm|csv|tsv|xlsx|json|jsonl|ndjson|tok|new|bak))
 
 
 def typed_code(typed: str) -> str:
-    """A code such as de, deu or pt-BR. It need not be a registered one."""
+    """Check that the user typed something shaped like a language code, and lower-case its leading capitals.
+
+    Examples are de, deu and pt-BR. The code need not be a registered one.
+    """
     if not _CODE.fullmatch(typed):
         known = language_named(typed)
         hint = f"For that language, give {known}." if known else "Give one such as de, deu or pt-BR."
@@ -22,7 +25,11 @@ def typed_code(typed: str) -> str:
 
 
 def _is_likely_code(word: str) -> bool:
-    """Most three-letter words, such as src and raw, are the code of some rare language. Those do not count."""
+    """Whether a word is probably meant as a language code.
+
+    Most three-letter words, such as src and raw, are the code of some rare language. So a three-letter code counts only
+    if langcodes knows of people who speak that language.
+    """
     if not (_CODE.fullmatch(word) and langcodes.tag_is_valid(word)):
         return False
     language = langcodes.get(word).language or ""
@@ -30,10 +37,10 @@ def _is_likely_code(word: str) -> bool:
 
 
 def language_named(label: str) -> str | None:
-    """The code for a label such as en-US, deu, German, Deutsch or English (UK)."""
+    """The language code for a label such as en-US, deu, German, Deutsch or English (UK), or None if it has none."""
     if _is_likely_code(label):
         return label
-    # The library would take any sentence that begins with a language's name.
+    # Check the label's shape first, since langcodes.find accepts any sentence that begins with a language's name.
     if len(label) < 4 or not re.fullmatch(r"[^\s.,!?]+( [^\s.,!?]+)?( \(.*\))?", label):
         return None
     try:
@@ -44,21 +51,24 @@ def language_named(label: str) -> str | None:
 
 
 def language_of_file(text: Text) -> str | None:
-    """The code that ends a name such as corpus.de, corpus.deu.txt.gz or de.csv."""
+    """The language code at the end of a file name such as corpus.de, corpus.deu.txt.gz or de.csv, or None."""
     name = _FORMATS.sub("", str(unpacked_name(text.name)))
     code = name.rpartition(".")[2]
     return typed_code(code) if _is_likely_code(code) and ("." in name or len(code) == 2) else None
 
 
 def same_code(one: str, other: str) -> bool:
-    """Whether two codes differ in spelling at most, as deu and DE do."""
+    """Whether two codes are spellings of the same language tag, as deu and DE are."""
     if langcodes.tag_is_valid(one) and langcodes.tag_is_valid(other):
         return langcodes.get(one) == langcodes.get(other)
     return one.lower() == other.lower()
 
 
 def same_language(one: str, other: str) -> bool:
-    """Whether two codes differ in region or script at most, or are as close as cmn and zh, or nb and no."""
+    """Whether two codes name the same language, ignoring region and script.
+
+    Very close codes, such as cmn and zh, or nb and no, count as the same language.
+    """
     one, other = (re.split("[-_]", code)[0] for code in (one, other))
     if langcodes.tag_is_valid(one) and langcodes.tag_is_valid(other):
         return langcodes.tag_distance(one, other, ignore_script=True) <= 1

@@ -1,4 +1,4 @@
-"""The one reader of text: every corpus, reference and line of standard input comes through it."""
+"""Reads and writes lines of text. Corpora, references and standard input are all opened or normalized here."""
 
 import bz2
 import codecs
@@ -20,8 +20,10 @@ from aiayn.data.charsets import encoding_of
 from aiayn.errors import InputError
 
 T = TypeVar("T")
-UNREADABLE = "\0"  # Stands for a line that is not text, where the caller has asked to go on past those.
-MAX_BYTES = 10_000_000  # Of a line, so that a file with no line feeds is not read whole. Sentences have lower limits.
+UNREADABLE = "\0"  # With strict=False, this is yielded in place of a line that cannot be read as text.
+# The limit on a line's size, so that a file with no line feeds is not read into memory whole. Sentences have lower
+# limits.
+MAX_BYTES = 10_000_000
 TOO_LONG = f"over {MAX_BYTES:,} bytes. Put one sentence or tree on each line."
 UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
@@ -41,12 +43,12 @@ Text = Path | Member
 
 
 def compose(text: str) -> str:
-    """Drop byte-order marks, and compose accents."""
+    """Remove byte-order marks, and combine letters with their accents (Unicode NFC)."""
     return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
 
 
 def normalize(text: str) -> str:
-    """`compose`, and make each run of any white space one space."""
+    """Apply `compose`, strip the ends, and replace each run of white space with one space."""
     return " ".join(compose(text).split())
 
 
@@ -84,34 +86,38 @@ def _open_member(member: Member, stack: ExitStack) -> IO[bytes]:
 
 @contextmanager
 def open_bytes(text: Text) -> Iterator[IO[bytes]]:
-    """A file's content, unpacked if its name ends in .gz, .xz or .bz2."""
+    """Open a file or an archive member as bytes, decompressing it if its name ends in .gz, .xz or .bz2."""
     suffix = PurePosixPath(text.name).suffix.lower()
     try:
         with ExitStack() as stack:
             file = _open_member(text, stack) if isinstance(text, Member) else stack.enter_context(text.open("rb"))
             yield stack.enter_context(UNPACKERS[suffix](file)) if suffix in UNPACKERS else file
-    except (tarfile.TarError, KeyError):  # KeyError is a link to nothing in the archive.
+    except (tarfile.TarError, KeyError):  # tarfile raises KeyError for a link whose target is missing.
         raise InputError(f"{text}: not a whole tar archive.") from None
     except zipfile.BadZipFile as error:
         raise InputError(f"{text}: not a whole zip archive ({error}).") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        if isinstance(error, OSError) and error.errno:  # Damage that gzip and bz2 find has no number.
+        # An errno means a system error. gzip and bz2 report damaged data without one.
+        if isinstance(error, OSError) and error.errno:
             raise
         kind = {".xz": "xz", ".bz2": "bzip2"}.get(suffix, "gzip")
         raise InputError(f"{text}: not a whole {kind} file ({error}).") from None
 
 
 def _byte_lines(text: Text) -> Iterator[bytes]:
-    """Only LF ends a line. WMT's own files hold bare CRs, which would shift one side of the corpus."""
+    """Yield a file's lines as bytes, splitting only at LF.
+
+    WMT's files have bare CRs inside some lines. Splitting at those would misalign the two sides of the corpus.
+    """
     with open_bytes(text) as stream:
         while line := stream.readline(MAX_BYTES + 1):
             yield line
-            while line and not line.endswith(b"\n"):  # The rest of an over-long line is no new line.
+            while line and not line.endswith(b"\n"):  # Skip the rest of an over-long line.
                 line = stream.readline(MAX_BYTES)
 
 
 def read_lines(text: Text, *, strict: bool = True, tidy: Callable[[str], str] = normalize) -> Iterator[str]:
-    """Normalized lines of UTF-8 text. For a file as a user saved it, see `SavedFile`."""
+    """Yield the normalized lines of a UTF-8 file. For other encodings and line endings, see `SavedFile`."""
     for number, line in enumerate(_byte_lines(text), 1):
         try:
             yield _decode(line, text, number, tidy)
@@ -130,7 +136,10 @@ def read_pairs(
 def side_by_side(
     lefts: Iterable[str], rights: Iterable[str], first: object, second: object
 ) -> Iterator[tuple[str, str]]:
-    """The lines of the files `first` and `second`. Unequal counts are an error, but for blank lines at the end."""
+    """Pair up two files' lines. `first` and `second` name the files in the error message.
+
+    Unequal line counts are an error, unless the extra lines at the end are all blank.
+    """
     pairs = zip_longest(lefts, rights)
     for count, (left, right) in enumerate(pairs):
         if left is None or right is None:
@@ -145,7 +154,7 @@ def side_by_side(
 
 
 def _arriving_utf8(stream: BufferedIOBase, name: str, encoding: str | None) -> Iterator[bytes]:
-    """Blocks of a stream as UTF-8. Unless it is given, the first block decides the stream's encoding."""
+    """Yield a stream's blocks, converted to UTF-8. If `encoding` is None, it is detected from the first block."""
     block = stream.read1(1 << 18)
     encoding = encoding or encoding_of(block, name)
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -159,7 +168,7 @@ def _arriving_utf8(stream: BufferedIOBase, name: str, encoding: str | None) -> I
 
 
 def read_arrivals(stream: BufferedIOBase, name: str, encoding: str | None = None) -> Iterator[Iterable[str]]:
-    """Lines as they arrive: thousands at a time from a file, one at a time from a person."""
+    """Yield blocks of lines as they arrive: thousands at a time from a file, or one at a time from a keyboard."""
     count, rest = 0, b""
     for block in _arriving_utf8(stream, name, encoding):
         *lines, rest = (rest + block).split(b"\n")
@@ -167,14 +176,17 @@ def read_arrivals(stream: BufferedIOBase, name: str, encoding: str | None = None
         count += len(lines)
         if len(rest) > MAX_BYTES:
             raise InputError(f"{name}, line {count + 1}: {TOO_LONG}")
-    # In text with no LF at all, as old Macs saved it, CR ends a line.
+    # If the text has no LF at all, its lines end in CR, as on old Macs.
     lines = [rest] if count else rest.splitlines()
     if rest:
         yield (_decode(line, name, number) for number, line in enumerate(lines, count + 1))
 
 
 def read_each(blocks: Iterable[Iterable[str]], name: str, read: Callable[[str, str], T]) -> Iterator[list[T]]:
-    """Each block's lines, after `read(line, where)`. Every line before a faulty one is still given out."""
+    """Apply `read(line, where)` to every line, and yield the results block by block.
+
+    If a line is faulty, the results for the lines before it are yielded before the error is raised.
+    """
     number = 0
     for block in blocks:
         items = []

@@ -10,16 +10,18 @@ from aiayn.data import moses_spacing
 from aiayn.data.language_codes import base_language
 from aiayn.errors import InputError
 
-# Far beyond any sentence. The tokenizer's time grows with the square of some lines' length.
+# The limit on a line's length, far above that of any real sentence. It is needed because the tokenizer takes quadratic
+# time on some lines.
 MAX_CHARACTERS = 10_000
 
-_ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")  # As Moses's own tokenizer writes them, at a token's start.
+# Matches the escapes that Moses's own tokenizer writes at the start of a token.
+_ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")
 
 _tokenizer = cache(MosesTokenizer)
 
 
 def languages() -> dict[str, str]:
-    """The code of each language that Moses has rules for, by its English name and by that code."""
+    """Maps the English name and the code of each language that Moses has rules for to that language's code."""
     return dict(NonbreakingPrefixes().available_langs)
 
 
@@ -28,7 +30,7 @@ def has_rules_for(language: str) -> bool:
 
 
 def check_language(language: str) -> None:
-    """sacremoses treats a code that it does not know as English, in silence."""
+    """Raise an error if Moses has no rules for the language. sacremoses would silently treat it as English."""
     if not has_rules_for(language):
         known = ", ".join(sorted(set(languages().values())))
         raise InputError(
@@ -45,7 +47,10 @@ def check_length(line: str, where: str) -> None:
 
 
 def is_escaped(lines: list[str]) -> bool:
-    """Whether the text has been through Moses with escaping. Text from the web has a stray escape too, but seldom."""
+    """Whether the text has already been tokenized by Moses with escaping.
+
+    More than 5% of the lines must have an escape, because raw text from the web has a few stray ones too.
+    """
     return sum(bool(_ESCAPE.search(line)) for line in lines) > 0.05 * len(lines)
 
 
@@ -54,6 +59,6 @@ def tokenize(line: str, language: str) -> str:
 
 
 def detokenize(tokens: str, language: str, source: str = "", source_language: str = "en") -> str:
-    """What the tokens copy from the sentence `source`, such as an address or a time, is spaced as it is there."""
+    """Join tokens into text. Anything copied from the `source` sentence, such as a URL, keeps its spacing."""
     source_tokens = tokenize(source, source_language).split()
     return moses_spacing.join(tokens.split(), base_language(language), source, source_tokens)

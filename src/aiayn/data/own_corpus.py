@@ -1,4 +1,4 @@
-"""The files in a corpus's own `folder`, which may be any that `aiayn init` takes."""
+"""Reads the files in a corpus's `folder`. They may be in any format that `aiayn init` accepts."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,11 @@ _FLAGS = "The config has no such flags. Give them to `aiayn init`, which writes 
 
 
 def read_part(source: Text, target: Text, *, strict: bool = True, languages: tuple[str, str]) -> Iterator[Pair]:
-    """A file that is named for both sides is a table or an archive with both. Only plain text can be read leniently."""
+    """Yield the sentence pairs of a source file and a target file.
+
+    If both are the same file, it must be a table or an archive that holds both sides. With strict=False, a line that is
+    not text comes as UNREADABLE, but only when the two files are plain text.
+    """
     is_plain = source != target and not any(is_named_as_a_table(text.name) for text in (source, target))
     if is_plain and not strict:
         yield from parallel.two_files(source, target, strict=False)

@@ -1,4 +1,4 @@
-"""Sentence pairs from two files of UTF-8 text or of WMT's SGML, as public corpora come."""
+"""Reads sentence pairs from two files in the formats of public corpora: UTF-8 text, or WMT's SGML."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ MARKUP = re.compile(r"<(\?xml|!doctype|tmx|xliff|refset|srcset|tstset)\b", re.IG
 
 
 def sentences_in(lines: Iterable[str], text: Text) -> Iterator[str]:
-    """The lines of this file or, if it is named as SGML, its segments."""
+    """Yield a file's sentences: its `lines` or, if its name ends in .sgm, the text of its <seg> elements."""
     is_sgml = text.name.lower().removesuffix(".gz").endswith(".sgm")
     for number, line in enumerate(lines, 1):
         if not is_sgml:
@@ -30,7 +30,7 @@ def _sentences(text: Text, strict: bool) -> Iterator[str]:
 
 
 def translated(pairs: Iterable[Pair], sides: str) -> Iterator[Pair]:
-    """The same pairs, and an error at the end if the two sides never differed."""
+    """Yield the pairs unchanged, and raise an error at the end if every source was identical to its target."""
     count, differ = 0, False
     for pair in pairs:
         count, differ = count + any(pair), differ or pair[0] != pair[1]
@@ -40,5 +40,5 @@ def translated(pairs: Iterable[Pair], sides: str) -> Iterator[Pair]:
 
 
 def two_files(source: Text, target: Text, *, strict: bool = True) -> Iterator[Pair]:
-    """Unless `strict`, a line that is not text comes as UNREADABLE."""
+    """Read sentence pairs from two files. With strict=False, a line that is not text is yielded as UNREADABLE."""
     return translated(read_pairs(source, target, partial(_sentences, strict=strict)), f"{source} and {target}")

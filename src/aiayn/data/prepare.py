@@ -1,6 +1,6 @@
-"""The streaming stages between raw text and ids. Only training pairs are ever dropped.
+"""The stages that turn raw text into ids: clean, tokenize and encode. Each streams its input.
 
-Each stage counts the lines that it wrote, and leaves counts.json.
+Only training pairs are ever dropped. Each stage checks how many lines it wrote, and records that in counts.json.
 """
 
 import json
@@ -23,7 +23,8 @@ SPLITS = ("train", "dev", "test")
 Languages = tuple[str, str]
 Counts = dict[str, Counter[str]]  # For each split, the pairs kept, and those dropped by reason.
 
-_STRIDE = 10_000  # Pairs between the entries of offsets.json, by which a shard finds its start.
+# offsets.json records the byte offsets of one training pair in this many, so that a shard can seek to its start.
+_STRIDE = 10_000
 
 
 def side_files(folder: Path, split: str, languages: Languages) -> tuple[Path, Path]:
@@ -56,7 +57,7 @@ def clean(
     drop_held_out: bool = False,
     read: Callable[..., Iterator[parallel.Pair]] = parallel.two_files,
 ) -> Counts:
-    """Join each split's files into normalized text, and drop unusable training pairs as pairs."""
+    """Join each split's files into normalized text. If either side of a training pair is unusable, drop both."""
     scored = [*raw["dev"], *raw["test"]] if drop_held_out else []
     held_out = HeldOut(pair for texts in scored for pair in read(*texts))
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
@@ -101,7 +102,10 @@ def tokenize(
     folder: Path,
     processes: int,
 ) -> None:
-    """`shares` gives (k, n) for each split to take: the kth of n equal stretches of it, counted from 1."""
+    """Tokenize all or part of the cleaned text into `folder`.
+
+    `shares` maps each split to (k, n), which selects the kth of n equal parts of that split, counted from 1.
+    """
     counts = {}
     for split, (k, n) in shares.items():
         start, stop = (kept(cleaned, split) * part // n for part in (k - 1, k))
@@ -119,7 +123,7 @@ def tokenize(
 
 
 def read_tokens(folders: list[Path], split: str, languages: Languages) -> Iterator[tuple[str, str]]:
-    """A split's pairs, from those of the folders that hold a part of it."""
+    """Yield a split's tokenized pairs from each of the folders that holds a part of it, in order."""
     for folder in folders:
         if expected := kept(folder, split):
             paths, found = side_files(folder, split, languages), 0
@@ -137,7 +141,10 @@ def encode(
     folder: Path,
     threads: int,
 ) -> Counts:
-    """Filter the training pairs by length. A dev or test line that is too long fails now, not after training."""
+    """Encode the tokens as ids, and filter the training pairs by length.
+
+    A dev or test line that is too long raises an error here, so that it does not fail only after training.
+    """
     counts: Counts = {split: Counter(kept=0) for split in SPLITS}
 
     def encoded(split: str) -> Iterator[Pairs]:

@@ -1,4 +1,4 @@
-"""A text file as a user saved it: in whatever encoding, and with whatever line ends."""
+"""Reads a user's text file, whatever its encoding and line endings."""
 
 from collections.abc import Iterator
 from io import TextIOWrapper
@@ -24,7 +24,7 @@ def is_named_as_a_table(name: str) -> bool:
 
 
 class SavedFile:
-    """It is read anew each time, and never held."""
+    """A user's text file. Only its start, `head`, is kept in memory; each call of `lines` reads the file again."""
 
     def __init__(self, text: Text, encoding: str | None) -> None:
         with open_bytes(text) as stream:
@@ -32,17 +32,19 @@ class SavedFile:
         self.text = text
         self.encoding = encoding or encoding_of(head, text)
         self.head = head.decode(self.encoding, "replace").replace("\ufeff", "")
-        # Old Macs end lines in CR. Anywhere else it is white space, of which WMT's own files have some inside lines.
+        # CR ends a line only in a file with no LF, as old Macs saved it. Otherwise it counts as white space, because
+        # WMT's files have CRs inside some lines.
         self._line_end = "\r" if "\r" in self.head.strip() and "\n" not in self.head.strip() else "\n"
 
     def __str__(self) -> str:
         return str(self.text)
 
     def lines(self) -> Iterator[str]:
-        """Each line without its end or any byte-order mark, but not yet normalized."""
+        """Yield each line without its line ending or any byte-order mark. The lines are not normalized."""
         number = 0
         with open_bytes(self.text) as stream:
-            # A byte that cannot be decoded becomes a lone surrogate, so that its line can be named.
+            # An undecodable byte becomes a lone surrogate. `line.encode()` then fails on it, so that the error can give
+            # the line's number.
             file = TextIOWrapper(stream, self.encoding, "surrogateescape", newline=self._line_end)
             try:
                 while line := file.readline(MAX_BYTES + 1):

@@ -1,4 +1,4 @@
-"""The two files that `aiayn score` compares."""
+"""Reads the two files that `aiayn score` compares."""
 
 import re
 from pathlib import Path

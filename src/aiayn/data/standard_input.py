@@ -1,4 +1,4 @@
-"""The sentences that `translate` and `parse` are piped: lines of text, or JSON Lines."""
+"""Reads the standard input of `translate` and `parse`, which is either plain lines of text or JSON Lines."""
 
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
@@ -25,7 +25,10 @@ def _text_of_record(line: str, where: str) -> str:
 
 
 def read_input(stream: BufferedIOBase, encoding: str | None, read: Callable[[str, str], _T]) -> Iterator[list[_T]]:
-    """Blocks of `read(sentence, where)`, as the lines arrive. The first line that is not blank decides the format."""
+    """Apply `read(sentence, where)` to each line as it arrives, and yield the results in blocks.
+
+    The format is detected from the first line that is not blank.
+    """
     is_json: bool | None = None
 
     def read_line(line: str, where: str) -> _T:

@@ -1,4 +1,4 @@
-"""From text to space-separated tokens and back, under each value of `data.tokenizer`."""
+"""Converts text to space-separated tokens and back, for each value of `data.tokenizer`."""
 
 import multiprocessing
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ def tokenize(line: str, tokenizer: Tokenizer, language: str) -> str:
 
 
 def detokenize(tokens: str, tokenizer: Tokenizer, languages: tuple[str, str], source: str) -> str:
-    """The text of a translation. `source` is the sentence that it translates, as that was written."""
+    """Join a translation's tokens into text. `source` is the untokenized sentence that was translated."""
     match tokenizer:
         case "lossless":
             return normalize(lossless.detokenize(tokens))
@@ -34,7 +34,7 @@ def tokenize_all(lines: Iterable[str], tokenizer: Tokenizer, language: str, proc
     """Tokenize in order on several cores, holding one block of lines at a time."""
     work = partial(tokenize, tokenizer=tokenizer, language=language)
     stream = iter(lines)
-    # A worker takes a second to start, by which time a short file is done.
+    # The first block is tokenized in this process, because a short file is done before a worker could start.
     yield from map(work, next(blocks(stream, 10_000), []))
     rest = blocks(stream, 20_000 * processes)
     if block := next(rest, None):

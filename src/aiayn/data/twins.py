@@ -1,4 +1,4 @@
-"""Plain twins for characters that a model never saw, such as a straight apostrophe for a curly one."""
+"""Finds substitutes ("twins") for characters that a model never saw, such as a straight for a curly apostrophe."""
 
 import re
 import unicodedata
@@ -12,25 +12,28 @@ _GROUPS = ("'’‘ʼ‛´`′‚", '"“”„‟«»″', "-‐‑‒−–", 
 # Full-width ASCII, Latin ligatures and the ellipsis. Unicode's other such forms change the meaning: 10² is not 102.
 _COMPATIBLE = [*map(chr, range(0xFF01, 0xFF5F)), *"ﬀﬁﬂﬃﬄﬅﬆĲĳ…‼⁇⁈⁉"]
 _INVISIBLE = "\xad\u200b\u200e\u200f\u2060"  # A soft hyphen, a zero-width space, two marks of direction, a word joiner.
-# In these, a quotation ends with the mark that opens one in English.
+# In these languages, a quotation ends with the mark that opens one in English.
 _LOW_QUOTE_LANGUAGES = ("cs", "de", "et", "is", "lt", "ru", "sk", "sl")
 
 
 def characters_by_vocabulary(pieces: list[str], source_language: str) -> set[str]:
-    """The characters that a model has learned to read, where only its vocabulary can tell.
+    """Estimate from its vocabulary which characters a model saw in its source text, when that was not recorded.
 
-    That serves both languages, and has a piece even for a mark that occurs once. So a mark counts only if it was
-    frequent enough to become part of a longer piece.
+    The vocabulary covers both languages, and has a piece even for a symbol that occurs once. So a character that is not
+    a letter or digit counts only if it was frequent enough to become part of a longer piece.
     """
     merged = (piece for piece in pieces if len(piece) > 1 and not _SPECIAL_PIECE.fullmatch(piece))
     seen = set("".join(merged)) | {piece for piece in pieces if len(piece) == 1 and piece.isalnum()}
     if "”" not in seen and base_language(source_language) not in _LOW_QUOTE_LANGUAGES:
-        seen -= {"“", "„"}  # They are the target language's.
+        seen -= {"“", "„"}  # These marks must have come from the target language.
     return seen
 
 
 def plain_twins(seen: Collection[str]) -> dict[str, str]:
-    """What to read in place of each character that is not among those `seen`, if it has a twin that is."""
+    """Map each character that is not in `seen` to an equivalent that is, where one exists.
+
+    Invisible characters that were not seen map to the empty string.
+    """
     candidates = {character: [unicodedata.normalize("NFKC", character)] for character in _COMPATIBLE}
     candidates |= {character: [""] for character in _INVISIBLE}
     for group in _GROUPS:

@@ -1,4 +1,4 @@
-"""Sentences from the files that users have. This picks the reader for a file, and says how the file was read."""
+"""Reads sentences from a user's files. It picks the reader for each file, and reports how the file was read."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,7 @@ _TMX_START = re.compile(r"\s*(<[?!].*?>\s*)?<tmx\b", re.DOTALL)
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user's flags say of a file. Whatever is None is found from the file."""
+    """The user's options for reading a file. An option that is None is detected from the file."""
 
     encoding: str | None = None
     delimiter: str | None = None
@@ -41,11 +41,11 @@ class Reading:
 
 @dataclass(frozen=True)
 class Sentences:
-    """One side's text. It is read anew each time, and never held."""
+    """The sentences of one side. They are not held in memory: each call of `read` reads the file again."""
 
     name: str
     read: Callable[[], Iterator[str]]
-    unit: str = "line"  # What a sentence's number counts.
+    unit: str = "line"  # The word for a sentence's position in messages: line or sentence.
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -53,15 +53,19 @@ class Sentences:
 
 @dataclass(frozen=True)
 class SentencePairs:
-    """Two sides' text, from two files or from one."""
+    """The sentence pairs of a corpus, read from two files or from one table."""
 
     name: str
     read: Callable[[], Iterator[tuple[int, Pair]]]  # Each pair has a number, usually that of its line.
-    where: tuple[Callable[[int], str], Callable[[int], str]]  # For each side, the place that a number stands for.
+    # For each side, a function that turns a pair's number into a location for messages.
+    where: tuple[Callable[[int], str], Callable[[int], str]]
 
 
 def _open(text: Text, reading: Reading, must_be_a_table: bool, may_be_one_column: bool) -> SavedFile | list[Table]:
-    """Plain text, or the tables of a file. The libraries for XML and Excel take time to import, so they wait."""
+    """Detect a file's format, and open it as plain text or as a list of tables.
+
+    The libraries for XML and Excel are slow to import, so they are imported only when needed.
+    """
     suffix = unpacked_name(text.name).suffix.lower()
     if suffix in _REFUSED:
         raise InputError(f"{text}: {_REFUSED[suffix]}.")
@@ -86,7 +90,7 @@ def _open(text: Text, reading: Reading, must_be_a_table: bool, may_be_one_column
 
 
 def _choose_sheet(text: Text, tables: list[Table], sides: list[Side]) -> Choice:
-    """The one sheet whose heading names what is wanted."""
+    """Choose the sheet that holds the text, and its columns. If several could, only one may have matching headings."""
     tables = [table for table in tables if table.sample] or tables[:1]
     if len(tables) == 1:
         return choose_columns(tables[0], sides)
@@ -137,7 +141,7 @@ def _unpack(text: Text, sides: list[Side]) -> list[Text]:
 
 
 def open_sentences(text: Text, side: Side, reading: Reading) -> Sentences:
-    """Plain text, or one column of a table."""
+    """Open the sentences of one side, from plain text or from one column of a table."""
     [text] = _unpack(text, [side])
     opened = _open(text, reading, must_be_a_table=False, may_be_one_column=True)
     if isinstance(opened, SavedFile) and side.column is not None and "\t" in opened.head:
@@ -150,7 +154,7 @@ def open_sentences(text: Text, side: Side, reading: Reading) -> Sentences:
 
 
 def open_pairs(texts: Sequence[Text], sides: list[Side], reading: Reading) -> SentencePairs:
-    """A file for each side, or one table or archive with both."""
+    """Open sentence pairs, either from one file for each side or from one table or archive that holds both."""
     found = _unpack(texts[0], sides) if len(texts) == 1 else list(texts)
     if len(found) == 2:
         left, right = (open_sentences(text, side, reading) for text, side in zip(found, sides, strict=True))

@@ -1,4 +1,4 @@
-"""What the encoder's heads attend to in one sentence, as in the paper's Figures 3 to 5."""
+"""Computes the encoder's self-attention between the words of one sentence, as in the paper's Figures 3 to 5."""
 
 from pathlib import Path
 
@@ -14,15 +14,16 @@ from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.models.folder import StoredModel, load_model
 
-_MAX_WORDS = 100  # More would not be legible.
+_MAX_WORDS = 100  # A figure with more words would not be legible.
 
 
 @torch.no_grad()
 def of_sentence(folder: Path, sentence: str) -> tuple[list[str], NDArray[np.float32]]:
-    """The words, then the weights as [layer, head, from word, to word]. The end symbol is the last word.
+    """Return the sentence's words, and the attention weights indexed by [layer, head, from word, to word].
 
-    The model attends between pieces of words. The attention paid to a word is the sum over its pieces, and the
-    attention paid by a word is the mean over its pieces. So each row still sums to one.
+    The end symbol counts as the last word. The model attends between pieces of words. The attention paid to a word is
+    the sum over its pieces, and the attention paid by a word is the mean over its pieces. So each row still sums to
+    one.
     """
     stored = load_model(folder)
     pieces = _read(stored, sentence)

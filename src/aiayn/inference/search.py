@@ -25,7 +25,8 @@ Constraint = Callable[[list[list[int]], int, torch.device], WellFormed]
 
 class Output(NamedTuple):
     ids: list[int]
-    # The limit on length stopped a hypothesis that could still have won. The winner may be shorter than the limit.
+    # True if the length limit stopped a hypothesis that could still have won. The output itself may be shorter than the
+    # limit.
     was_cut: bool
 
 

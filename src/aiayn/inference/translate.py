@@ -1,4 +1,4 @@
-"""Raw text to raw text with a stored model."""
+"""Translates raw text with a stored model: splits it into sentences, tokenizes, searches and detokenizes."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _BETWEEN_SENTENCES = re.compile(r"(?:[.!?।] |[。！？] ?)(?=[^\W\d])")
 class Sentence(NamedTuple):
     text: str
     ids: list[int]
-    where: str  # For messages.
+    where: str  # The sentence's place in the input, for warnings and errors.
 
 
 def search_settings(beam: int, alpha: float, max_extra_length: int) -> SearchSettings:
@@ -40,7 +40,7 @@ def search_settings(beam: int, alpha: float, max_extra_length: int) -> SearchSet
 
 
 class Translator:
-    """What `aiayn.load` returns."""
+    """A trained translation model, ready to translate text. `aiayn.load` returns one."""
 
     def __init__(self, folder: str | os.PathLike[str], device: Device, precision: SearchPrecision) -> None:
         self._hardware = hardware.choose(device, precision)
@@ -60,10 +60,11 @@ class Translator:
         max_extra_length: int | None = None,
         split: bool = True,
     ) -> list[str]:
-        """One translation for each string, in order. A blank one gives an empty string.
+        """Return one translation for each string, in order. A blank string gives an empty translation.
 
-        A string may be a paragraph. Its sentences are translated one by one and joined, unless `split` is false.
-        An output has at most `max_extra_length` pieces more than its sentence. By default, that is the run's limit.
+        A string may be a paragraph. Its sentences are translated one by one and joined, unless `split` is false. An
+        output has at most `max_extra_length` pieces more than its source sentence. By default, that limit is the one
+        that the model's run decoded with.
         """
         if isinstance(sentences, str):
             raise TypeError("translate takes a list of sentences, not one string")
@@ -79,9 +80,10 @@ class Translator:
     def translate_tokens(
         self, lines: Iterable[str], name: str, settings: SearchSettings
     ) -> tuple[list[str], list[int]]:
-        """From tokens to tokens, for the workflow, with the numbers of the lines whose output was cut.
+        """Translate tokenized lines for the workflow's decode stage, without splitting them into sentences.
 
-        No line is split into sentences. `name` is the file that an error blames.
+        Returns the tokenized outputs, and the numbers of the lines whose output was cut at the length limit. `name` is
+        the file name to show in errors.
         """
         sources = [self._encode(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
         outputs = self._search(sources, settings, BATCH_TOKENS)
@@ -89,7 +91,7 @@ class Translator:
         return [self._stored.vocabulary.decode(output.ids) for output in outputs], cut
 
     def read(self, line: str, where: str, split: bool = True) -> list[Sentence]:
-        """A line's sentences. `where` says where it came from, for messages."""
+        """Split a line into sentences, and encode each as ids. `where` is the line's location, for messages."""
         if not isinstance(line, str):
             raise TypeError(f"{where} is {line!r}, not a string")
         stored, line = self._stored, normalize(line)
@@ -120,7 +122,10 @@ class Translator:
         batch_tokens: int,
         warn: Callable[[str], None],
     ) -> list[str]:
-        """The text for each result of `read`."""
+        """Translate lines that `read` has prepared, and return one string for each.
+
+        `warn` is called for each sentence whose translation may be incomplete.
+        """
         stored, translations = self._stored, []
         languages = stored.source_language, stored.target_language
         outputs = iter(self._search([sentence.ids for line in lines for sentence in line], settings, batch_tokens))
@@ -143,7 +148,11 @@ def _looks_blank(text: str) -> bool:
 
 
 def _doubt(sentence: Sentence, output: Output, text: str, settings: SearchSettings) -> str | None:
-    """Why the translation may be incomplete. Given several sentences at once, a model tends to stop after the first."""
+    """Return a warning if the translation may be incomplete, or else None.
+
+    The check is stricter if the output has fewer sentences than its source, because a model that is given several
+    sentences at once tends to stop after the first.
+    """
     source = sentence.ids
     if output.was_cut:
         return f"the translation was cut at its limit of {len(source) + settings.max_extra_length:,} pieces."

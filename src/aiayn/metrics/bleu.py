@@ -1,4 +1,4 @@
-"""Three kinds of BLEU, always named, and chrF. docs/scoring.md says which to compare with what."""
+"""Computes chrF and three separately named kinds of BLEU. docs/scoring.md says which to compare with what."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,8 @@ BLEUS = ("sacrebleu", "paper_bleu", "paper_bleu_quotes")
 METRICS = (*BLEUS, "chrf")
 
 _SMOOTHING = {"sacrebleu": "exp", "paper_bleu": "none", "paper_bleu_quotes": "none"}
-# The tokenizers for languages in which spaces do not mark off words. The usual 13a would take a clause for a word.
+# sacreBLEU's tokenizers for languages in which spaces do not separate words. Its default, 13a, would treat a whole
+# clause as one word.
 _UNSPACED = {"ja": "ja-mecab", "ko": "ko-mecab"}
 _UNSPACED |= dict.fromkeys(("zh", "yue", "wuu", "lzh"), "zh")
 _UNSPACED |= dict.fromkeys(("th", "lo", "km", "my", "bo", "dz"), "char")
@@ -29,7 +30,7 @@ class _Scoring(NamedTuple):
 
 
 def _sacrebleu(language: str, tokenized: bool) -> BLEU:
-    """`force` only silences a warning about tokenized input."""
+    """Build the sacreBLEU metric with the right tokenizer. `force` only silences a warning about tokenized input."""
     if tokenized:
         return BLEU(tokenize="none", force=True)
     try:
@@ -39,7 +40,10 @@ def _sacrebleu(language: str, tokenized: bool) -> BLEU:
 
 
 def _bleus(outputs: list[str], references: list[str], code: str, tokenized: bool) -> dict[str, _Scoring]:
-    """Those of BLEUS that mean something for this text. The authors' needs plain text and Moses's rules for words."""
+    """Return the metric and the prepared text for each kind of BLEU that applies to this text.
+
+    The two `paper_bleu` kinds need untokenized text, in a language that spaces its words and that Moses has rules for.
+    """
     if len(outputs) != len(references):  # sacrebleu would score the shorter list and say nothing.
         raise InputError(f"There are {len(outputs)} outputs but {len(references)} references.")
     language = base_language(code)
@@ -55,9 +59,10 @@ def _bleus(outputs: list[str], references: list[str], code: str, tokenized: bool
 
 
 def score(outputs: list[str], references: list[str], language: str, *, tokenized: bool = False) -> dict[str, Any]:
-    """Those of METRICS that mean something for this cased text, and under "details" what lies behind them.
+    """Compute each of the METRICS that applies to this text. All are case-sensitive.
 
-    Text that is `tokenized` already is scored as it stands.
+    The key "details" holds signatures, n-gram precisions and lengths. If `tokenized` is true, the text is scored
+    without further tokenization.
     """
     result: dict[str, Any] = {}
     details: dict[str, Any] = {"lines": len(outputs), "empty_outputs": outputs.count("")}
@@ -82,7 +87,11 @@ def score(outputs: list[str], references: list[str], language: str, *, tokenized
 def sentence_counts(
     outputs: list[str], references: list[str], language: str, *, tokenized: bool = False
 ) -> dict[str, list[list[int]]]:
-    """For each BLEU of `score` and each line: both lengths, the matches of 1- to 4-grams, and the output's n-grams."""
+    """Return the statistics of each line, for each kind of BLEU that `score` computes.
+
+    A line's row has the output's length, the reference's length, the numbers of matching 1- to 4-grams, and the numbers
+    of 1- to 4-grams in the output.
+    """
     counts = {}
     for name, (metric, hypotheses, gold) in _bleus(outputs, references, language, tokenized).items():
         lines = (metric.corpus_score([ours], [[theirs]]) for ours, theirs in zip(hypotheses, gold, strict=True))
@@ -91,17 +100,20 @@ def sentence_counts(
 
 
 def from_counts(name: str) -> Callable[[list[int]], float]:
-    """That BLEU, of a sum of rows from `sentence_counts`."""
+    """Return a function that computes the named kind of BLEU from a sum of rows from `sentence_counts`."""
     smoothing = _SMOOTHING[name]
     return lambda total: float(BLEU.compute_bleu(total[2:6], total[6:], total[0], total[1], smoothing).score)
 
 
 def _as_the_authors_did(outputs: list[str], references: list[str], language: str) -> tuple[list[str], list[str]]:
-    """Their script replaces Unicode punctuation in the output only, then tokenizes and splits compounds."""
+    """Prepare outputs and references as the scoring script of the paper's authors does.
+
+    It replaces Unicode punctuation in the outputs only. Then it tokenizes both, and splits hyphenated compounds.
+    """
     replace = MosesPunctNormalizer().replace_unicode_punct
 
     def prepare(line: str) -> str:
-        # Matches do not overlap, so "a-b-c" splits once. It does in their script too.
+        # Matches do not overlap, so "a-b-c" is split only once. The authors' script does the same.
         return re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", moses.tokenize(line, language))
 
     return [prepare(replace(line)) for line in outputs], [prepare(line) for line in references]

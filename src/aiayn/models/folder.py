@@ -1,4 +1,4 @@
-"""The model folder: weights, vocabulary and config.json, complete by itself."""
+"""Saves and loads a model folder: the weights, the vocabulary and config.json, which is all that a model needs."""
 
 import json
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ from aiayn.models import architectures, length_limit
 from aiayn.models.interface import Model
 from aiayn.models.tensor_files import Tensors, load_tensors, save_tensors
 
-# A release that knows only Moses tokens, or no parsers, must refuse the other models and not misread them.
+# The values of "format" in config.json. They differ so that a release which supports only Moses tokens, or no parsers,
+# refuses the other models instead of misreading them.
 _MOSES_FORMAT, _PARSER_FORMAT, _NAMED_TOKENIZER_FORMAT = 1, 2, 3
 
 
@@ -28,13 +29,13 @@ class StoredModel:
     vocabulary: Vocabulary
     source_language: str
     target_language: str
-    tokenizer: Tokenizer  # A parser has no use for it.
+    tokenizer: Tokenizer  # A parser ignores this field.
     max_extra_length: int
-    twins: dict[str, str]  # What to read in place of some characters that the model never saw in a source.
+    twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
 
 
 def _named(tokenizer: Tokenizer) -> dict[str, Any]:
-    """A model that names no tokenizer reads Moses tokens."""
+    """The tokenizer's entry in a model's metadata. Moses gets none, because a missing entry means Moses."""
     return {} if tokenizer == "moses" else {"tokenizer": tokenizer}
 
 
@@ -50,7 +51,8 @@ def save_model(
 ) -> None:
     named = _named(tokenizer)
     version = _NAMED_TOKENIZER_FORMAT if named else _MOSES_FORMAT
-    # Some damage to config.json leaves it fitting the weights' shapes. These go under their checksum.
+    # The settings, languages and tokenizer are also stored in the checksummed weights file. Loading can then detect
+    # damage to config.json even if the weights' shapes still fit.
     save_tensors(
         folder / "model.safetensors", weights, {"model": settings.changed(), "languages": list(languages), **named}
     )
@@ -94,7 +96,8 @@ def load_model(folder: Path) -> StoredModel:
         settings, languages = ModelSettings(**config["model"]), [config["source_language"], config["target_language"]]
         tokenizer: Tokenizer = config["tokenizer"] if version == _NAMED_TOKENIZER_FORMAT else "moses"
         description = {"model": settings.changed(), "languages": languages, **_named(tokenizer)}
-        if tokenizer not in get_args(Tokenizer) or (described and described != description):  # Weights need not say.
+        # `described` is empty if the weights file has no metadata, which is allowed.
+        if tokenizer not in get_args(Tokenizer) or (described and described != description):
             raise ValueError
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
             model = architectures.build(settings, len(vocabulary), trees.outputs if trees else None)

@@ -1,6 +1,7 @@
-"""A model folder's search.json: the limit on an output's length that its run decodes with, if not the default.
+"""Saves and loads a model folder's search.json, which holds the run's `max_extra_length` if it is not the default.
 
-The limit can change while the model stays the same, so decoding records it, and it is no part of config.json.
+This limit on an output's length can change while the model stays the same. So the decode stage records it, and it is
+not part of config.json.
 """
 
 from pathlib import Path

@@ -46,7 +46,7 @@ def _check(suite: Suite) -> None:
 
 
 def _keep_results(graph: Graph, pending: list[AnyStage]) -> None:
-    """Keep the models and agreed trees that the pending stages would overwrite, or whose data they would."""
+    """Copy to kept/ the models and agreed trees that the pending stages would overwrite, or whose data they rebuild."""
     for training in graph.trainings.values():
         models = [stage for stage in pending if stage.inputs.get("training") is training]
         if models or any(stage in pending for stage in (training, *training.inputs.values())):
@@ -144,7 +144,8 @@ class Command(ExitStack):
         for training in plan.forecasts:
             shutil.rmtree(training.folder.parent, ignore_errors=True)
             shutil.rmtree(training.settings.kept, ignore_errors=True)
-        # A rehearsal shares the real runs' data. Their models must be recognized before it makes that data again.
+        # A rehearsal shares the real runs' data. Their models are copied to kept/ before it rebuilds that data, because
+        # a model's identity is computed from the data on disk.
         real = Graph(self.graph.suite.model_copy(update={"rehearse": False}))
         folders = {stage.folder for stage in plan.pending}
         _keep_results(real, [stage for stage in real.stages.values() if stage.folder in folders])

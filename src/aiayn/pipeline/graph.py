@@ -95,7 +95,8 @@ class Graph:
             raw = {file: self._add_download(file) for file in files}
         clean = self._add(corpus.CLEAN, name, corpus.CleanSettings(languages=languages, **reading), raw)
 
-        # A parser reads Moses tokens. They get a folder of their own if the corpus's translators read others.
+        # A parser's raw text is always Moses-tokenized. If the corpus's translation runs use another tokenizer, the
+        # Moses tokens get a folder of their own.
         if name in self.suite.data and tokenizer != self.suite.tokenizer(name):
             name = f"{name}/{tokenizer}"
         # The stage named after the corpus tokenizes dev and test. It also tokenizes the training text, unless that is
@@ -126,7 +127,8 @@ class Graph:
     def _add_corpus(self, name: str) -> Inputs:
         tokenizer = self.suite.tokenizer(name)
         tokens = self._add_tokens(name, tokenizer)
-        data = self.suite.data[name].model_copy(update={"tokenizer": None})  # Where it was set must not count.
+        # The tokenizer is passed separately, so that the recipe is the same whether `data` or the corpus set it.
+        data = self.suite.data[name].model_copy(update={"tokenizer": None})
         settings = EncodingSettings(data=data, languages=self.suite.languages(name), tokenizer=tokenizer)
         return self._add_ids(name, tokens, settings, encoding.LEARN_BPE, encoding.ENCODE)
 

@@ -61,7 +61,7 @@ class Identity(BaseModel):
 
 
 class Trained(BaseModel):
-    """Goes into the stamps of a training and its model, so that a model from `dvc pull` can be recognized."""
+    """A training's identity and settings, stored in stamps so that a model from `dvc pull` can be recognized."""
 
     identity: Identity
     settings: dict[str, Any]
@@ -235,7 +235,7 @@ def add(
 
 
 def link_into(root: Path, model: KeptModel) -> KeptModel:
-    """Give another run the same model."""
+    """Link a kept model's files into `root`, the kept folder of another run, so that this run has the model too."""
     partial = partial_folder(root)
     for path in model.folder.iterdir():
         if path.name in (*model.record.files, LOG):

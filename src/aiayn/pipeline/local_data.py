@@ -89,7 +89,8 @@ def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> 
     """Find each split's files. A pattern matches the end of a path, so the files may be at any depth."""
     splits = {"train": bank.train or ["*"]} | ({} if bank.adds_to else {"dev": bank.dev, "test": bank.test})
     files = {}
-    seen: dict[tuple[str, str], str] = {}  # By name and content. The WSJ repeats some articles under other names.
+    # Files are compared by both name and content, because the WSJ repeats some articles under other names.
+    seen: dict[tuple[str, str], str] = {}
     for split, patterns in splits.items():
         matching = [path for path, lower in paths.items() if any(lower.match(p.lower()) for p in patterns)]
         if not matching:
@@ -103,9 +104,11 @@ def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> 
                 raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[key]}.")
             seen[key] = f"{path} ({split})"
     found = _local_files(files)
-    if bank.adds_to or bank.trees:  # A split with published counts is kept whole.
+    # Added trees are always filtered later, and splits with published counts are never filtered.
+    if bank.adds_to or bank.trees:
         return found
-    # This is decided here and not in the job, so that it is in the recipe of just the treebanks that it changes.
+    # `drop_held_out` is decided here and not in the job, so that it enters the recipe only of the treebanks that have
+    # such repeats.
     repeats = remembered(["repeats held-out trees", name], found.sha256, lambda: _repeats_held_out(files))
     return found.model_copy(update={"drop_held_out": repeats})
 
@@ -116,4 +119,4 @@ def _repeats_held_out(files: dict[str, list[Path]]) -> bool:
     try:
         return treebank.repeats_held_out(files)
     except InputError:
-        return False  # The job that reads the trees reports the fault. Other runs need not wait for its repair.
+        return False  # The job that reads the trees will report the error, and other runs can go ahead.

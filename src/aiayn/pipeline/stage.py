@@ -48,7 +48,7 @@ class Job(Generic[S]):
 
 @dataclass(frozen=True)
 class Notes:
-    """What a job has to add to its stamp."""
+    """Extra information that a job returns, to be recorded in its stamp."""
 
     code: str | None = None  # If it reused an earlier result: the version of the code that made it.
     trained: dict[str, Any] | None = None  # For a training or a model: its identity and training settings.
@@ -65,7 +65,8 @@ class Kind(Generic[S]):
     outputs: tuple[str, ...]  # The files that the rule declares. With none, it declares the whole folder.
     code: tuple[str, ...]  # The source files that decide the result.
     version: int = 1  # Part of the recipe. Raising it makes this kind's stages, and all that follow them, stale.
-    # Inputs that are upstream of its other inputs. The recipe covers them through those, and does not name them.
+    # The names of inputs that are also upstream of the stage's other inputs. The recipe leaves them out, because the
+    # recipes of those other inputs already cover them.
     implied_inputs: tuple[str, ...] = ()
     variant: str = ""  # Tells apart two kinds that share a rule.
     uses_model: bool = False  # It runs a model, on a GPU if there is one.
@@ -84,7 +85,7 @@ class Kind(Generic[S]):
         return self.folder.startswith("runs/")
 
     def redone_by_new_code(self, folder: Path, settings: S) -> bool:
-        """Whether an edit to its code makes it stale. If not, its results are flagged."""
+        """Whether an edit to its code makes the stage stale. If not, its results are marked as made by other code."""
         return not self.costly and (not self.can_be_redone or self.can_be_redone(folder, settings))
 
     def code_version(self, settings: S) -> str:

@@ -86,7 +86,7 @@ def _why_stale(
 
 
 def _changed_behind(missing: AnyStage, stamp: Stamp, found: dict[AnyStage, Stamp | None]) -> bool:
-    """Whether the stages that a missing input is made from have changed since `stamp` was written."""
+    """Whether the stages upstream of a missing input have changed since `stamp` was written."""
     for stage in missing.inputs.values():
         theirs = found[stage]
         if not theirs:

@@ -80,7 +80,7 @@ def write(job: Job[Any], kind: Kind[Any], recipe: str, inputs: dict[str, Stamp],
 
 
 def read(folder: Path) -> Stamp | None:
-    """None if the folder has no stamp, or one that cannot be read."""
+    """Read a folder's stamp. Returns None if there is none, or if it cannot be read."""
     try:
         values = read_json(folder / STAMP)
         version = values["format"]

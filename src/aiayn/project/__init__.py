@@ -1,1 +1,1 @@
-"""`aiayn init`: from a user's files to a corpus and a config."""
+"""Implements `aiayn init`, which turns a user's files into a corpus and a config."""

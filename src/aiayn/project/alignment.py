@@ -1,7 +1,7 @@
-"""Whether the two sides of a corpus are in step.
+"""Detects whether the two sides of a corpus are misaligned, from the lengths of their sentences.
 
-A long sentence has a long translation (Gale and Church, 1993). Where one side has lost or gained a line, each
-sentence's length follows that of a neighbour's translation, and no longer that of its own.
+A long sentence has a long translation (Gale and Church, 1993). If one side has lost or gained a line, each source's
+length correlates with that of a nearby target line instead of the one beside it.
 """
 
 from array import array
@@ -12,28 +12,29 @@ from numpy.typing import NDArray
 
 from aiayn.data.parallel import Pair
 
-_WINDOW = 100  # Pairs that are judged together.
+_WINDOW = 100  # Each correlation is computed over a window of this many consecutive pairs.
 _FEWEST = 20
-_FARTHEST = 10  # The largest shift that is looked for.
-_STANDARD_ERRORS = 5  # A correlation so far from zero does not come by chance, even among a million windows.
-_MARGIN = 0.3  # By so much must a neighbour's length fit better than a sentence's own.
+_FARTHEST = 10  # The largest shift that is looked for, in lines.
+# A correlation must be this many standard errors above zero, which is unlikely by chance even among a million windows.
+_STANDARD_ERRORS = 5
+_MARGIN = 0.3  # A shifted correlation must exceed the unshifted one by this much.
 
 
 @dataclass(frozen=True)
 class Shift:
-    start: int  # The number of the pair near which it begins.
+    start: int  # The number of the pair near which the shift begins.
     by: int  # How many lines later a sentence's translation comes. It may be negative.
-    share: float  # Of the corpus that is shifted.
+    share: float  # The fraction of the corpus that is shifted.
 
 
 def _clipped(lengths: "array[float]") -> NDArray[np.float32]:
-    """So that one very long or very short line does not decide a window."""
+    """Clip lengths to their 2nd and 98th percentiles, so that one outlier cannot dominate a window's correlation."""
     values = np.asarray(lengths)
     return values.clip(*np.percentile(values, (2, 98)).astype(np.float32))
 
 
 def _correlations(sources: NDArray[np.float32], targets: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Of each row of one with that row of the other. Lengths that do not vary give zero."""
+    """The Pearson correlation of each row of `sources` with the same row of `targets`. A constant row gives zero."""
     sources = sources - sources.mean(axis=1, keepdims=True)
     targets = targets - targets.mean(axis=1, keepdims=True)
     spread = np.sqrt((sources**2).sum(axis=1) * (targets**2).sum(axis=1))
@@ -41,14 +42,15 @@ def _correlations(sources: NDArray[np.float32], targets: NDArray[np.float32]) ->
 
 
 class Lengths:
-    """The length of every sentence of a corpus, in twelve bytes for each pair."""
+    """Collects the length of every sentence of a corpus, using twelve bytes of memory for each pair."""
 
     def __init__(self) -> None:
         self._numbers, self._sources, self._targets = array("I"), array("f"), array("f")
 
     def add(self, number: int, pair: Pair) -> None:
         self._numbers.append(number)
-        self._sources.append(len(pair[0]) ** 0.5)  # Under the root, long and short sentences vary alike.
+        # The square root makes the variance similar for long and short sentences.
+        self._sources.append(len(pair[0]) ** 0.5)
         self._targets.append(len(pair[1]) ** 0.5)
 
     def shift(self) -> Shift | None:
@@ -62,7 +64,7 @@ class Lengths:
         shifts = range(-_FARTHEST, _FARTHEST + 1)
         fits = np.stack([_correlations(rows, targets.take(windows + by, mode="wrap")) for by in shifts])
         best, own = fits.max(axis=0), fits[_FARTHEST]
-        beyond_chance = np.tanh(_STANDARD_ERRORS / np.sqrt(size - 3))  # By Fisher's transformation.
+        beyond_chance = np.tanh(_STANDARD_ERRORS / np.sqrt(size - 3))  # This uses Fisher's z-transformation.
         shifted = np.flatnonzero((best > beyond_chance) & (best > own + _MARGIN))
         if not shifted.size:
             return None
@@ -70,7 +72,7 @@ class Lengths:
         return Shift(self._numbers[starts[first]], shifts[fits[:, first].argmax()], shifted.size / len(starts))
 
     def are_unrelated(self) -> bool:
-        """As when one side is sorted, or is of another corpus."""
+        """Whether source and target lengths barely correlate, as when one side is sorted or is from another corpus."""
         if len(self._numbers) < 2 * _WINDOW:
             return False
         sources, targets = _clipped(self._sources), _clipped(self._targets)

@@ -1,4 +1,4 @@
-"""Faults of a corpus that would show only after training, as a poor or a flattering score."""
+"""Checks a corpus for faults that would otherwise show only after training, as a poor or an inflated score."""
 
 from aiayn import progress
 from aiayn.config.settings import Tokenizer
@@ -11,7 +11,8 @@ from aiayn.errors import InputError
 from aiayn.project.alignment import Lengths
 from aiayn.project.tokenized import first_escape, is_tokenized
 
-# Published corpora have short stretches out of step, and their dev and test sets share a few stock phrases.
+# Up to these fractions, a fault is reported but not refused. Even published corpora have short misaligned stretches,
+# and their dev and test sets share a few stock phrases.
 _TOLERATED_SHIFT = 0.05
 _TOLERATED_OVERLAP = 0.1
 
@@ -37,7 +38,10 @@ def check_alignment(text: SentencePairs, lengths: Lengths, force: bool) -> None:
 
 
 def check_overlap(dev: list[Pair], test: list[Pair], force: bool) -> None:
-    """Settings are chosen on dev, so a test set that repeats it flatters them."""
+    """Report sentences that the dev and test sets share, and refuse a large overlap unless `force` is true.
+
+    Settings are tuned on the dev set, so a test set that repeats it gives inflated scores.
+    """
     fewer, more = sorted(([pair for pair in pairs if all(pair)] for pairs in (test, dev)), key=len)
     larger = HeldOut(more)
     if shared := sum(pair in larger for pair in fewer):
@@ -54,7 +58,11 @@ def check_moses_knows(languages: Languages) -> None:
 
 
 def choose_tokenizer(sample: list[Pair], asked: Tokenizer | None, force: bool) -> Tokenizer:
-    """The one asked for, or else the one that fits the text. Scores are of the target side, so that decides."""
+    """Return the tokenizer that the user `asked` for, or else the one that fits the text.
+
+    The default is "none" if the target side is already tokenized, since that side is the one that is scored. Otherwise
+    it is "lossless".
+    """
     sources, targets = [source for source, _ in sample], [target for _, target in sample]
     tokenized = [side for side, lines in (("source", sources), ("target", targets)) if is_tokenized(lines)]
     if not tokenized or asked == "none":

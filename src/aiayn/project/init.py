@@ -1,4 +1,4 @@
-"""`aiayn init`: a folder with the user's text in three splits, a config, a Snakefile and a dvc.yaml."""
+"""Creates a project's folder, with the user's text in three splits, a config, a Snakefile and a dvc.yaml."""
 
 import shlex
 import tempfile
@@ -18,7 +18,8 @@ from aiayn.project.user_files import UserFiles
 _TEMPLATES = PACKAGED / "workflow/project"
 _RENDERED = ("config.yaml", "Snakefile")
 _COPIED = {
-    "dvc.yaml": _TEMPLATES / "stages.yaml",  # Under its own name, DVC would take it for a pipeline of the checkout.
+    # The template is not named dvc.yaml, or DVC would treat it as one of this repository's pipelines.
+    "dvc.yaml": _TEMPLATES / "stages.yaml",
     "profiles/default/config.yaml": PACKAGED / "profiles/default/config.yaml",
     "profiles/slurm/config.yaml": PACKAGED / "profiles/slurm/config.yaml",
 }
@@ -32,7 +33,8 @@ def _preset(name: str | None, pairs: int, characters: int) -> tuple[str, dict[st
     presets = yaml.safe_load((_TEMPLATES / "presets.yaml").read_bytes())
     name = name or [name for name, preset in presets.items() if preset["pairs"] <= pairs][-1]
     data = presets[name]["data"]
-    # Every character and every byte is a piece. A script of thousands would leave no room for merges.
+    # Every character and every byte takes one piece. Enlarge the vocabulary if need be, so that a script with thousands
+    # of characters still leaves room for merges.
     data["vocab_size"] = max(data["vocab_size"], round(characters + 1300, -2))
     return name, presets[name]
 
@@ -58,7 +60,10 @@ def _add_ignore_patterns(folder: Path) -> None:
 def create_project(
     folder: Path, files: UserFiles, preset: str | None, tokenizer: Tokenizer | None, force: bool
 ) -> None:
-    """Nothing of the user's is overwritten, even with `force`: that only turns the checks' refusals into warnings."""
+    """Check the user's text, and write a new project into `folder`.
+
+    No existing file is overwritten, even with `force`, which only turns the checks' refusals into warnings.
+    """
     if folder.is_file():
         raise InputError(
             f"{folder} is a file. Name the project's folder first, as in: aiayn init my-project {folder} ..."
@@ -77,7 +82,8 @@ def create_project(
         checks.check_overlap(given["dev"], given["test"], force)
 
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".init-") as name:  # A failure leaves no half of a project.
+    # The project is built in a temporary folder, so that a failure leaves no partial project.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".init-") as name:
         scratch = Path(name)
         (scratch / "data").mkdir()
         corpus = splits.read_corpus(texts["train"], scratch / "pairs.tsv", force)

@@ -1,4 +1,4 @@
-"""From the user's text to the training, dev and test files of a project."""
+"""Splits the user's text into the training, dev and test files of a project."""
 
 import random
 import sys
@@ -20,8 +20,8 @@ from aiayn.project import checks
 from aiayn.project.alignment import Lengths
 
 _T = TypeVar("_T")
-_FEWEST = 20  # Pairs, for holding any out.
-_SAMPLE = 2000  # Pairs, for telling whether the text is tokenized.
+_FEWEST = 20  # A corpus needs at least this many pairs for a dev or test set to be held out.
+_SAMPLE = 2000  # This many pairs are sampled to detect whether the text is already tokenized.
 _BLANK = "with a blank side"
 _REPEATS = "sharing a sentence with dev or test"
 
@@ -34,7 +34,10 @@ def _with_a_bar(items: Iterable[_T], description: str, total: int | None) -> Ite
 
 @dataclass
 class Corpus:
-    """The training text's complete pairs, in a scratch file. So a slow format is parsed once, and none is held."""
+    """The training pairs that have text on both sides, stored in a temporary file.
+
+    With that file, a slow format is parsed only once, and the corpus need not be held in memory.
+    """
 
     name: str
     path: Path
@@ -73,7 +76,7 @@ def read_corpus(text: SentencePairs, path: Path, force: bool) -> Corpus:
 
 
 def read_given(text: SentencePairs, force: bool) -> list[Pair]:
-    """A dev or test set, which loses no sentence."""
+    """Read and check a dev or test set that the user gave. Only pairs that are blank on both sides are dropped."""
     pairs, lengths = [], Lengths()
     for number, pair in text.read():
         for where, sentence in zip(text.where, pair, strict=True):
@@ -88,7 +91,11 @@ def read_given(text: SentencePairs, force: bool) -> list[Pair]:
 
 
 def _hold_out(corpus: Corpus, splits: list[str], taken: held_out.HeldOut, one_language: bool) -> dict[str, list[Pair]]:
-    """A fortieth of the corpus for each, within limits."""
+    """Choose pairs from the corpus for each of `splits`, and add them to `taken`.
+
+    Each split gets a fortieth of the corpus, but at most 2,000 pairs, and at least 100 or a tenth of the corpus,
+    whichever is less.
+    """
     if not splits:
         return {}
     chosen = []
@@ -117,12 +124,12 @@ def _write(folder: Path, split: str, languages: Languages, pairs: Iterable[Pair]
 @dataclass(frozen=True)
 class Splits:
     sizes: dict[str, int]
-    left_out: str  # How many training pairs, and why.
-    characters: int  # Distinct ones, in the training pairs.
+    left_out: str  # A description of how many training pairs were left out, and why.
+    characters: int  # The number of distinct characters in the training pairs.
 
 
 def write_splits(corpus: Corpus, given: dict[str, list[Pair]], languages: Languages, folder: Path) -> Splits:
-    """The sets that are not `given` are held out of the corpus."""
+    """Write the training, dev and test files. A dev or test set that is not `given` is held out of the corpus."""
     taken = held_out.HeldOut(pair for pairs in given.values() for pair in pairs)
     missing = [split for split in ("dev", "test") if split not in given]
     held = _hold_out(corpus, missing, taken, one_language=languages[0].lower() == languages[1].lower())

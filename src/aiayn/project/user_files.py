@@ -1,4 +1,4 @@
-"""The files that a user gives to `aiayn init`: their languages, and the usual mix-ups."""
+"""Opens the files given to `aiayn init`, works out their languages, and catches common mix-ups."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +16,7 @@ from aiayn.errors import InputError
 
 @dataclass(frozen=True)
 class UserFiles:
-    paths: dict[str, list[Path]]  # One or two for "train", and perhaps for "dev" and "test".
+    paths: dict[str, list[Path]]  # Maps "train", and optionally "dev" and "test", to one or two files each.
     source_language: str | None
     target_language: str | None
     source_column: str | None
@@ -56,7 +56,10 @@ class UserFiles:
 
 
 def _has_tabs_throughout(path: Path) -> bool:
-    """Of a file that is read as plain text. A file that is named as a table has had its columns chosen."""
+    """Whether a plain text file has a tab in each of its first lines, which suggests that it is a table.
+
+    This is false for an archive, and for a file with a table's suffix, whose columns have already been chosen.
+    """
     if archives.is_archive(path) or is_named_as_a_table(path.name):
         return False
     with open_bytes(path) as stream:

@@ -22,13 +22,13 @@ def text(outcomes: Outcomes) -> str:
 
 
 def _translators(outcomes: Outcomes) -> dict[str, dict[str, Any]]:
-    """The scores of those that are finished."""
+    """The scores of the finished translation runs, by run."""
     runs = outcomes.graph.runs
     return {run: outcome.scores for run, outcome in outcomes.finished.items() if runs[run].task == "translate"}
 
 
 def _signatures(outcomes: Outcomes) -> list[str]:
-    """One line for each way in which runs were scored. It names its runs if there are several ways."""
+    """The sacreBLEU signatures, one on each line. If there are several, each line names the runs that it applies to."""
     runs_by_line: dict[str, list[str]] = {}
     for run, scores in _translators(outcomes).items():
         details = scores["test"]["details"]

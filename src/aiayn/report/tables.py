@@ -16,7 +16,7 @@ _AS_IN_THE_PAPER = "paper_bleu_quotes"
 
 
 def _interval(key: str, estimate: Estimate | None) -> Row:
-    """`_ci` is half the interval's width, which is what sacreBLEU prints."""
+    """The columns for a confidence interval: `_low`, `_high`, and `_ci`, the half-width that sacreBLEU prints."""
     if not estimate:
         return {}
     low, high = estimate.interval
@@ -28,8 +28,8 @@ def difference(system: Estimate | None, baseline: Estimate | None) -> Row:
         return {}
     change, p = bootstrap.compare(system, baseline)
     low, high = change.interval
-    # sacreBLEU's p falls below 0.05 slightly before the interval excludes zero. A row is better or worse only if both
-    # are true.
+    # sacreBLEU's p-value falls below 0.05 slightly before the interval excludes zero. A row counts as better or worse
+    # only if p is below 0.05 and the interval excludes zero.
     finding = "within noise" if p >= 0.05 or low <= 0 <= high else "better" if change.value > 0 else "worse"
     return {"change": round(change.value, 4), **_interval("change", change), "p_value": round(p, 4), "finding": finding}
 

@@ -1,4 +1,4 @@
-"""What the plan says when a run that was made with Moses tokens gets the default tokenizer, which is another."""
+"""Adds a note to the plan when a run made with Moses tokens would be retrained with the default tokenizer."""
 
 from aiayn.pipeline import stamps
 from aiayn.pipeline.plan import Plan
@@ -11,7 +11,8 @@ def notes(plan: Plan) -> list[str]:
         if training not in plan.pending or run.task != "translate" or not training.folder.parent.exists():
             continue
         is_chosen = suite.data[run.corpus].tokenizer or "tokenizer" in suite.corpora[run.corpus].model_fields_set
-        # A training that was stopped has no model yet, and its tokens tell. A stamp names any tokenizer but Moses.
+        # An unfinished training has no model yet, so the tokenize stage's stamp is used instead. A stamp with no
+        # tokenizer setting means Moses.
         stamp = stamps.read(graph.model_of(training).folder) or stamps.read(graph.stages["tokenize", run.corpus].folder)
         if not is_chosen and stamp and "tokenizer" not in stamp.settings:
             runs.append(name)

@@ -14,8 +14,8 @@ from aiayn.errors import InputError
 from aiayn.files import TENSORS_FORMAT, check_format, digest_of, write_atomically
 
 STATE = "state.safetensors"
-# Two marker files. The first is in the folder of an unfinished training that the user has forced, and holds the version
-# of the code. When that training finishes, the folders that it replaces get the second, and are never resumed.
+# Two marker files. FORCED marks the folder of an unfinished training that the user has forced, and holds the version of
+# the code. When that training finishes, the folders that it replaces get RETIRED, and are never resumed.
 FORCED, RETIRED = "forced", "retired"
 DIVERGED = "Training diverged"
 _LASTING = 1000  # The updates after which a high loss counts as divergence. A temporary spike recovers sooner.

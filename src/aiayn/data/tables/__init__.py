@@ -1,1 +1,1 @@
-"""Users' files that have columns: a reader for each format, and the choice of the columns with the text."""
+"""Reads users' tables: there is a reader for each format, and code that chooses the columns with the text."""

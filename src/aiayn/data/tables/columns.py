@@ -1,4 +1,4 @@
-"""Which columns of a table hold the text, and which row heads them. Where that is unclear, the user is asked."""
+"""Finds a table's heading row and its columns of text. If they are unclear, an error asks the user to choose."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,12 +10,12 @@ from aiayn.data.tables import contents, headings
 from aiayn.data.tables.table import Row, Table
 from aiayn.errors import InputError
 
-_TITLE_ROWS = 10  # So many may stand above a heading.
+_TITLE_ROWS = 10  # At most this many title rows may come before the heading row.
 
 
 @dataclass(frozen=True)
 class Side:
-    """A column that is wanted."""
+    """Describes a column to look for: its role, its language, and the command-line flag that selects it."""
 
     role: str  # source, target, output or reference.
     language: str | None
@@ -28,10 +28,14 @@ class Choice:
     table: Table
     columns: list[int]
     heading: Row | None = None
-    by_position: bool = field(default=False, kw_only=True)  # Neither a heading nor a flag says which is which.
+    # True if a column was chosen by its position, because no heading or flag named it.
+    by_position: bool = field(default=False, kw_only=True)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The normalized cells of these columns. Blank rows are skipped, unless they stand for blank sentences."""
+        """Yield each row's number and the normalized cells of the chosen columns.
+
+        Blank rows are skipped, except in JSON, TMX and one-column tables, where they stand for blank sentences.
+        """
         start = self.heading[0] if self.heading else 0
         keeps_blank_rows = self.table.keys is not None or all(len(cells) == 1 for _, cells in self.table.sample)
         for number, cells in self.table.rows():
@@ -56,7 +60,7 @@ def _unclear(table: Table, heading: Row | None, sides: list[Side], problem: str)
 
 
 def _flagged(side: Side, names: list[str]) -> list[int]:
-    """The columns that the user's flag could mean, if these names head them."""
+    """The indices of the columns that match the user's flag for this side, given the column headings `names`."""
     if side.column is None:
         return []
     if side.column.isdecimal():
@@ -67,7 +71,7 @@ def _flagged(side: Side, names: list[str]) -> list[int]:
 
 
 def _named(side: Side, names: list[str], body: list[list[str]]) -> list[int]:
-    """The columns that these names, as a heading, give for a side."""
+    """The indices of the columns that could hold this side, if `names` is taken as the heading row."""
     if side.column is not None and not side.column.isdecimal():
         return _flagged(side, names)
     for test in headings.tests_for(side.language, side.role):
@@ -79,7 +83,7 @@ def _named(side: Side, names: list[str], body: list[list[str]]) -> list[int]:
 
 
 def _is_a_heading(names: list[str], body: list[list[str]], sides: list[Side]) -> bool:
-    """Of a table's first full row, which does not name every side."""
+    """Whether `names` looks like a heading row. It is the table's first full row, and does not name every side."""
     filled = [name for name in names if name]
     if any(_named(side, names, body) for side in sides) or any(map(headings.says_text, filled)):
         return True
@@ -97,20 +101,25 @@ def _find_heading(table: Table, sides: list[Side]) -> Row | None:
         return 0, table.keys
     top = table.sample[:-1][: _TITLE_ROWS + 1] or table.sample
     filled = list(filter(None, top[0][1]))
-    if filled == [str(number) for number in range(len(filled))]:  # As pandas heads columns that have no names.
+    # pandas writes 0, 1, 2, ... as the headings of unnamed columns.
+    if filled == [str(number) for number in range(len(filled))]:
         return top[0]
-    # A word list may have "German" on any row, so a heading below the first must name both sides, or be under titles.
+    # A word list can have a word such as "German" on any row. So a row below the first counts as the heading only if it
+    # names both sides or, when one side is wanted, has only title rows above it.
     for place, row in enumerate(top):
         named = {tuple(_named(side, row[1], _body(table, row))) for side in sides}
         under_titles = all(sum(map(bool, cells)) < sum(map(bool, row[1])) for _, cells in top[:place])
         if () not in named and len(named) == len(sides) and (len(sides) > 1 or under_titles):
             return row
-    first = next((row for row in top if sum(map(bool, row[1])) > 1), top[0])  # Rows of one cell above it are titles.
+    first = next((row for row in top if sum(map(bool, row[1])) > 1), top[0])  # Earlier rows with one cell are titles.
     return first if _is_a_heading(first[1], _body(table, first), sides) else None
 
 
 def _could_be_a_heading(table: Table, columns: list[int]) -> bool:
-    """Whether the first row has bare words above sentences. Tab-separated corpora have no heading as a rule."""
+    """Whether the first row could be a heading, because it has single words and the later rows have sentences.
+
+    This is never true of a tab-separated file, since such corpora rarely have a heading.
+    """
     first, *rest = ([cells[column] for column in columns] for _, cells in table.sample)
     if table.delimiter == "\t" or not rest:
         return False
@@ -119,7 +128,7 @@ def _could_be_a_heading(table: Table, columns: list[int]) -> bool:
 
 
 def _by_name(table: Table, heading: Row | None, sides: list[Side]) -> dict[Side, int]:
-    """The column of each side that a flag or the heading names."""
+    """Map each side to its column, for the sides that a flag or the heading row identifies."""
     names = heading[1] if heading else [""] * len(table.sample[0][1])
     chosen = {}
     for side in sides:
@@ -136,7 +145,10 @@ def _by_name(table: Table, heading: Row | None, sides: list[Side]) -> dict[Side,
 
 
 def _by_position(table: Table, heading: Row | None, sides: list[Side], chosen: dict[Side, int]) -> dict[Side, int]:
-    """The columns of the other sides, if just as many columns of text are left."""
+    """Assign the remaining text columns, from left to right, to the sides that are not yet `chosen`.
+
+    An error is raised if their numbers differ, or if the assignment is in doubt.
+    """
     names, body = heading[1] if heading else [""] * len(table.sample[0][1]), _body(table, heading)
     left = [side for side in sides if side not in chosen]
     free = [column for column in range(len(names)) if column not in chosen.values()]
@@ -164,7 +176,7 @@ def _by_position(table: Table, heading: Row | None, sides: list[Side], chosen: d
 
 
 def choose_columns(table: Table, sides: list[Side]) -> Choice:
-    """By the user's flags, then by the heading, and then by position."""
+    """Choose a column for each side: by the user's flags first, then by the headings, and then by position."""
     if not table.sample:
         return Choice(table, list(range(len(sides))))
     width = len(table.sample[0][1])

@@ -1,4 +1,4 @@
-"""What a column holds, to judge by a table's first rows."""
+"""Guesses what a column holds from a sample of the table's first rows."""
 
 import re
 
@@ -7,8 +7,8 @@ from aiayn.data.language_names import language_named, same_language
 Body = list[list[str]]
 
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
-_LICENCE = "CC-BY"  # So begins each cell of the column that Tatoeba adds to Anki's decks.
-_MOST_LANGUAGES = 5  # In a column that says which language each row is in.
+_LICENCE = "CC-BY"  # Tatoeba's Anki decks have a licence column, whose cells all start with this.
+_MOST_LANGUAGES = 5  # A column of language labels may have at most this many distinct values.
 
 
 def _filled(body: Body, column: int) -> list[str]:
@@ -26,9 +26,10 @@ def holds_licences(body: Body, column: int) -> bool:
 
 
 def only_seems_headed(body: Body, column: int, first: str) -> bool:
-    """Whether the language code on top of it is no heading for text.
+    """Whether a column's top cell, `first`, looks like a language code but does not head text in that language.
 
-    Row numbers are headed id, no or nr, which are codes too. And a column may give a code in every row.
+    This happens when row numbers are headed id, no or nr, which are also language codes, and when the column repeats a
+    language code in many rows.
     """
     if first.lower() in ("id", "no", "nr") and holds_numbers(body, column):
         return True
@@ -41,7 +42,7 @@ def _holds_languages(body: Body, column: int) -> bool:
 
 
 def holds_text(body: Body, column: int) -> bool:
-    """Whether it is mostly words, and neither one value throughout nor language codes."""
+    """Whether a column holds text: it is mostly words, and is neither one repeated value nor language labels."""
     cells = _filled(body, column)
     if (len(cells) == len(body) > 1 and len(set(cells)) == 1) or _holds_languages(body, column):
         return False
@@ -50,7 +51,10 @@ def holds_text(body: Body, column: int) -> bool:
 
 
 def language_columns_agree(body: Body, languages: list[str]) -> bool:
-    """If two columns say which language each row's sentences are in: whether they say these, in this order."""
+    """Whether the table's columns of language labels give `languages`, in this order, in every row.
+
+    This is also true if the table does not have exactly one such column for each language.
+    """
     columns = [column for column in range(len(body[0]) if body else 0) if _holds_languages(body, column)]
     if len(columns) != len(languages):
         return True

@@ -1,4 +1,4 @@
-"""CSV and TSV. Python's csv module parses them; this decides the delimiter, and whose the quotation marks are."""
+"""Reads CSV and TSV. Python's csv module does the parsing; this module detects the delimiter and the quoting."""
 
 import csv
 import re
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
-_BACKSLASHED_QUOTE = re.compile(r'\\"(?![\t,;]|$)')  # R writes a quotation mark inside a cell so.
+_BACKSLASHED_QUOTE = re.compile(r'\\"(?![\t,;]|$)')  # R escapes a quotation mark inside a cell with a backslash.
 
 
 def _lines(file: SavedFile, quoting: str) -> Iterator[str]:
@@ -47,7 +47,10 @@ def _shape(file: SavedFile, delimiter: str, quoting: str) -> tuple[int, float]:
 
 
 def _find_delimiter(file: SavedFile, one_column: bool) -> str:
-    """Sentences are full of commas, so a delimiter must give nearly every row the same number of cells."""
+    """Detect whether tabs, commas or semicolons separate the columns.
+
+    Sentences are full of commas, so a comma or semicolon must give nearly every row the same number of cells.
+    """
     if _shape(file, "\t", "none")[0] > 1:
         return "\t"
     shapes = {delimiter: _shape(file, delimiter, "double") for delimiter in ",;"}
@@ -62,14 +65,14 @@ def _find_delimiter(file: SavedFile, one_column: bool) -> str:
         if shape == (1, 1.0):
             return delimiter
     if one_column and any(width > 1 and share >= 0.8 for width, share in shapes.values()):
-        return _find_delimiter(file, one_column=False)  # Reading it will name the row that does not fit.
+        return _find_delimiter(file, one_column=False)  # Reading the file will then report the row that does not fit.
     return "\t"
 
 
 def _wraps_cells(file: SavedFile, delimiter: str, quoting: str) -> bool:
-    """Whether the outer quotation marks of cells are a spreadsheet's, and not a part of their sentences.
+    """Whether the quotation marks around cells are CSV quoting, rather than part of the sentences.
 
-    A spreadsheet wraps each cell that has a quotation mark, a delimiter or a line break. It may also wrap every cell,
+    A spreadsheet quotes each cell that has a quotation mark, a delimiter or a line break. It may also quote every cell,
     or those with a comma.
     """
     taken: list[str] = []  # The lines of the row that was parsed last.
@@ -79,7 +82,9 @@ def _wraps_cells(file: SavedFile, delimiter: str, quoting: str) -> bool:
             taken.append(line)
             yield line
 
-    needed, wrapped, bare = False, set[bool](), set[bool]()  # Of each kind of cell: whether one has a comma.
+    # `needed` says whether any cell had to be quoted. `wrapped` (for quoted cells) and `bare` (for the others) get True
+    # for a cell with a comma, and False for a cell without one.
+    needed, wrapped, bare = False, set[bool](), set[bool]()
     with suppress(csv.Error):
         for cells in _parse(lines(), delimiter, quoting):
             written = "".join(taken)
@@ -97,7 +102,11 @@ def _wraps_cells(file: SavedFile, delimiter: str, quoting: str) -> bool:
 
 
 def _find_quoting(file: SavedFile, delimiter: str, one_column: bool) -> str:
-    """CSV is always quoted. Most tab-separated corpora are not, and their sentences may begin with a quotation mark."""
+    """Detect the quoting style: "double", "backslash" or "none".
+
+    CSV with several columns always uses quoting. Most tab-separated corpora do not, and their sentences may begin with
+    a quotation mark.
+    """
     if (
         '\\"' in file.head
         and not _wraps_cells(file, delimiter, "double")
@@ -117,7 +126,11 @@ def _find_quoting(file: SavedFile, delimiter: str, one_column: bool) -> str:
 
 
 def _rows(file: SavedFile, delimiter: str, quoting: str, width: int) -> Iterator[Row]:
-    """Rows above the first full one are titles. Later, a row of another width means that a sentence was cut."""
+    """Yield each row with the line on which it starts, and raise an error if a sentence seems to have been cut.
+
+    The signs of that are text beyond `width` columns, or a one-cell row after the first full row. One-cell rows before
+    it are titles.
+    """
     reader, start, begun = _parse(_lines(file, quoting), delimiter, quoting), 1, False
     name = _NAMES.get(delimiter, repr(delimiter))
     try:

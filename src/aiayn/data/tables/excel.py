@@ -21,16 +21,17 @@ from aiayn.errors import InputError
 def _workbook(text: Text) -> Iterator[Any]:
     with open_bytes(text) as stream:
         try:
-            with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+            with warnings.catch_warnings(action="ignore"):  # openpyxl's warnings are about styles and charts.
                 workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             with closing(workbook):
                 yield workbook
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, OSError, SyntaxError):  # The last is bad XML.
+        # Invalid XML raises SyntaxError.
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, OSError, SyntaxError):
             raise InputError(f"{text}: not a whole .xlsx workbook, or it has a password. Save it again.") from None
 
 
 def _text(value: object) -> str:
-    """Excel stores a cell such as 10:30 or TRUE as a value, and not as it was typed."""
+    """Convert a cell's value to text. Excel stores a cell such as 10:30 or TRUE as a time or a boolean."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -51,7 +52,7 @@ def _rows(text: Text, title: str) -> Iterator[Row]:
 
 
 def open_sheets(text: Text, wanted: str | None) -> list[Table]:
-    """The sheet of that name, or else every sheet."""
+    """Open the sheet named `wanted` as a table, or every sheet if `wanted` is None."""
     with _workbook(text) as workbook:
         titles = [sheet.title for sheet in workbook.worksheets]
     if wanted is not None and wanted not in titles:

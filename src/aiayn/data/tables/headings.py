@@ -1,4 +1,4 @@
-"""What a column's heading says of the text below it."""
+"""Works out a column's language and role, such as source or target, from its heading."""
 
 import re
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _ROLES = {
 
 
 def _label(heading: str) -> str:
-    """The part that tells columns apart: de, of translation.de or text_de."""
+    """The part of a heading that distinguishes its column, such as de in translation.de or text_de."""
     last = heading.rpartition(".")[2] if re.fullmatch(r"[\w-]+(\.[\w-]+)+", heading) else heading
     label = _FILLER.sub("", last).strip(" _-:")
     return label[1:-1] if label.startswith("(") and label.endswith(")") else label
@@ -42,7 +42,7 @@ def says_text(heading: str) -> bool:
 
 
 def tests_for(language: str | None, role: str) -> list[Callable[[str], bool]]:
-    """Ways to tell that a heading stands for this side, from the surest to the least sure."""
+    """Return functions that test whether a heading names this side, ordered from most to least reliable."""
 
     def has_code(heading: str) -> bool:
         return bool(language) and same_code(language_of(heading) or _label(heading), language or "")
@@ -51,6 +51,6 @@ def tests_for(language: str | None, role: str) -> list[Callable[[str], bool]]:
         return bool(language) and same_language(language_of(heading) or "", language or "")
 
     names_role = partial(has_role, role=role)
-    if role in ("output", "reference"):  # These are in one language, so that cannot tell them apart.
+    if role in ("output", "reference"):  # Outputs and references share a language, so the role is tested first.
         return [names_role, has_code, has_language]
     return [has_code, has_language, names_role]

@@ -13,9 +13,11 @@ from aiayn.data.tables.table import Record, Table, from_records
 from aiayn.errors import InputError
 
 _RECORD_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
-_MOST_KEYS = 50  # A file's only record is the whole corpus if it has more.
+# A file with a single record of more keys than this is taken to be a whole corpus in one object, and is refused.
+_MOST_KEYS = 50
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode  # Numbers keep their spelling.
+# Numbers are kept as strings, exactly as they were written.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 
 
 def starts_as_json(head: str) -> bool:
@@ -32,7 +34,7 @@ def _flatten(value: object, path: str, record: dict[str, str]) -> dict[str, str]
 
 
 def parse_record(line: str, where: str) -> dict[str, str]:
-    """One line of JSON Lines."""
+    """Parse one line of JSON Lines into a flat dictionary of strings."""
     try:
         record = _flatten(_decode(line), "", {})
     except json.JSONDecodeError as error:
@@ -58,7 +60,7 @@ def _array_records(file: SavedFile) -> Iterator[Record]:
     number = 0
     with open_bytes(file.text) as stream:
         utf8 = codecs.EncodedFile(stream, "utf-8", "utf-8-sig" if file.encoding == "utf-8" else file.encoding)
-        try:  # Given the whole object, ijson would call its `readinto`, which does not convert.
+        try:  # ijson gets only `read`. Otherwise it would call `readinto`, which does not convert the encoding.
             for number, value in enumerate(ijson.items(SimpleNamespace(read=utf8.read), "item"), 1):
                 yield number, _flatten(value, "", {})
         except UnicodeError:

@@ -1,21 +1,21 @@
-"""What the reader of each format gives."""
+"""Defines `Table`, the common form that the reader of each file format returns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-SAMPLE_ROWS = 1000  # So many decide what a table's columns are.
-Row = tuple[int, list[str]]  # The line where it starts, and its cells.
+SAMPLE_ROWS = 1000  # A table's columns are identified from this many rows at its start.
+Row = tuple[int, list[str]]  # The number of the line on which a row starts, and the row's cells.
 Record = tuple[int, dict[str, str]]
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    rows: Callable[[], Iterator[Row]]  # It reads the file anew.
+    rows: Callable[[], Iterator[Row]]  # Each call reads the file again.
     keys: list[str] | None = None  # The columns' names, in a format that has no row for them.
-    unit: str = "line"  # What a row's number counts.
+    unit: str = "line"  # The word for a row's position in messages: line, row or record.
     delimiter: str | None = None
 
     @cached_property
@@ -31,7 +31,7 @@ class Table:
 
 
 def from_records(name: str, records: Callable[[], Iterator[Record]], unit: str = "line") -> Table:
-    """A table with a column for each key of the first records."""
+    """Build a table from records, with a column for each key in the first SAMPLE_ROWS of them."""
     keys = list(dict.fromkeys(key for _, record in islice(records(), SAMPLE_ROWS) for key in record))
 
     def rows() -> Iterator[Row]:

@@ -11,7 +11,7 @@ from aiayn.data.tables.table import Record, Table, from_records
 from aiayn.errors import InputError
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-# These hold the formatting codes of the document that a sentence came from, such as <b>.
+# These elements hold the formatting codes of the document that a sentence came from, such as <b>.
 _FORMATTING = [f"{{*}}{tag}" for tag in ("bpt", "ept", "it", "ph", "ut")]
 
 
@@ -34,11 +34,11 @@ def _records(text: Text) -> Iterator[Record]:
             for _, unit in units:
                 record = {}
                 for variant in unit.iterchildren("{*}tuv"):
-                    language = variant.get(_LANGUAGE) or variant.get("lang", "")  # TMX 1.1 has the second.
+                    language = variant.get(_LANGUAGE) or variant.get("lang", "")  # TMX 1.1 uses plain `lang`.
                     for segment in variant.iterchildren("{*}seg"):
                         record[language.lower()] = _sentence(segment, text)
                 yield unit.sourceline, record
-                while unit.getprevious() is not None:  # The parser would keep every unit.
+                while unit.getprevious() is not None:  # Free earlier units, or lxml would keep them all in memory.
                     del unit.getparent()[0]
         except etree.XMLSyntaxError as error:
             problem = error.msg.partition(", line ")[0].strip()

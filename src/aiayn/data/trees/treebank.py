@@ -43,7 +43,7 @@ def read_files(paths: Iterable[Path]) -> Iterator[Tree]:
 
 
 def write_split(folder: Path, split: str, trees: Iterable[Tree]) -> int:
-    """Returns how many there were."""
+    """Write a split's trees to SPLIT.words and SPLIT.symbols. Returns the number of trees."""
     count, paths = 0, side_files(folder, split, TREE_SIDES)
     with paths[0].open("wb") as words, paths[1].open("wb") as symbols:
         for tree in trees:
@@ -62,7 +62,7 @@ def _held_out(gold: Path) -> set[str]:
 
 
 def without_held_out(trees: Iterable[Tree], gold: Path, counts: Counter[str]) -> Iterator[Tree]:
-    """Leave out, and count, the dev and test sentences of the treebank in `gold`."""
+    """Yield the trees whose sentence is not in the dev or test set in `gold`. Add the others to `counts`."""
     held_out = _held_out(gold)
     for tree in trees:
         if key_of(" ".join(tree.words)) in held_out:
@@ -86,11 +86,16 @@ def count_trained_on(folder: Path, splits: Iterable[str]) -> dict[str, int]:
 def candidates(
     lines: Iterable[str], gold: Path, share: tuple[int, int], max_words: int, counts: Counter[str]
 ) -> Iterator[str]:
-    """The kth of n shares of these Moses-tokenized lines, spelt as in the Penn Treebank. Those left out are counted."""
+    """Yield the Moses-tokenized lines that are to be parsed, respelt as in the Penn Treebank.
+
+    With `share` = (k, n), only the kth of n shards is taken. Its empty, held-out, duplicate and over-long lines are
+    skipped, and counted in `counts`.
+    """
     held_out, seen = _held_out(gold), set()
     for line in lines:
         key = key_of(line)
-        if zlib.crc32(key.encode()) % share[1] != share[0] - 1:  # So all copies of a sentence are in one share.
+        # Sharding by a hash puts all copies of a sentence in the same shard.
+        if zlib.crc32(key.encode()) % share[1] != share[0] - 1:
             continue
         for pattern, replacement in _PENN_SPELLING:
             line = pattern.sub(replacement, line)

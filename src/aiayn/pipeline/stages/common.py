@@ -14,9 +14,12 @@ from aiayn.pipeline.stage import StageSettings
 
 Languages = tuple[str, str]
 VOCABULARY = "vocabulary.model"
-CHARACTERS = "characters.json"  # Beside a vocabulary: those of the training sources. Moses tokens have none.
+# This file, stored beside a vocabulary, lists the characters of the training sources. It is not written for the Moses
+# tokenizer.
+CHARACTERS = "characters.json"
 SCORED = ("dev", "test")
-# A stamp that names no tokenizer is of Moses tokens. So that is the default of a stage, though not of the config.
+# A stamp with no tokenizer setting means Moses. So Moses is the default in a stage's settings, although the config's
+# default is lossless.
 UNNAMED_TOKENIZER: Tokenizer = "moses"
 TOKENIZER_CODE = ("data/tokenizers.py", "data/lossless.py", "data/moses.py", "data/language_codes.py")
 # The source files that every search depends on.
@@ -40,7 +43,10 @@ def token_folders(inputs: dict[str, Path]) -> list[Path]:
 
 
 def say_counts(folder: Path, unit: str, counts: dict[str, Counter[str]], published: Mapping[str, int] = {}) -> None:
-    """Log the counts, and show them on the screen if anything was dropped. Warn if they differ from the published."""
+    """Log the training counts, and show them on the screen if anything was dropped.
+
+    Also warn if the size of a split differs from its `published` size.
+    """
     listing = ", ".join(f"{number:,} {reason}" for reason, number in counts["train"].items())
     line = f"{folder}: training {unit}: {listing}"
     if counts["train"].total() > counts["train"]["kept"]:

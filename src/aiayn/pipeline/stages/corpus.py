@@ -30,7 +30,7 @@ def download(job: Job[DownloadSettings]) -> None:
 
     settings = job.settings
     entry = Download(url=settings.url, bytes=settings.bytes, sha256=settings.sha256)
-    # Outside the job's folder, which is emptied at each start, so that a download can resume.
+    # The partial download is kept outside the job's folder, which is emptied at each start, so that it can resume.
     partial = job.folder.with_name(f"{job.folder.name}.{entry.sha256[:8]}.partial")
     fetch(settings.name, entry, settings.mirror, job.folder / job.folder.name, partial)
 

@@ -38,7 +38,8 @@ def learn_bpe(job: Job[EncodingSettings]) -> None:
     folders = token_folders(job.inputs)
     pairs, count = prepare.read_tokens(folders, "train", job.settings.languages), _training_pairs(folders)
     _save_vocabulary(job, bpe.learn(progress.track(pairs, count, "pairs"), count, job.settings.data))
-    if job.settings.tokenizer != "moses":  # A further file would set a Moses vocabulary apart from the stored ones.
+    # For Moses, this file is not written: it would change the stage's digest, which stored results depend on.
+    if job.settings.tokenizer != "moses":
         characters = set[str]()
         for source, _ in prepare.read_tokens(folders, "train", job.settings.languages):
             characters.update(source)

@@ -42,7 +42,7 @@ def score(job: Job[TextSettings]) -> None:
     tokenized = job.settings.tokenizer == "none"
     scores = {split: bleu.score(*_outputs_and_references(job, split), tokenized=tokenized) for split in SCORED}
     cut = job.inputs["decoded"] / CUT
-    if cut.exists():  # Stored outputs need not have it.
+    if cut.exists():  # Stored outputs may have no cut.json.
         for split, lines in read_json(cut).items():
             scores[split]["details"]["cut_outputs"] = len(lines)
     _write(job.folder, scores, ngram_counts(job))

@@ -50,7 +50,8 @@ def read_trees(job: Job[ReadTreesSettings]) -> None:
 
     files = _tree_files(job)
     counts = {split: Counter(kept=0) for split in files}
-    for split in sorted(files, key=lambda split: split == "train"):  # Training is last, to be checked against the rest.
+    # The training split is read last, so that it can be checked against the dev and test sets.
+    for split in sorted(files, key=lambda split: split == "train"):
         trees = treebank.read_files(files[split])
         if "gold" in job.inputs:
             trees = treebank.without_held_out(trees, job.inputs["gold"], counts[split])
@@ -69,7 +70,10 @@ def read_trees(job: Job[ReadTreesSettings]) -> None:
 
 
 def _say_overlap(folder: Path, counts: dict[str, Counter[str]]) -> None:
-    """A published split is kept whole, so that its scores can be compared with others'."""
+    """Report how many dev and test sentences also occur in the training trees.
+
+    They are not removed, so that scores on a published split stay comparable with other people's.
+    """
     from aiayn.data.trees import treebank
 
     repeated = treebank.count_trained_on(folder, SCORED)
