@@ -271,8 +271,7 @@ def test_the_wsj_is_pushed_only_if_the_user_opts_in(tmp_path):
 
     def pushed(**wsj):
         (project / "config.yaml").write_text(json.dumps(config | {"treebanks": {"wsj": {"folder": "../wsj", **wsj}}}))
-        aiayn("reproduce", "mine", cwd=project)
-        dvc(project, "commit", "--force")
+        dvc(project, "repro")
         dvc(project, "push")
         return [path.read_bytes() for path in store.rglob("*") if path.is_file()]
 

@@ -360,6 +360,7 @@ def test_an_absurd_request_is_refused_at_once_with_its_limit(own):
 
     refused = aiayn("translate", f"{RUN}/model", "--beam", 500, stdin=b"dog " * 200, cwd=own, ok=False)
     assert re.search(r"The beam is 500, and for a sentence of \d+ pieces the limit is \d+", refused.stderr)
+    assert "Give 1 or more" in reproduce(own, flags=["--cores", "0"], ok=False).stderr
     for setting, limit in (("search.beam=100000", "500"), ("train.batch_tokens=1000000000000", "10000000")):
         assert f"less than or equal to {limit}" in reproduce(own, setting, ok=False).stderr
     assert "1,000,000,000,000" in reproduce(own, "train.steps=1000000000000", flags=["-n"]).stdout

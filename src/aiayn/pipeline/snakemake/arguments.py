@@ -77,6 +77,8 @@ class Arguments:
             return Mode.ONE_JOB
         if self._executor == "touch" or self.has("-t") or self._has_abbreviated("--touch", "--to"):
             raise InputError("--touch would pass off stale results as current. Stamps decide what reruns, not dates.")
+        if self.has("-c0", "-j0") or "0" in self.split_off("--cores", "-c", "--jobs", "-j", single=True)[0]:
+            raise InputError("With 0 cores or jobs, nothing could ever start. Give 1 or more.")
         is_dry = self._executor == "dryrun" or self.has("--dryrun") or self._has_abbreviated("--dry-run", "--dry")
         is_dry = is_dry or any(map(_SHORT_DRY_RUN.fullmatch, self.words))
         if self._has_abbreviated("--delete-all-output", "--delete-a"):
