@@ -13,7 +13,7 @@ data: # 5.1 Training data
   max_ratio: null # as are those where one side is over this many times as long as the other.
 
 model: # 3 Model architecture
-  architecture: transformer
+  architecture: transformer # Or one of its rivals: lstm, convs2s or bytenet. docs/rivals.md says which settings each uses.
   N: 6 # Layers in each stack.
   d_model: 512
   d_ff: 2048
@@ -23,6 +23,13 @@ model: # 3 Model architecture
   positions: sinusoidal # Or learned, as in Table 3 (E). A parser may have `words`: see docs/parsing.md.
   dropout: 0.1 # 5.4: P_drop, on sub-layer outputs and on embedding sums.
   attention_dropout: 0.0
+  # Not in the paper
+  norm: post # Or pre: the norm comes before each sub-layer, and once more after each stack.
+  activation: relu # Or gelu or swish, in the feed-forward networks.
+  scale_attention: true # false leaves out equation 1's division by sqrt(d_k).
+  kernel: 3 # For convs2s and bytenet: how many positions a convolution reads.
+  blocks: null # For convs2s: a list of [count, width, kernel]. null is [[N, d_model, kernel]].
+  unfolding: 1.2 # For bytenet: the source is padded to this many times its length.
 
 train:
   # 5.1 Batching, 5.2 Schedule
@@ -41,6 +48,7 @@ train:
   checkpoint_every: 1500
   average_last: 5
   # Not in the paper
+  clip_norm: null # A gradient with a larger norm than this is scaled down to it.
   precision: auto # bf16 where the hardware has it natively, else fp32. Or name one.
   seed: 1
 
@@ -56,6 +64,7 @@ machine:
   device: auto # Or cpu, or cuda.
   micro_batch_tokens: null # Tokens in one forward pass; null picks what fits the GPU. Lower it to save memory.
   compile: null # Or true, or false. null compiles a large model's training on a GPU, if torch can.
+  dev_bleu_every: null # Log a translator's greedy BLEU on the dev set every this many steps.
   save_minutes: 10 # State is saved this often, and at every checkpoint.
   gpus: 1 # For one training job, on each node. A local run uses fewer if the machine has fewer.
   nodes: 1 # For one training job, on a Slurm cluster.
@@ -77,7 +86,7 @@ suites:
       wsj-semi: {vocab_size: 32000, max_pieces: 512}
     runs:
       # Table 2
-      en-de-base: {corpus: wmt14-en-de}
+      en-de-base: {corpus: wmt14-en-de, machine: {dev_bleu_every: 5000}}
       en-de-big:
         corpus: wmt14-en-de
         model: {d_model: 1024, d_ff: 4096, h: 16, dropout: 0.3}
@@ -89,6 +98,22 @@ suites:
         model: {d_model: 1024, d_ff: 4096, h: 16, dropout: 0.1}
         train: {steps: 300000, checkpoint_every: 600, average_last: 20}
         machine: {gpus: 4}
+      # The rivals, at their own papers' sizes, on base's data and for as many tokens.
+      en-de-lstm:
+        corpus: wmt14-en-de
+        model: {architecture: lstm, N: 8, d_model: 1024, dropout: 0.3}
+        train: {clip_norm: 5.0}
+        machine: {dev_bleu_every: 5000}
+      en-de-convs2s:
+        corpus: wmt14-en-de
+        model: {architecture: convs2s, blocks: [[10, 512, 3], [3, 768, 3], [2, 2048, 1]], dropout: 0.2}
+        train: {clip_norm: 0.1}
+        machine: {dev_bleu_every: 5000}
+      en-de-bytenet:
+        corpus: wmt14-en-de
+        model: {architecture: bytenet, N: 30, d_model: 800}
+        train: {clip_norm: 1.0}
+        machine: {dev_bleu_every: 5000}
       # Table 3, in the paper's order. Its first and last rows are en-de-base and en-de-big, unaveraged.
       table3-a1: {corpus: wmt14-en-de, model: {h: 1, d_k: 512, d_v: 512}, train: {average_last: 1}}
       table3-a2: {corpus: wmt14-en-de, model: {h: 4, d_k: 128, d_v: 128}, train: {average_last: 1}}
@@ -136,7 +161,7 @@ suites:
       lr_scale: 1.35
       checkpoint_every: 120
     runs:
-      en-de-base: {corpus: multi30k-en-de}
+      en-de-base: {corpus: multi30k-en-de, machine: {dev_bleu_every: 360}}
       en-de-big:
         corpus: multi30k-en-de
         model: {N: 4, dropout: 0.25} # Deeper, not wider: the shape of Wu et al. (2021) for this corpus.
@@ -148,6 +173,22 @@ suites:
         model: {N: 4, dropout: 0.25}
         train:
           {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
+      # The rivals have base's vocabulary and tokens, and about its parameters. scripts/tune.py chose rate and dropout.
+      en-de-lstm:
+        corpus: multi30k-en-de
+        model: {architecture: lstm, d_model: 120}
+        train: {lr_scale: 0.95, clip_norm: 1.0}
+        machine: {dev_bleu_every: 360}
+      en-de-convs2s:
+        corpus: multi30k-en-de
+        model: {architecture: convs2s, N: 4, d_model: 108}
+        train: {lr_scale: 0.86, clip_norm: 1.0}
+        machine: {dev_bleu_every: 360}
+      en-de-bytenet:
+        corpus: multi30k-en-de
+        model: {architecture: bytenet, N: 5, d_model: 100}
+        train: {lr_scale: 1.66, clip_norm: 1.0}
+        machine: {dev_bleu_every: 360}
       table3-a1: {corpus: multi30k-en-de, model: {h: 1, d_k: 128, d_v: 128}, train: {average_last: 1}}
       table3-a2: {corpus: multi30k-en-de, model: {h: 2, d_k: 64, d_v: 64}, train: {average_last: 1}}
       table3-a3: {corpus: multi30k-en-de, model: {h: 8, d_k: 16, d_v: 16}, train: {average_last: 1}}

@@ -12,7 +12,7 @@ import json
 
 from aiayn import code_version
 from aiayn.files import read_json
-from aiayn.models.architectures import ARCHITECTURES, source_file
+from aiayn.models.architectures import ARCHITECTURES, source_files
 from aiayn.pipeline.stages import KINDS
 
 
@@ -22,7 +22,7 @@ def digests() -> dict[str, str]:
     for name, kind in KINDS.items():
         if kind.uses_model:
             for architecture in ARCHITECTURES:
-                found[f"{name}: {architecture}"] = code_version.digest((*kind.code, source_file(architecture)))
+                found[f"{name}: {architecture}"] = code_version.digest((*kind.code, *source_files(architecture)))
         else:
             found[name] = code_version.digest(kind.code)
     return found

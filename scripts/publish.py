@@ -66,15 +66,17 @@ def copy_figures(here: Results, copy: Graph) -> None:
                 copy_atomically(stage.folder / name, folder / name)
 
 
-def write_examples(graph: Graph, copy: Graph, run: str) -> None:
+def write_examples(results: Results, copy: Graph, run: str) -> None:
     """Store the run's sample outputs and attention weights, since the next machine will not have its model."""
+    graph = results.graph
     task = graph.runs[run].task  # The task's name is also the name of its command.
     model, sources = graph.evaluations[run].model.folder, sentences(graph, run)
     command = [sys.executable, "-m", "aiayn", task, model]
     done = subprocess.run(command, input="\n".join(sources), stdout=subprocess.PIPE, encoding="utf-8", check=True)
-    words, weights = attention_maps.of_sentence(model, sources[0])
-    examples = {"format": 1, "outputs": dict(zip(sources, done.stdout.splitlines(), strict=True)), "words": words}
-    examples["attention"] = weights.astype(float).round(3).tolist()
+    examples = {"format": 1, "outputs": dict(zip(sources, done.stdout.splitlines(), strict=True))}
+    if samples.has_self_attention(results, run):
+        words, weights = attention_maps.of_sentence(model, sources[0])
+        examples |= {"words": words, "attention": weights.astype(float).round(3).tolist()}
     (copy.stages["average", run].folder / EXAMPLES).write_text(json.dumps(examples, separators=(",", ":")))
 
 
@@ -83,7 +85,8 @@ def read_examples(results: Results) -> samples.Examples:
     for run in samples.runs(results):
         examples = json.loads((path := graph.stages["average", run].folder / EXAMPLES).read_bytes())
         check_format(path, examples["format"], 1)
-        drawn = drawn or (run, (examples["words"], np.array(examples["attention"], np.float32)))
+        if not drawn and "attention" in examples:
+            drawn = (run, (examples["words"], np.array(examples["attention"], np.float32)))
         for source, output in examples["outputs"].items():
             lines.setdefault(graph.evaluations[run].references.name, {}).setdefault(source, {"Source": source})[run] = (
                 output
@@ -99,7 +102,7 @@ def publish(suite: str, destination: Path) -> None:
     copy, here = Graph(graph.suite, destination), Results(Outcomes(graph))
     copy_figures(here, copy)
     for run in samples.runs(here):
-        write_examples(graph, copy, run)
+        write_examples(here, copy, run)
     published = Outcomes(copy, only=FIGURES)
     results = Results(published)
     report = build.files(results, read_examples(results))

@@ -20,8 +20,8 @@ import torch
 
 from aiayn.config.settings import ModelSettings
 from aiayn.data.encoded import Pairs, Sentences
+from aiayn.models import architectures
 from aiayn.models.tensor_files import load_tensors
-from aiayn.models.transformer import Transformer
 
 ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
@@ -180,7 +180,7 @@ def pairs_of(sources, targets):
 def random_model(vocab_size, seed=0, **settings):
     """No bias is zero and no gain is one, so that leaving one out shows."""
     torch.manual_seed(seed)
-    model = Transformer(ModelSettings(**TINY | settings), vocab_size)
+    model = architectures.build(ModelSettings(**TINY | settings), vocab_size)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += 0.1 * torch.randn_like(parameter)

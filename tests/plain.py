@@ -2,6 +2,7 @@
 
 import math
 
+import plain_rivals
 import torch
 
 EOS = 2
@@ -13,7 +14,11 @@ def weights_of(model):
 
 def logits(w, c, source, prefix):
     """The logits after each prefix of `prefix`, the empty one included."""
+    formulas = transformer if c.architecture == "transformer" else getattr(plain_rivals, c.architecture)
+    return formulas(w, c, source, prefix)
 
+
+def transformer(w, c, source, prefix):
     def linear(name, x):
         return x @ w[f"{name}.weight"].T + w[f"{name}.bias"]
 
@@ -28,14 +33,21 @@ def logits(w, c, source, prefix):
             Q, (K, V) = linear(f"{name}.W_Q", x), linear(f"{name}.W_KV", memory).split([c.h * c.d_k, c.h * c.d_v], 1)
         heads = []
         for q, k, v in zip(Q.chunk(c.h, 1), K.chunk(c.h, 1), V.chunk(c.h, 1), strict=True):
-            scores = q @ k.T / math.sqrt(c.d_k)
+            scores = q @ k.T / (math.sqrt(c.d_k) if c.scale_attention else 1)
             if causal:
                 scores = scores + torch.full_like(scores, -math.inf).triu(1)
             heads.append(scores.softmax(1) @ v)
         return linear(f"{name}.W_O", torch.cat(heads, 1))
 
     def feed_forward(name, x):
-        return linear(f"{name}.W_2", linear(f"{name}.W_1", x).clamp(min=0))
+        x = linear(f"{name}.W_1", x)
+        gates = {"relu": x > 0, "gelu": (1 + torch.erf(x / math.sqrt(2))) / 2, "swish": x.sigmoid()}
+        return linear(f"{name}.W_2", x * gates[c.activation])
+
+    def connected(layer, number, sublayer, name, x, **options):
+        if c.norm == "pre":
+            return x + sublayer(f"{layer}.{name}", norm(f"{layer}.norm_{number}", x), **options)
+        return norm(f"{layer}.norm_{number}", x + sublayer(f"{layer}.{name}", x, **options))
 
     def with_positions(x):
         if c.positions == "learned":
@@ -49,13 +61,17 @@ def logits(w, c, source, prefix):
     E = w["embedding"]
     memory = with_positions(E[[*source, EOS]] * math.sqrt(c.d_model))
     for layer in (f"encoder.{n}" for n in range(c.N)):
-        memory = norm(f"{layer}.norm_1", memory + multi_head(f"{layer}.self_attention", memory))
-        memory = norm(f"{layer}.norm_2", memory + feed_forward(f"{layer}.feed_forward", memory))
+        memory = connected(layer, 1, multi_head, "self_attention", memory)
+        memory = connected(layer, 2, feed_forward, "feed_forward", memory)
+    if c.norm == "pre":
+        memory = norm("encoder_norm", memory)
     x = with_positions(torch.cat([torch.zeros_like(E[:1]), E[list(prefix)] * math.sqrt(c.d_model)]))
     for layer in (f"decoder.{n}" for n in range(c.N)):
-        x = norm(f"{layer}.norm_1", x + multi_head(f"{layer}.self_attention", x, causal=True))
-        x = norm(f"{layer}.norm_2", x + multi_head(f"{layer}.source_attention", x, memory))
-        x = norm(f"{layer}.norm_3", x + feed_forward(f"{layer}.feed_forward", x))
+        x = connected(layer, 1, multi_head, "self_attention", x, causal=True)
+        x = connected(layer, 2, multi_head, "source_attention", x, memory=memory)
+        x = connected(layer, 3, feed_forward, "feed_forward", x)
+    if c.norm == "pre":
+        x = norm("decoder_norm", x)
     return x @ E.T
 
 

@@ -6,7 +6,7 @@ recipe, so that adding one makes nothing stale. For the same reason a default ne
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16"]
@@ -18,6 +18,16 @@ Tokenizer = Literal["lossless", "moses", "none"]
 LEARNED_POSITIONS = 1024  # Later positions share the last vector.
 MAX_BEAM = 500  # The memory of beam search grows with the square of the beam size.
 MAX_BATCH_TOKENS = 10_000_000
+
+
+def _odd(kernel: int) -> int:
+    if kernel % 2 == 0:
+        raise ValueError("a kernel must be odd, so that it has a centre")
+    return kernel
+
+
+Kernel = Annotated[int, Field(gt=0, le=255), AfterValidator(_odd)]
+Layers = Annotated[int, Field(gt=0, le=1000)]
 
 
 class Section(BaseModel):
@@ -37,8 +47,8 @@ class DataSettings(Section):
 
 
 class ModelSettings(Section):
-    architecture: Literal["transformer"] = "transformer"
-    N: int = Field(default=6, gt=0, le=1000)
+    architecture: Literal["transformer", "lstm", "convs2s", "bytenet"] = "transformer"
+    N: Layers = 6
     d_model: int = Field(default=512, gt=0, multiple_of=2)
     d_ff: PositiveInt = 2048
     h: PositiveInt = 8
@@ -47,6 +57,12 @@ class ModelSettings(Section):
     positions: Literal["sinusoidal", "learned", "words"] = "sinusoidal"
     dropout: Fraction = 0.1
     attention_dropout: Fraction = 0.0
+    norm: Literal["post", "pre"] = "post"
+    activation: Literal["relu", "gelu", "swish"] = "relu"
+    scale_attention: bool = True
+    kernel: Kernel = 3
+    blocks: Annotated[tuple[tuple[Layers, PositiveInt, Kernel], ...], Field(min_length=1)] | None = None
+    unfolding: float = Field(default=1.2, ge=1, le=10)
 
 
 class TrainSettings(Section):
@@ -57,6 +73,7 @@ class TrainSettings(Section):
     epsilon: PositiveFloat = 1e-9
     warmup_steps: PositiveInt = 4000
     lr_scale: PositiveFloat = 1.0
+    clip_norm: PositiveFloat | None = None
     label_smoothing: Fraction = 0.1
     checkpoint_every: PositiveInt = 1500
     average_last: int = Field(default=5, gt=0, le=10_000)
@@ -80,6 +97,7 @@ class MachineSettings(Section):
     device: Device = "auto"
     micro_batch_tokens: PositiveInt | None = None
     compile: bool | None = None
+    dev_bleu_every: PositiveInt | None = None
     save_minutes: PositiveFloat = 10.0
     gpus: PositiveInt = 1
     nodes: PositiveInt = 1

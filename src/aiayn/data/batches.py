@@ -69,13 +69,10 @@ class Batch(NamedTuple):
 
 
 class Packer:
-    """Packs the pairs of one corpus into rows. Each side's row width is proportional to its mean sentence length.
+    """Packs the pairs of one corpus into rows. Each side's row width is proportional to its mean sentence length."""
 
-    If `packed` is false, each pair gets its own row.
-    """
-
-    def __init__(self, pairs: Pairs, packed: bool = True) -> None:
-        self.pairs, self._packed = pairs, packed
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
         means = [float(side.lengths.mean()) for side in pairs]
         longest = [int(side.lengths.max()) for side in pairs]
         per_row = max(_MIN_WIDTH / max(means), *(n / mean for n, mean in zip(longest, means, strict=True)))
@@ -83,8 +80,6 @@ class Packer:
 
     def pack(self, numbers: Ints) -> list[Row]:
         """Assign these pairs to rows. A row takes pairs in order until it is nearly full, then the largest that fit."""
-        if not self._packed:
-            return [[int(number)] for number in numbers]
         source, target = (side.lengths[numbers].astype(np.int32) for side in self.pairs)
         typical_source, typical_target = int(np.median(source)), int(np.median(target))
         size = source + target
@@ -111,10 +106,7 @@ class Packer:
         return rows
 
     def batch(self, rows: list[Row]) -> Batch:
-        source = _lay_out(self.pairs.source, rows, self.widths[0])
-        target, positions, segments = _lay_out(self.pairs.target, rows, self.widths[1])
-        shifted = np.where(positions > 0, np.roll(target, 1, axis=1), PAD)
-        return Batch(*source, shifted, positions, segments, target)
+        return lay_out(self.pairs, rows, self.widths)
 
     def in_order(self, max_tokens: int) -> Iterator[Batch]:
         """Every pair once, for evaluation."""
@@ -123,7 +115,15 @@ class Packer:
             yield from self.batch(self.pack(numbers)).split(max_tokens)
 
 
-def _lay_out(sentences: Sentences, rows: list[Row], width: int) -> tuple[Ints, Ints, Ints]:
+def lay_out(pairs: Pairs, rows: list[Row], widths: list[int]) -> Batch:
+    """The batch that has these rows. `widths` are those of the source and of the target."""
+    source = _lay_out_side(pairs.source, rows, widths[0])
+    target, positions, segments = _lay_out_side(pairs.target, rows, widths[1])
+    shifted = np.where(positions > 0, np.roll(target, 1, axis=1), PAD)
+    return Batch(*source, shifted, positions, segments, target)
+
+
+def _lay_out_side(sentences: Sentences, rows: list[Row], width: int) -> tuple[Ints, Ints, Ints]:
     """The ids, positions and segments of one side."""
     numbers = np.concatenate(rows)
     lengths = sentences.lengths[numbers].astype(np.int64)
@@ -158,10 +158,8 @@ class Updates:
     can resume where it stopped without replaying earlier batches.
     """
 
-    def __init__(
-        self, pairs: Pairs, batch_tokens: int, seed: int, cursor: tuple[int, int] = (0, 0), packed: bool = True
-    ) -> None:
-        self._packer, self._seed = Packer(pairs, packed), seed
+    def __init__(self, pairs: Pairs, batch_tokens: int, seed: int, cursor: tuple[int, int] = (0, 0)) -> None:
+        self._packer, self._seed = Packer(pairs), seed
         self._pools_per_epoch = math.ceil(len(pairs.source) / _POOL)
         self._epoch = -1
         sample = [row for pool in range(min(8, self._pools_per_epoch)) for row in self._rows_of(pool)]

@@ -49,6 +49,8 @@ def best_outputs(
     batch_tokens: int = BATCH_TOKENS,
     constraint: Constraint | None = None,
     renumber: Renumber | None = None,
+    *,
+    show_progress: bool = True,
 ) -> list[Output]:
     """The best output for each source, in order. Sources and outputs have no EOS. An empty source gives no tokens.
 
@@ -61,7 +63,8 @@ def best_outputs(
         for number, output in zip(numbers, found, strict=True):
             outputs[number] = output
         done += len(numbers)
-        progress.advance(done, len(sources), "sentences")
+        if show_progress:
+            progress.advance(done, len(sources), "sentences")
     return outputs
 
 

@@ -99,6 +99,14 @@ def sentence_counts(
     return counts
 
 
+def token_counts(outputs: list[str], references: list[str]) -> list[int]:
+    """The statistics of `sentence_counts` for tokenized text, summed over all lines."""
+    if not outputs:
+        return [0] * 10
+    found = BLEU(tokenize="none", force=True).corpus_score(outputs, [references])
+    return [found.sys_len, found.ref_len, *found.counts, *found.totals]
+
+
 def from_counts(name: str) -> Callable[[list[int]], float]:
     """Return a function that computes the named kind of BLEU from a sum of rows from `sentence_counts`."""
     smoothing = _SMOOTHING[name]

@@ -17,18 +17,20 @@ _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBack
 LOSS_CHUNK_ON_A_GPU = 4096  # Tokens.
 
 
-def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: float) -> Tensor:
+def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Tensor | None, p_drop: float, scaled: bool = True) -> Tensor:
     """Equation 1, softmax(Q K^T / sqrt(d_k)) V, with minus infinity where `allowed` is false.
 
     Q is [batch, h, queries, d_k], K [batch, h, keys, d_k], V [batch, h, keys, d_v], and
     `allowed` broadcasts to [batch, h, queries, keys]. Every query must be allowed some key.
+    If `scaled` is false, the division by sqrt(d_k) is left out.
     """
+    divisor = math.sqrt(Q.size(-1)) if scaled else 1.0
     if Q.is_cuda:
         with sdpa_kernel(_BACKENDS):
-            return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop)
+            return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
     # For sequences as short as sentences, plain matrix products are faster than the CPU's fused kernel, especially in
     # the backward pass.
-    scores = (Q / math.sqrt(Q.size(-1))) @ K.contiguous().mT
+    scores = (Q / divisor) @ K.contiguous().mT
     if allowed is not None:
         scores += torch.where(allowed, 0.0, -math.inf).to(scores.dtype)
     return dropout(scores.softmax(-1), p_drop) @ V

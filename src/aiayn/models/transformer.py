@@ -5,6 +5,7 @@ and broadcasts to [batch, h, queries, keys].
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -17,6 +18,8 @@ from aiayn.data.batches import Renumber
 from aiayn.data.bpe import PAD
 from aiayn.models import kernels
 from aiayn.models.interface import Flops, Model, Rows, positions_of
+
+_NORM_EPSILON = 1e-6
 
 
 @dataclass
@@ -35,14 +38,25 @@ class Cache:
 
 
 class AddAndNorm(nn.LayerNorm):
-    """LayerNorm(x + Dropout(Sublayer(x))). This is post-norm: the norm comes after the sum."""
+    """LayerNorm(x + Dropout(Sublayer(x))). This is post-norm: the norm comes after the sum.
+
+    `model.norm: pre`, which is not in the paper, makes it x + Dropout(Sublayer(LayerNorm(x))).
+    """
 
     def __init__(self, c: ModelSettings) -> None:
-        super().__init__(c.d_model, eps=1e-6)
-        self.p_drop = c.dropout
+        super().__init__(c.d_model, eps=_NORM_EPSILON)
+        self.p_drop, self.norm_comes_first = c.dropout, c.norm == "pre"
 
-    def forward(self, x: Tensor, sublayer_of_x: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(x + kernels.dropout(sublayer_of_x, self.p_drop * self.training))
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:  # type: ignore[override]
+        norm, p_drop = super().forward, self.p_drop * self.training
+        if self.norm_comes_first:
+            return x + kernels.dropout(sublayer(norm(x)), p_drop)
+        return norm(x + kernels.dropout(sublayer(x), p_drop))
+
+
+def final_norm(c: ModelSettings) -> nn.Module:
+    """What follows the last layer of a stack. In the paper that is nothing, as the layer ends in a norm."""
+    return nn.LayerNorm(c.d_model, eps=_NORM_EPSILON) if c.norm == "pre" else nn.Identity()
 
 
 class EncoderLayer(nn.Module):
@@ -52,8 +66,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward, self.norm_2 = FeedForward(c), AddAndNorm(c)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = self.norm_1(x, self.self_attention(x, mask))
-        return self.norm_2(x, self.feed_forward(x))
+        x = self.norm_1(x, lambda x: self.self_attention(x, mask))
+        return self.norm_2(x, self.feed_forward)
 
 
 class DecoderLayer(nn.Module):
@@ -66,9 +80,9 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, past: Cache, source: Cache
     ) -> Tensor:
-        x = self.norm_1(x, self.self_attention(x, mask, past))
-        x = self.norm_2(x, self.source_attention(x, memory, memory_mask, source))
-        return self.norm_3(x, self.feed_forward(x))
+        x = self.norm_1(x, lambda x: self.self_attention(x, mask, past))
+        x = self.norm_2(x, lambda x: self.source_attention(x, memory, memory_mask, source))
+        return self.norm_3(x, self.feed_forward)
 
 
 # 3.2 Attention
@@ -79,7 +93,7 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, c: ModelSettings) -> None:
         super().__init__()
-        self.h, self.p_drop = c.h, c.attention_dropout
+        self.h, self.p_drop, self.scaled = c.h, c.attention_dropout, c.scale_attention
         self.widths = [c.h * c.d_k, c.h * c.d_k, c.h * c.d_v]  # The widths of Q, K and V, over all heads.
         self.W_O = nn.Linear(c.h * c.d_v, c.d_model)
 
@@ -88,7 +102,8 @@ class MultiHeadAttention(nn.Module):
         return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Tensor) -> Tensor:
-        heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training)  # Equation 1, for all heads at once.
+        # Equation 1, for all heads at once.
+        heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training, self.scaled)
         return self.W_O(heads.transpose(1, 2).flatten(2))
 
 
@@ -108,7 +123,7 @@ class SelfAttention(MultiHeadAttention):
     def weights(self, x: Tensor) -> Tensor:
         """The attention weights: the softmax of equation 1, obtained by running attention with V as the identity."""
         Q, K, _ = map(self.heads, self.W_QKV(x).split(self.widths, -1))
-        return kernels.attention(Q, K, torch.eye(x.size(1)), None, 0)
+        return kernels.attention(Q, K, torch.eye(x.size(1)), None, 0, self.scaled)
 
 
 class SourceAttention(MultiHeadAttention):
@@ -136,16 +151,20 @@ def same_sentence(queries: Tensor, keys: Tensor) -> Tensor:
 # 3.3 Position-wise feed-forward networks
 
 
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": torch.relu_, "gelu": F.gelu, "swish": F.silu}
+
+
 class FeedForward(nn.Module):
-    """Equation 2: max(0, x W_1 + b_1) W_2 + b_2."""
+    """Equation 2: max(0, x W_1 + b_1) W_2 + b_2. `model.activation` can replace the paper's max(0, x), or ReLU."""
 
     def __init__(self, c: ModelSettings) -> None:
         super().__init__()
         self.W_1, self.W_2 = nn.Linear(c.d_model, c.d_ff), nn.Linear(c.d_ff, c.d_model)
+        self.activation = _ACTIVATIONS[c.activation]
 
     def forward(self, x: Tensor) -> Tensor:
         # On a matrix, unlike a view of one, ReLU works in place at no cost to the backward pass.
-        return self.W_2(self.W_1(x.flatten(0, 1)).relu_()).view(x.shape)
+        return self.W_2(self.activation(self.W_1(x.flatten(0, 1)))).view(x.shape)
 
 
 # 3.5 Positional encoding
@@ -172,6 +191,7 @@ class Transformer(Model):
             self.position_embedding = nn.Parameter(torch.randn(LEARNED_POSITIONS, c.d_model) * c.d_model**-0.5)
         self.encoder = nn.ModuleList(EncoderLayer(c) for _ in range(c.N))
         self.decoder = nn.ModuleList(DecoderLayer(c) for _ in range(c.N))
+        self.encoder_norm, self.decoder_norm = final_norm(c), final_norm(c)
         for module in self.modules():  # The paper gives no initialization, so this follows its authors' code.
             if isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
@@ -191,7 +211,7 @@ class Transformer(Model):
         x = self.embed(ids, positions)
         for layer in self.encoder:
             x = layer(x, mask)
-        return x
+        return self.encoder_norm(x)
 
     def decode(
         self,
@@ -210,7 +230,7 @@ class Transformer(Model):
         x = self.embed(ids, positions)
         for layer, (past, source) in zip(self.decoder, caches or self.empty_caches(), strict=True):
             x = layer(x, mask, memory, memory_mask, past, source)
-        return x
+        return self.decoder_norm(x)
 
     def empty_caches(self) -> list[tuple[Cache, Cache]]:
         """For each decoder layer, a cache of the target so far and one of the source."""
@@ -245,7 +265,10 @@ class Transformer(Model):
     def encoder_attention(self, ids: Tensor, positions: Tensor) -> Tensor:
         x, weights = self.embed(ids, positions), []
         for layer in self.encoder:
-            weights.append(cast(SelfAttention, layer.self_attention).weights(x))
+            attended = x
+            if self.settings.norm == "pre":
+                attended = nn.LayerNorm.forward(cast(AddAndNorm, layer.norm_1), x)
+            weights.append(cast(SelfAttention, layer.self_attention).weights(attended))
             x = layer(x, None)
         return torch.cat(weights)
 

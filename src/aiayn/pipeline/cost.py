@@ -32,7 +32,7 @@ def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
             model = architectures.build(settings, vocab_size)
         return ModelSize(model.parameter_count, model.flops_per_token().training)
 
-    code = code_version.of((architectures.source_file(settings.architecture),))
+    code = code_version.of(architectures.source_files(settings.architecture))
     return ModelSize(*caches.remembered(["model size", settings.changed(), vocab_size], code, measure))
 
 

@@ -38,6 +38,10 @@ def runs(results: Results) -> list[str]:
     return [name for name in results.finished if runs[name].table != "table3" and not runs[name].seed_of]
 
 
+def has_self_attention(results: Results, run: str) -> bool:
+    return results.graph.runs[run].model.architecture == "transformer"
+
+
 def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
     """A table with one row for each text of each line: the source, any reference, and each run's output."""
     rows = [
@@ -82,11 +86,11 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
 def _for_attention(results: Results) -> tuple[str, str] | None:
     """Choose the run and the sentence for the attention figures.
 
-    These are the first finished run, and its longest dev sentence that fits a figure. Sentences with a possessive
-    pronoun are preferred.
+    These are the first finished Transformer, and its longest dev sentence that fits a figure. Sentences with a
+    possessive pronoun are preferred.
     """
     for run in results.finished:
-        if not _may_quote(results, run):
+        if not (has_self_attention(results, run) and _may_quote(results, run)):
             continue
         lines = read_lines(results.graph.evaluations[run].sources("dev"))
         fitting = [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]

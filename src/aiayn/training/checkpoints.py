@@ -37,11 +37,11 @@ class Progress:
         return Progress(step, (0, 0), [row for row in self.log if row["step"] <= step], starts)
 
     def forget_other_dev_sets(self, dev: str) -> None:
-        """Blank the perplexities that were measured on another dev set than this one."""
+        """Blank the figures that were measured on another dev set than this one."""
         for row in self.log:
             start = [start for start in self.sittings if start["first_step"] <= row["step"]][-1]
             if start.get("dev", dev) != dev:
-                row["dev_perplexity"] = None
+                row["dev_perplexity"] = row["dev_bleu"] = None
 
 
 def checkpoint_path(folder: Path, step: int) -> Path:

@@ -7,7 +7,8 @@ from typing import Any
 
 from aiayn import progress
 
-_COLUMNS = ("step", "loss", "learning_rate", "tokens", "tokens_per_second", "seconds", "seconds_left", "dev_perplexity")
+DEV_COLUMNS = ("dev_perplexity", "dev_bleu")
+_COLUMNS = ("step", "loss", "learning_rate", "tokens", "tokens_per_second", "seconds", "seconds_left", *DEV_COLUMNS)
 
 
 class Log:
@@ -42,6 +43,8 @@ class Log:
             line += f"  {timedelta(seconds=row['seconds_left'])} left"
         if row["dev_perplexity"] is not None:
             line += f"  dev perplexity {row['dev_perplexity']:.2f}"
+        if row["dev_bleu"] is not None:
+            line += f"  dev BLEU {row['dev_bleu']:.2f}"
         if row["step"] == self._steps:
             progress.say(line)
         else:

@@ -18,7 +18,7 @@ import torch
 
 from aiayn import locks, provenance
 from aiayn.config.settings import MachineSettings, ModelSettings, TrainSettings
-from aiayn.data.batches import Updates
+from aiayn.data.bpe import Vocabulary
 from aiayn.data.encoded import open_pairs
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.devices import hardware
@@ -27,6 +27,7 @@ from aiayn.files import write_json
 from aiayn.models.tensor_files import load_tensors
 from aiayn.training import checkpoints, distributed, resume
 from aiayn.training.checkpoints import DIVERGED, Progress, averaged_steps, checkpoint_path, risen_since
+from aiayn.training.dev_bleu import dev_bleu
 from aiayn.training.log import Log
 from aiayn.training.step import Trainer
 
@@ -48,6 +49,7 @@ class Training:
     settings: TrainSettings
     machine: MachineSettings
     trees: TreeVocabulary | None = None  # A parser's vocabulary.
+    words: Vocabulary | None = None  # A translator's vocabulary, which dev BLEU needs.
     pause_at: float = math.inf  # At this Unix time, training saves its state and returns unfinished.
     forced: bool = False  # The user has asked to start over, whatever earlier trainings have saved.
 
@@ -125,7 +127,7 @@ def _announce(training: Training, trainer: Trainer, progress: Progress, log: Log
     log.say(f"{start}; {trainer.parameters:,} parameters, {where.precision} on {where.name}{many}")
     if trainer.compiled:
         log.say("compiling first, which can take minutes")
-    elif where.is_gpu:
+    elif where.is_gpu and trainer.model.packs_rows:
         log.say("not compiled. With machine.compile: true it is compiled, or you are told why it cannot be")
     if progress.sittings and progress.sittings[-1]["code"] != training.code:
         log.say("warning: the steps so far were taken by a different version of the code")
@@ -138,7 +140,7 @@ def _announce(training: Training, trainer: Trainer, progress: Progress, log: Log
 def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress, log: Log, stop: Event) -> None:
     settings, save_seconds, pause_at = training.settings, 60 * training.machine.save_minutes, training.pause_at
     pairs, dev = open_pairs(training.data, "train"), open_pairs(training.data, "dev")
-    updates = Updates(pairs, settings.batch_tokens, settings.seed, progress.cursor, trainer.model.packs_rows)
+    updates = trainer.updates(pairs, progress.cursor)
     first_step = progress.step + 1
     saved_at = reported_at = time.monotonic()
     loss_sum, tokens = torch.zeros((), device=trainer.hardware.device), 0
@@ -154,7 +156,9 @@ def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress
         )
         checkpoint_due = step % settings.checkpoint_every == 0 or step == settings.steps
         save_due = save_due or checkpoint_due or stopping or pausing
-        if not (save_due or report_due or step == first_step):
+        bleu_every = training.machine.dev_bleu_every
+        bleu_due = bleu_every is not None and (step % bleu_every == 0 or step == settings.steps)
+        if not (save_due or report_due or bleu_due or step == first_step):
             continue
 
         # This is the only synchronization with the GPU, so the clock is read after it.
@@ -176,6 +180,7 @@ def _loop(training: Training, trainer: Trainer, folder: Path, progress: Progress
             seconds=round(last["seconds"] + seconds, 2),
             seconds_left=round(seconds / (step - last["step"]) * (settings.steps - step)),
             dev_perplexity=round(trainer.perplexity(dev), 4) if checkpoint_due else None,
+            dev_bleu=round(dev_bleu(trainer, dev, training.words), 2) if bleu_due and training.words else None,
         )
         since = risen_since(progress.log, first_step)
         if since and step < settings.steps:

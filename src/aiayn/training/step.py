@@ -15,6 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.data.batches import Batch, Packer, Updates
 from aiayn.data.encoded import Pairs
+from aiayn.data.length_batches import UpdatesByLength, in_order_of_length
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.devices.hardware import Hardware
 from aiayn.models import architectures
@@ -64,8 +65,9 @@ class Trainer:
         self._objective: nn.Module = _Objective(self.model, settings.label_smoothing)
         if compiled is None:
             compiled = hardware.is_gpu and self.parameters >= _WORTH_COMPILING and hardware.can_compile()
-        self.compiled = compiled
-        if compiled:
+        # Only packed rows have one shape. With any others, nearly every update would be compiled anew.
+        self.compiled = compiled and self.model.packs_rows
+        if self.compiled:
             self._objective.compile(fullgraph=True, dynamic=False)
         self._without_all_reduce: Callable[[], AbstractContextManager[None]] = nullcontext
         if distributed.size() > 1:
@@ -88,7 +90,12 @@ class Trainer:
             parts = [part.padded(len(parts[0].source)) for part in parts]
         return Share([[self.hardware.pinned(array) for array in part] for part in parts], batch.tokens)
 
-    def prefetched(self, updates: Updates) -> Iterator[tuple[Share, tuple[int, int]]]:
+    def updates(self, pairs: Pairs, cursor: tuple[int, int] = (0, 0)) -> Updates | UpdatesByLength:
+        """The stream of batches, in the form that this model takes."""
+        stream = Updates if self.model.packs_rows else UpdatesByLength
+        return stream(pairs, self.settings.batch_tokens, self.settings.seed, cursor)
+
+    def prefetched(self, updates: Updates | UpdatesByLength) -> Iterator[tuple[Share, tuple[int, int]]]:
         """Yield this process's part of each update, and the data cursor after it.
 
         A thread prepares the next meanwhile.
@@ -124,6 +131,8 @@ class Trainer:
                     loss = self._objective(*on_device) / share.tokens
                 (loss * distributed.size()).backward()  # All-reduce averages, and we want the sum.
             total += loss.detach()
+        if self.settings.clip_norm:
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip_norm, foreach=True)
         self.optimizer.param_groups[0]["lr"] = self.learning_rate(step)
         self.optimizer.step()
         return total
@@ -133,7 +142,10 @@ class Trainer:
         """The perplexity per piece, EOS included, without label smoothing."""
         self.model.eval()
         nll = torch.zeros((), dtype=torch.float64, device=self.hardware.device)
-        batches = Packer(pairs, self.model.packs_rows).in_order(self.micro_batch_tokens)
+        if self.model.packs_rows:
+            batches = Packer(pairs).in_order(self.micro_batch_tokens)
+        else:
+            batches = in_order_of_length(pairs, self.micro_batch_tokens)
         for batch in islice(batches, distributed.rank(), None, distributed.size()):
             with self.hardware.autocast():
                 nll += summed_loss(self.model, self._renumbered(batch), 0.0)[1]

@@ -34,7 +34,7 @@ class RunsAModel(StageSettings):
     architecture: str = ModelSettings().architecture
 
     def source_files(self) -> tuple[str, ...]:
-        return (architectures.source_file(self.architecture),)
+        return architectures.source_files(self.architecture)
 
 
 def token_folders(inputs: dict[str, Path]) -> list[Path]:

@@ -16,6 +16,7 @@ from aiayn.pipeline.kept import LOG, SUMMARY, Identity, KeptModel
 from aiayn.pipeline.stage import STAMP, Job, Kind, Notes, StageSettings
 from aiayn.pipeline.stages.common import VOCABULARY
 from aiayn.training import checkpoints
+from aiayn.training.log import DEV_COLUMNS
 
 if TYPE_CHECKING:
     from aiayn.training.loop import Training
@@ -36,7 +37,7 @@ class TrainingSettings(StageSettings):
     was_deleted: bool = False  # By deleting the run's folder.
 
     def source_files(self) -> tuple[str, ...]:
-        return (architectures.source_file(self.model.architecture),)
+        return architectures.source_files(self.model.architecture)
 
 
 def identity_of(settings: TrainingSettings, inputs: dict[str, Path]) -> Identity:
@@ -110,6 +111,7 @@ def _training(job: Job[TrainingSettings]) -> "Training":
         settings=settings.train,
         machine=settings.machine,
         trees=TreeVocabulary(vocabulary) if settings.task == "parse" else None,
+        words=Vocabulary(vocabulary) if settings.task == "translate" else None,
         pause_at=job.pause_at,
         forced=settings.forced,
     )
@@ -130,7 +132,7 @@ def _reuse(job: Job[TrainingSettings], model: KeptModel, identity: Identity) -> 
 
 
 def _measure_on_new_dev_set(job: Job[TrainingSettings], model: KeptModel) -> None:
-    """Replace the recorded perplexities after the dev set has changed. Only the last checkpoint's can be remeasured."""
+    """Replace the recorded figures after the dev set has changed. Only the last perplexity is measured again."""
     summary, perplexity = read_json(job.folder / SUMMARY), None
     last = model.checkpoint(summary["step"])
     if last:
@@ -141,17 +143,17 @@ def _measure_on_new_dev_set(job: Job[TrainingSettings], model: KeptModel) -> Non
             perplexity = loop.dev_perplexity(training.trainer(), last, training.data)
     write_json(job.folder / SUMMARY, summary | {"dev_perplexity": perplexity})
     if (job.folder / LOG).exists():
-        _replace_perplexities(job.folder / LOG, perplexity)
+        _replace_dev_figures(job.folder / LOG, perplexity)
 
 
-def _replace_perplexities(log: Path, last: float | None) -> None:
+def _replace_dev_figures(log: Path, last_perplexity: float | None) -> None:
     heading, *rows = csv.reader(log.read_text(encoding="utf-8", errors="replace").splitlines() or [""])
     # The file has been saved in another layout, as by a spreadsheet.
-    if not rows or heading[-1:] != ["dev_perplexity"]:
+    if not rows or "dev_perplexity" not in heading or any(len(row) != len(heading) for row in rows):
         log.unlink()
         return
-    rows = [[*row[:-1], ""] for row in rows]
-    rows[-1][-1] = "" if last is None else str(last)
+    rows = [["" if name in DEV_COLUMNS else cell for name, cell in zip(heading, row, strict=True)] for row in rows]
+    rows[-1][heading.index("dev_perplexity")] = "" if last_perplexity is None else str(last_perplexity)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([heading, *rows])
     write_atomically(log, text.getvalue().encode())
@@ -170,6 +172,7 @@ TRAIN = Kind(
         "models/interface.py",
         "models/kernels.py",
         "data/batches.py",
+        "data/length_batches.py",
     ),
     uses_model=True,
     costly=True,
