@@ -84,6 +84,7 @@ suites:
       wmt14-en-fr: {vocab_size: 32000, max_ratio: 1.5}
       wsj: {vocab_size: 16000, max_pieces: 512}
       wsj-semi: {vocab_size: 32000, max_pieces: 512}
+    studies: {table1: {}, distance: {}, length: {}, scaling: {}} # With their defaults: see docs/studies.md.
     runs:
       # Table 2
       en-de-base: {corpus: wmt14-en-de, machine: {dev_bleu_every: 5000}}
@@ -160,6 +161,7 @@ suites:
       warmup_steps: 900
       lr_scale: 1.35
       checkpoint_every: 120
+    studies: {table1: {}, distance: {}, length: {}, scaling: {}}
     runs:
       en-de-base: {corpus: multi30k-en-de, machine: {dev_bleu_every: 360}}
       en-de-big:
@@ -225,7 +227,7 @@ suites:
 
   demo:
     about: >-
-      Synthetic sentences from a small grammar. Of the translators, only en-de-base trains for long enough to learn it.
+      Synthetic sentences from a small grammar, and tiny models that train for about a minute each.
       The scores show that the pipeline works, and no more.
     data: {vocab_size: 1500}
     model: {N: 2, d_model: 64, d_ff: 128, h: 4, d_k: 16, d_v: 16, dropout: 0.0}
@@ -236,64 +238,37 @@ suites:
       lr_scale: 0.7
       checkpoint_every: 50
       average_last: 3
+    machine: {threads: 1} # Models this small finish sooner side by side than one after another.
+    studies:
+      table1: {d: 128, longest: 1024}
+      distance: {seeds: 1, steps: 100, distances: [4, 8, 24]}
+      length: {seeds: 1, steps: 400, longest_trained: 10, lengths: [5, 10, 12, 15, 20]}
+      scaling: {seeds: 1, steps: 250, d_k: [16, 64]}
     runs:
-      en-de-base: {corpus: demo-en-de}
-      en-de-big:
+      en-de-base: {corpus: demo-en-de, machine: {dev_bleu_every: 125}}
+      en-de-lstm:
         corpus: demo-en-de
-        model: {d_model: 128, d_ff: 256, h: 8, dropout: 0.3}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
-        search: {max_extra_length: 5} # A model with so little training may never end a sentence.
-        machine: {threads: 1}
-      en-fr-base:
-        corpus: demo-en-fr
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      en-fr-big:
-        corpus: demo-en-fr
-        model: {d_model: 128, d_ff: 256, h: 8, dropout: 0.1}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, checkpoint_every: 10}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      table3-a1:
+        model: {architecture: lstm, d_model: 56}
+        train: {lr_scale: 1.5, clip_norm: 1.0}
+        machine: {dev_bleu_every: 125}
+      en-de-convs2s:
         corpus: demo-en-de
-        model: {h: 1, d_k: 64, d_v: 64}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      table3-b1:
+        model: {architecture: convs2s, N: 3, d_model: 56}
+        train: {lr_scale: 1.5, clip_norm: 1.0}
+        machine: {dev_bleu_every: 125}
+      en-de-bytenet:
         corpus: demo-en-de
-        model: {d_k: 4}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      table3-c1:
-        corpus: demo-en-de
-        model: {N: 1}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      table3-d2:
-        corpus: demo-en-de
-        model: {dropout: 0.2}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
-      table3-e1:
-        corpus: demo-en-de
-        model: {positions: learned}
-        train: {steps: 40, warmup_steps: 20, lr_scale: 0.3, average_last: 1}
-        search: {max_extra_length: 5}
-        machine: {threads: 1}
+        model: {architecture: bytenet, N: 4, d_model: 48}
+        train: {lr_scale: 2.5, clip_norm: 1.0}
+        machine: {dev_bleu_every: 125}
+      table3-c1: {corpus: demo-en-de, model: {N: 1}, train: {average_last: 1}}
       parse-gold:
         corpus: demo-trees
         model: {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
         train: {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
         search: {alpha: 0.3, max_extra_length: 300}
-        machine: {threads: 1}
       parse-semi:
         corpus: demo-trees-semi
         model: {N: 1, h: 1, d_k: 64, d_v: 64, positions: words}
         train: {steps: 300, warmup_steps: 100, lr_scale: 0.4, checkpoint_every: 20}
         search: {alpha: 0.3, max_extra_length: 300}
-        machine: {threads: 1}

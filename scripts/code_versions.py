@@ -14,13 +14,14 @@ from aiayn import code_version
 from aiayn.files import read_json
 from aiayn.models.architectures import ARCHITECTURES, source_files
 from aiayn.pipeline.stages import KINDS
+from aiayn.pipeline.stages.studies import TIME_LAYERS
 
 
 def digests() -> dict[str, str]:
     """The digest of the current code for each kind of stage. A kind that runs a model has one per architecture."""
     found = {}
     for name, kind in KINDS.items():
-        if kind.uses_model:
+        if kind.uses_model and kind is not TIME_LAYERS:  # Table 1 uses layers of every architecture at once.
             for architecture in ARCHITECTURES:
                 found[f"{name}: {architecture}"] = code_version.digest((*kind.code, *source_files(architecture)))
         else:

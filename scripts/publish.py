@@ -23,11 +23,12 @@ from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.pipeline.stage import STAMP
+from aiayn.pipeline.stages.studies import STUDY
 from aiayn.report import build, metrics_file, samples
 from aiayn.report import folder as report_folder
 from aiayn.report.results import Results
 
-FIGURES = frozenset({STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json"})
+FIGURES = frozenset({STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json", STUDY})
 EXAMPLES = "examples.json"
 # These sentences were written for this project. The first is drawn in the attention figures.
 TO_TRANSLATE = [
@@ -56,6 +57,7 @@ def copy_figures(here: Results, copy: Graph) -> None:
     graph = here.graph
     ends = [graph.evaluations[name].score for name, outcome in here.outcomes.items() if outcome]
     ends += [graph.evaluations[last].model for run, last in graph.table3.items() if run in here.finished]
+    ends += graph.studies.values()
     for stage in {stage for end in ends for stage in (*end.upstream, end)}:
         if stage.rule in ("download", "train") or not here.is_current(stage):
             continue

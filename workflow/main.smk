@@ -16,6 +16,7 @@ include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
 include: "rules/parse.smk"
+include: "rules/studies.smk"
 include: "rules/targets.smk"
 
 

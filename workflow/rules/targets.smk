@@ -1,4 +1,4 @@
-# The named targets: `data`, `table2`, `table3`, `table4`, and each run.
+# The named targets: `data`, `table1` to `table4`, each study and each run.
 
 # For a Snakefile's own `rule all`. Snakemake takes no default target from an included file.
 all_results = stages.target("all")

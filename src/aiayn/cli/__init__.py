@@ -23,6 +23,7 @@ for _command in (models.translate, models.parse, models.attention, models.export
 _bench = typer.Typer(help="Measure speed on this machine.", no_args_is_help=True)
 _bench.command("train")(bench.bench_train)
 _bench.command("decode")(bench.bench_decode)
+_bench.command("layers")(bench.bench_layers)
 app.add_typer(_bench, name="bench")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from aiayn.cli import options
+from aiayn.errors import InputError
 
 
 def bench_train(
@@ -71,6 +72,36 @@ def bench_decode(
     hardware.keep_freed_memory()
     where = hardware.choose(device, precision)
     _show(decoding.bench_decode(model, vocab, sentences, length, beam, batch_tokens, steps, where), as_json)
+
+
+def bench_layers(
+    d: Annotated[int, typer.Option("--width", help="The width d of every layer, a multiple of 64.")] = 512,
+    k: Annotated[int, typer.Option("--kernel", help="The kernel k of the convolutions, an odd number.")] = 3,
+    r: Annotated[int, typer.Option("--neighbourhood", help="The size r of restricted attention, an even number.")] = 16,
+    longest: Annotated[int, typer.Option(help="The length n doubles from 16 up to this.")] = 2048,
+    sequences: Annotated[int, typer.Option(help="Sequences in one batch.")] = 4,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Measure the paper's Table 1: the time, memory and longest path of five kinds of layer, as n grows."""
+    from pydantic import ValidationError
+
+    from aiayn.config.studies import Table1
+    from aiayn.devices import hardware
+    from aiayn.report import study_tables
+    from aiayn.studies import table1
+
+    try:
+        settings = Table1(d=d, k=k, r=r, longest=longest, sequences=sequences)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        flag = {"d": "width", "k": "kernel", "r": "neighbourhood"}.get(name, name)
+        raise InputError(f"--{flag} is {problem['input']}. {problem['msg']}.") from None
+    hardware.keep_freed_memory()
+    with hardware.memory_advice("Lower --sequences or --longest."):
+        measured = table1.measure(settings, hardware.choose(device, "fp32"))
+    print(json.dumps(measured, indent=2) if as_json else study_tables.table1_in_full(measured))
 
 
 def _show(result: dict[str, object], as_json: bool) -> None:

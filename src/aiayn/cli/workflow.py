@@ -96,7 +96,7 @@ class Work:
         return Screen(self._plan, self._jobs, events, live)
 
     def _renew_report(self, outcomes: Outcomes) -> None:
-        wanted = report_folder.path(self._graph).exists() or outcomes.finished
+        wanted = report_folder.path(self._graph).exists() or outcomes.finished or outcomes.studies
         if self._report_asked or (wanted and not report_folder.is_current(outcomes)):
             from aiayn.report import build
 

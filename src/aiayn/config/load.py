@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from aiayn.config.catalog import Keys
 from aiayn.config.schema import ConfigFile, Sections, cross_check, explain
-from aiayn.config.settings import DataSettings, Task
+from aiayn.config.settings import DataSettings, MachineSettings, Task
 from aiayn.config.sources import Source, from_command_line, locate, merge, read, value_at
 from aiayn.config.suite import Run, RunSettings, Suite, Table
 from aiayn.errors import InputError
@@ -79,6 +79,8 @@ class _SuiteLoader:
             about=self._entry.about,
             data=data,
             runs=runs,
+            studies=self._entry.studies,
+            machine=self._machine([(), self._keys]),
             corpora=file.corpora,
             treebanks=file.treebanks,
             downloads=file.downloads,
@@ -96,14 +98,18 @@ class _SuiteLoader:
         found = (value_at(source.values, place) for source in self._sources for place in places)
         return reduce(merge, found, {})
 
+    def _machine(self, scopes: list[Keys]) -> MachineSettings:
+        values = self._merged([(*scope, "machine") for scope in scopes])
+        if self._entry.needs_gpu and values.get("device", "auto") == "auto":
+            values["device"] = "cuda"
+        return MachineSettings(**values)
+
     def _run(self, name: str) -> Run:
         lineage = self._entry.lineage(name)
         scopes: list[Keys] = [(), self._keys, *((*self._keys, "runs", each) for each in reversed(lineage))]
-        values = {
-            section: self._merged([(*scope, section) for scope in scopes]) for section in RunSettings.model_fields
-        }
-        if self._entry.needs_gpu and values["machine"].get("device", "auto") == "auto":
-            values["machine"]["device"] = "cuda"
+        values: dict[str, Any] = {"machine": self._machine(scopes)}
+        for section in RunSettings.model_fields.keys() - {"machine"}:
+            values[section] = self._merged([(*scope, section) for scope in scopes])
         corpus = next(filter(None, (self._entry.runs[each].corpus for each in lineage)))
         task: Task = "translate" if corpus in self._file.corpora else "parse"
         role = {"task": task, "table": _table(name, task), "baseline": self._entry.runs[name].like}

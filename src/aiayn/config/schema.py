@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from aiayn.config.catalog import Catalog, Keys, Name, check_corpora, check_treebanks
 from aiayn.config.settings import DataSettings, Section
+from aiayn.config.studies import Studies
 from aiayn.config.suite import RunSettings
 
 
@@ -31,6 +32,7 @@ class SuiteEntry(Sections):
     needs_gpu: bool = False
     data_by_corpus: dict[Name, DataSettings] = {}
     runs: dict[Name, RunEntry] = Field(min_length=1)
+    studies: Studies = Studies()
 
     def lineage(self, run: str) -> list[str]:
         """The run, the one that it is `like`, and so on. The list ends before a name that is unknown or repeated."""

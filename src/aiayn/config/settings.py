@@ -7,6 +7,7 @@ recipe, so that adding one makes nothing stale. For the same reason a default ne
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic_core import PydanticCustomError
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16"]
@@ -22,7 +23,7 @@ MAX_BATCH_TOKENS = 10_000_000
 
 def _odd(kernel: int) -> int:
     if kernel % 2 == 0:
-        raise ValueError("a kernel must be odd, so that it has a centre")
+        raise PydanticCustomError("odd", "Input should be an odd number")  # A kernel needs a centre.
     return kernel
 
 

@@ -13,6 +13,7 @@ from aiayn.config.settings import (
     Tokenizer,
     TrainSettings,
 )
+from aiayn.config.studies import Studies
 
 Table = Literal["table2", "table3", "table4"]
 
@@ -43,6 +44,8 @@ class Suite(Section):
     about: str
     data: dict[str, DataSettings]  # By corpus or treebank.
     runs: dict[str, Run]
+    studies: Studies
+    machine: MachineSettings  # For the work that belongs to no run.
     corpora: dict[str, Corpus]
     treebanks: dict[str, Treebank]
     downloads: dict[str, Download]

@@ -19,6 +19,8 @@ from aiayn.models.transformer import Transformer
 
 _POSITIONS = 2 * bpe.MAX_PIECES  # The number of rows in CTranslate2's table of positional encodings.
 _EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
+_EXPORTED |= {"norm", "activation"}
+_IGNORED = {"kernel", "blocks", "unfolding"}  # Only other architectures use these.
 
 
 def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> None:
@@ -41,7 +43,9 @@ def _beyond_ctranslate2(stored: StoredModel) -> str | None:
     c = stored.model.settings
     if not isinstance(stored.model, Transformer):
         return f"its architecture is {c.architecture}"
-    if unknown := c.changed().keys() - _EXPORTED:  # A setting that a researcher has added.
+    if not c.scale_attention:
+        return "its attention is not scaled"
+    if unknown := c.changed().keys() - _EXPORTED - _IGNORED:  # A setting that a researcher has added.
         return f"the export does not know model.{min(unknown)}"
     if isinstance(stored.vocabulary, TreeVocabulary):
         return "it is a parser, whose search is held to well-formed trees"
@@ -55,11 +59,12 @@ def specification(model: Model, pieces: list[str], precision: Literal["fp32", "i
     """Build the CTranslate2 specification of the model. Its `save` method writes the converted model."""
     assert isinstance(model, Transformer)
     try:
-        from ctranslate2.specs import TransformerSpec
+        from ctranslate2.specs import Activation, TransformerSpec
     except ModuleNotFoundError:
         raise InputError('Exporting needs CTranslate2, an optional extra: pip install "ctranslate2>=4.6,<5"') from None
 
-    spec = TransformerSpec.from_config(model.settings.N, model.settings.h, pre_norm=False)
+    c = model.settings
+    spec = TransformerSpec.from_config(c.N, c.h, pre_norm=c.norm == "pre", activation=Activation[c.activation.upper()])
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.config.unk_token, spec.config.eos_token = pieces[UNK], pieces[EOS]
@@ -83,12 +88,17 @@ def specification(model: Model, pieces: list[str], precision: Literal["fp32", "i
             _copy(theirs.attention.linear, ours.get_submodule("source_attention"))
             sublayers.insert(1, theirs.attention)
         for number, sublayer in enumerate(sublayers, 1):
-            sublayer.layer_norm.gamma, sublayer.layer_norm.beta = (
-                parameter.detach().numpy() for parameter in ours.get_submodule(f"norm_{number}").parameters()
-            )
+            _copy_norm(sublayer.layer_norm, ours.get_submodule(f"norm_{number}"))
+    if c.norm == "pre":
+        _copy_norm(spec.encoder.layer_norm, model.encoder_norm)
+        _copy_norm(spec.decoder.layer_norm, model.decoder_norm)
     spec.validate()
     spec.optimize("int8" if precision == "int8" else None)
     return spec
+
+
+def _copy_norm(theirs: Any, ours: nn.Module) -> None:
+    theirs.gamma, theirs.beta = (parameter.detach().numpy() for parameter in ours.parameters())
 
 
 def _copy(linears: list[Any], sublayer: nn.Module) -> None:

@@ -6,14 +6,15 @@ from typing import Any
 
 from aiayn.config.catalog import Synthetic, side_names
 from aiayn.config.settings import DataSettings, Tokenizer
+from aiayn.config.studies import Studies, Table1
 from aiayn.config.suite import Run, Suite
 from aiayn.pipeline.stage import AnyStage, Kind, S, Stage
-from aiayn.pipeline.stages import corpus, encoding, parsing, scoring, translation, treebanks
+from aiayn.pipeline.stages import corpus, encoding, parsing, scoring, studies, translation, treebanks
 from aiayn.pipeline.stages.averaging import AVERAGE, AverageSettings
 from aiayn.pipeline.stages.encoding import EncodingSettings
 from aiayn.pipeline.stages.training import TRAIN, TrainingSettings
 
-_TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big")
+_TABLE_2 = ("en-de-base", "en-de-big", "en-fr-base", "en-fr-big", "en-de-lstm", "en-de-convs2s", "en-de-bytenet")
 _DATA_RULES = ("clean", "tokenize", "read_trees", "learn_bpe", "encode")
 # A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
 _REHEARSAL_STEPS, _REHEARSAL_CHECKPOINTS, _REHEARSAL_LINES = 30, 10, 64
@@ -63,6 +64,8 @@ class Graph:
             if name in self.runs:
                 averages = self.runs[name].train.average_last > 1
                 self.table3[name] = self._add_evaluation(name, last=True) if averages else name
+        # By target. A rehearsal has none, as it is for trying out the long runs.
+        self.studies: dict[str, AnyStage] = {} if suite.rehearse else self._add_studies()
 
     def _add(
         self, kind: Kind[S], name: str, settings: S, inputs: Inputs | None = None, *, licensed: bool = False
@@ -70,6 +73,17 @@ class Graph:
         root = self.results if kind.in_a_run else self.root
         stage = Stage(kind, name, root / kind.folder.format(name=name), settings, inputs or {}, licensed)
         return self.stages.setdefault((kind.rule, name), stage)
+
+    def _add_studies(self) -> dict[str, AnyStage]:
+        added: dict[str, AnyStage] = {}
+        for name, study in self.suite.studies.by_target().items():
+            if isinstance(study, Table1):
+                timing = studies.TimingSettings(table1=study, machine=self.suite.machine)
+                added[name] = self._add(studies.TIME_LAYERS, name, timing)
+            else:
+                alone = Studies.model_validate({name.removeprefix("study-"): study})
+                added[name] = self._add(studies.RUN_EXPERIMENT, name, studies.ExperimentSettings(studies=alone))
+        return added
 
     # Parallel corpora
 
@@ -276,18 +290,19 @@ class Graph:
         return self.runs[stage.name.partition("/")[0]]
 
     def targets(self) -> dict[str, list[AnyStage]]:
-        """The stages that each named target needs. The targets are `all`, `data`, each table and each run."""
+        """The stages that each named target needs. The targets are `all`, `data`, and each table, study and run."""
         runs = {name: self.evaluations[name].stages for name in self.runs}
         for name, last in self.table3.items():
             runs[name].append(self.evaluations[last].model)
         table2 = [name for name in _TABLE_2 if name in runs] or self.suite.in_table("table2")
         table3 = [stage for name, last in self.table3.items() for stage in runs[name] + self.evaluations[last].stages]
         targets = {
-            "all": [stage for stages in (*runs.values(), table3) for stage in stages],
+            "all": [stage for stages in (*runs.values(), table3, self.studies.values()) for stage in stages],
             "data": [stage for stage in self.stages.values() if stage.rule in _DATA_RULES],
             "table2": [stage for name in table2 for stage in runs[name]],
             "table3": table3,
             "table4": [stage for name in self.suite.in_table("table4") for stage in runs.get(name, [])],
+            **{name: [stage] for name, stage in self.studies.items()},
             **runs,
         }
         for name, seeds in self.suite.seeds.items():

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from aiayn.files import read_json
+from aiayn.files import check_format, read_json
 from aiayn.pipeline import staleness, stamps
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.kept import SUMMARY
 from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.stages import studies
 from aiayn.pipeline.stages.scoring import SCORES
 from aiayn.pipeline.staleness import Reason
 
@@ -54,6 +55,20 @@ class Outcomes:
     @cached_property
     def finished(self) -> dict[str, Outcome]:
         return {run: self[run] for run in self.graph.runs if self[run]}
+
+    @cached_property
+    def studies(self) -> dict[str, dict[str, Any]]:
+        """The results of each study that is finished and current, by target."""
+        found = {}
+        for name, stage in self.graph.studies.items():
+            if self.is_current(stage):
+                found[name] = read_json(stage.folder / studies.STUDY)
+                check_format(stage.folder / studies.STUDY, found[name]["format"], studies.FORMAT)
+        return found
+
+    def state_of_study(self, target: str) -> str:
+        reason = self.reasons.get(self.graph.studies[target])
+        return _STALE.get(reason, "missing: not measured") if reason else DONE
 
     @cached_property
     def trained_by_other_code(self) -> list[str]:

@@ -12,12 +12,15 @@ from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import (
     attention_figures,
+    contest,
     display,
     experiments,
     figures,
     markup,
     provenance_tables,
     samples,
+    study_figures,
+    study_tables,
     summary,
     tables,
 )
@@ -56,6 +59,8 @@ def _figures(
     attention: dict[str, object] = {}
     with figures.style():
         drawn = {"curves": figures.curves(results), "table3-curves": figures.table3_curves(results)}
+        drawn["dev-bleu"] = contest.figure(results)
+        drawn |= {target: study_figures.draw(target, study) for target, study in results.studies.items()}
         if any("change" in row for row in table3):
             drawn["table3"] = figures.table3(table3)
         if examples.attention:
@@ -84,6 +89,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     about = summary.REHEARSAL if graph.suite.rehearse else graph.suite.about
     rows = {
         "table2": tables.table2(results),
+        "contest": contest.rows(results),
         "table3": tables.table3(results),
         "table4": tables.table4(results),
         "experiments": experiments.rows(results),
@@ -93,6 +99,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     }
     shown = {
         "table2": display.table2(rows["table2"], judged),
+        "contest": display.contest(rows["contest"]),
         "table3": display.table3(rows["table3"]),
         "table3-paper": display.table3_paper(rows["table3"], judged),
         "table4": display.table4(rows["table4"], judged),
@@ -101,6 +108,9 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         "cost": display.training_cost(rows["cost"]),
         "funnel": display.funnel(rows["funnel"]),
     }
+    for target, study in results.studies.items():
+        rows[target] = study["rows"]
+        shown[target] = pd.DataFrame(study_tables.cells(target, study), dtype=object)
     baseline = {run: estimate.value for run, estimate in tables.table3_baseline(results).items()}
     variants = [row for row in rows["table3"] if row["run"] not in baseline]
     facts, (images, attention) = provenance_tables.gather(results), _figures(results, variants, examples)
@@ -125,6 +135,8 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
         bootstrap=bootstrap,
         display=display,
+        overtaking=study_tables.overtaking,
+        with_curves=contest.with_curves(results),
         provenance=provenance_tables,
     )
     caveat = f"Suite {graph.suite.name}. {about} " + ("" if judged else "Not comparable with the paper's figures. ")

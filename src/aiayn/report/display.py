@@ -145,13 +145,24 @@ def averaging(rows: list[Row]) -> pd.DataFrame:
     return _frame(rows, columns | _TESTED)
 
 
+def _time(row: Row) -> str:
+    return str(timedelta(seconds=round(row["seconds"]))) if "seconds" in row else ""
+
+
+def contest(rows: list[Row]) -> pd.DataFrame:
+    columns: Columns = {"Architecture": _cell("architecture"), "Run": _run, "Parameters": _millions("parameters", 2)}
+    columns |= {"FLOPs": _cell("flops", _FLOPS), "Time": _time}
+    columns |= {"Dev": _or_state(_cell("dev", "{:.2f}")), "Test": _cell("test", "{:.2f}")}
+    return _frame(rows, columns | _TESTED)
+
+
 def training_cost(rows: list[Row]) -> pd.DataFrame:
     columns: Columns = {
         "Run": _run,
         "Parameters": _or_state(_cell("parameters", "{:,}")),
         "Updates": _cell("step", "{:,}"),
         "Target tokens": _cell("tokens", "{:,}"),
-        "Time": lambda row: str(timedelta(seconds=round(row["seconds"]))) if "seconds" in row else "",
+        "Time": _time,
         "FLOPs": _cell("flops", _FLOPS),
         "Device": _cell("device"),
     }

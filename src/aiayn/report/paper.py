@@ -13,13 +13,16 @@ from aiayn.pipeline.graph import Graph
 from aiayn.report import table3_rows
 
 # BLEU on newstest2014, and training FLOPs. The paper gives one cost for both languages.
-TABLE_2 = {
+TABLE_2: dict[str, tuple[float, float | None]] = {
     "en-de-base": (27.3, 3.3e18),
     "en-de-big": (28.4, 2.3e19),
     "en-fr-base": (38.1, 3.3e18),
     "en-fr-big": (41.8, 2.3e19),
+    "en-de-lstm": (24.6, 2.3e19),  # GNMT + RL.
+    "en-de-convs2s": (25.16, 9.6e18),
+    "en-de-bytenet": (23.75, None),
 }
-# The other rows of Table 2: BLEU for German and for French, then FLOPs for each.
+# The earlier systems in Table 2: BLEU for German and for French, then FLOPs for each.
 EARLIER_TRANSLATORS = [
     ("ByteNet", 23.75, None, None, None),
     ("Deep-Att + PosUnk", None, 39.2, None, 1.0e20),
@@ -123,6 +126,8 @@ def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
     """The ways in which a run differs from the paper's setup. If there are none, the two are comparable."""
     if graph.suite.name != "paper" or graph.suite.rehearse:
         return ["not the paper suite"]
+    if run in TABLE_2 and run not in _SETTINGS:
+        return ["not trained as in its own paper"]
     if run not in _SETTINGS:
         return ["the paper's data is not public" if run in TABLE_4 else "not in the paper"]
     sections = DataSettings(tokenizer="moses"), ModelSettings(), TrainSettings(), SearchSettings()

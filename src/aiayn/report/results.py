@@ -15,6 +15,8 @@ from aiayn.pipeline.stages.scoring import SENTENCES
 from aiayn.report import paper
 from aiayn.report.tasks import TASKS, TaskView
 
+_PLOTTED = ["step", "tokens", "seconds", "loss", "dev_perplexity", "dev_bleu"]
+
 
 class Results:
     def __init__(self, outcomes: Outcomes) -> None:
@@ -22,6 +24,7 @@ class Results:
         self.is_current, self.reasons = outcomes.is_current, outcomes.reasons
         names = dict.fromkeys([*graph.suite.runs, *graph.table3.values()])
         self.outcomes = {name: outcomes[name] for name in names}
+        self.studies = outcomes.studies
         self.finished = list(outcomes.finished)
         self.beside_paper = bool(graph.suite.runs.keys() & {*paper.TABLE_2, *paper.TABLE_3, *paper.TABLE_4})
         self.by_other_code = [run for run in self.finished if outcomes[run].state == BY_OTHER_CODE]
@@ -95,7 +98,9 @@ class Results:
         for run in self.finished:
             try:
                 path = self.graph.stages["average", run].folder / "log.csv"
-                logs[run] = pd.read_csv(path, usecols=["step", "loss", "dev_perplexity"], dtype=float)
+                log = pd.read_csv(path, usecols=lambda name: name in _PLOTTED, dtype=float)
             except (FileNotFoundError, ValueError):
                 continue
+            if {"step", "loss", "dev_perplexity"} <= set(log):
+                logs[run] = log.reindex(columns=_PLOTTED)
         return logs

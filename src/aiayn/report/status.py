@@ -40,7 +40,12 @@ def facts(outcomes: Outcomes) -> dict[str, Any]:
         {"run": each.run, "kind": each.kind, "folder": str(each.folder), "bytes": each.bytes, "about": each.about}
         for each in leftovers(outcomes.graph, outcomes.reasons)
     ]
-    return {"suite": suite.name, "runs": {name: _run(outcomes, name) for name in suite.runs}, "kept": kept}
+    runs = {name: _run(outcomes, name) for name in suite.runs}
+    return {"suite": suite.name, "runs": runs, "studies": _studies(outcomes), "kept": kept}
+
+
+def _studies(outcomes: Outcomes) -> dict[str, str]:
+    return {target: outcomes.state_of_study(target) for target in outcomes.graph.studies}
 
 
 def text(outcomes: Outcomes) -> str:
@@ -56,6 +61,8 @@ def text(outcomes: Outcomes) -> str:
     for row, run in zip(rows, runs.values(), strict=True):
         row |= {"why": "; ".join(run["causes"])} if run["causes"] else {}
     parts = [f"Suite {suite.name}: {len(outcomes.finished)} of {len(suite.runs)} runs are done.", table_of(rows)]
+    if studies := _studies(outcomes):
+        parts.append(table_of([{"study": target, "state": state} for target, state in studies.items()]))
     parts += [f"{name} failed. {run['failure']}" for name, run in runs.items() if run["failure"]]
     parts += summary.code_notes(outcomes)
     if kept := leftovers(outcomes.graph, outcomes.reasons):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aiayn.pipeline.outcomes import BY_OTHER_CODE, Outcomes
-from aiayn.report import parser_scores, table3_rows
+from aiayn.report import parser_scores, study_tables, table3_rows
 from aiayn.report.tasks import TASKS
 from aiayn.report.text import table, table_of
 
@@ -11,11 +11,12 @@ REHEARSAL = "A rehearsal of a few updates, scored on a few lines. It shows that 
 
 
 def text(outcomes: Outcomes) -> str:
-    """The summary's text, which is empty if no run is finished."""
-    if not outcomes.finished:
+    """The summary's text, which is empty if nothing is finished."""
+    if not (outcomes.finished or outcomes.studies):
         return ""
     suite = outcomes.graph.suite
     parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}"]
+    parts += [study_tables.text(target, study) for target, study in outcomes.studies.items()]
     parts += [*_table2(outcomes), *_table3(outcomes), *_table4(outcomes)]
     parts += [*_signatures(outcomes), *_cut_outputs(outcomes)]
     return "\n\n".join([*parts, *code_notes(outcomes), _files(outcomes)])
@@ -104,9 +105,10 @@ def _table4(outcomes: Outcomes) -> list[str]:
 def _files(outcomes: Outcomes) -> str:
     graph, finished = outcomes.graph, list(outcomes.finished)
     folder = graph.results / "runs" / (finished[0] if len(finished) == 1 else "RUN")
-    files = {"Report": graph.results / "report/index.html", "Scores": graph.results / "metrics.json"}
-    files["Model"] = folder / "model"
-    for run in finished:
-        files[TASKS[graph.runs[run].task].outputs_name] = folder / graph.evaluations[run].text.folder.name
-    files["Training log"] = folder / "model/log.csv"
+    files = {"Report": graph.results / "report/index.html"}
+    if finished:
+        files |= {"Scores": graph.results / "metrics.json", "Model": folder / "model"}
+        for run in finished:
+            files[TASKS[graph.runs[run].task].outputs_name] = folder / graph.evaluations[run].text.folder.name
+        files["Training log"] = folder / "model/log.csv"
     return table([[what, str(path)] for what, path in files.items()])

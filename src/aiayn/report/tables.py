@@ -34,7 +34,7 @@ def difference(system: Estimate | None, baseline: Estimate | None) -> Row:
     return {"change": round(change.value, 4), **_interval("change", change), "p_value": round(p, 4), "finding": finding}
 
 
-def _flops(training: dict[str, Any]) -> float:
+def training_flops(training: dict[str, Any]) -> float:
     """The training FLOPs.
 
     If training.json lacks them, assume a Transformer's six operations per parameter and token.
@@ -67,7 +67,7 @@ def table2(results: Results) -> list[Row]:
         if run in results.finished and run in own:
             training = results.outcomes[run].training
             row |= {"corpus": graph.runs[run].corpus} | _bleus(results, run, "test")
-            row["flops"] = _flops(training)
+            row["flops"] = training_flops(training)
             row |= _judged(row, _AS_IN_THE_PAPER, published, paper.departures(graph, run))
         rows.append(row | {"published_bleu": published, "published_flops": published_flops})
     return rows
@@ -161,6 +161,11 @@ def device(start: dict[str, Any]) -> str:
     return f"{start['processes']} x {name}" if start["processes"] > 1 else name
 
 
+def devices(training: dict[str, Any]) -> str:
+    """Every device and precision that a training ran on."""
+    return "; ".join(dict.fromkeys(f"{device(start)}, {start['precision']}" for start in training["sittings"]))
+
+
 def training_cost(results: Results) -> list[Row]:
     rows = []
     for run in results.graph.suite.runs:
@@ -172,8 +177,8 @@ def training_cost(results: Results) -> list[Row]:
             row: Row = {"run": name, "state": results.state(run) if name == run else "done"}
             if training:
                 row |= {key: training[key] for key in ("parameters", "step", "tokens", "seconds")}
-                row["flops"] = _flops(training)
-                row["device"] = "; ".join(dict.fromkeys(f"{device(s)}, {s['precision']}" for s in training["sittings"]))
+                row["flops"] = training_flops(training)
+                row["device"] = devices(training)
             rows.append(row)
     return rows
 

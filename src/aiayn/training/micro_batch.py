@@ -1,6 +1,7 @@
 """The size of a micro-batch: how many tokens of each side, padding included, go into one forward pass."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -38,6 +39,12 @@ def _kept_for_backward(model: Model, rows: int) -> int:
 
     It is measured, as it depends on the attention kernel.
     """
+    batch = [torch.ones(rows, _WIDTH, dtype=torch.int64) for _ in Batch._fields]
+    return sum(saved_for_backward(lambda: summed_loss(model, batch, 0.0)).values())
+
+
+def saved_for_backward(forward: Callable[[], object]) -> dict[int, int]:
+    """Run a forward pass. Returns the bytes of each block of memory that it saves, by the block's address."""
     sizes = {}
 
     def note(tensor: Tensor) -> Tensor:
@@ -45,5 +52,5 @@ def _kept_for_backward(model: Model, rows: int) -> int:
         return tensor.detach()
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        summed_loss(model, [torch.ones(rows, _WIDTH, dtype=torch.int64) for _ in Batch._fields], 0.0)
-    return sum(sizes.values())
+        forward()
+    return sizes

@@ -122,6 +122,10 @@ class Stages:
     def threads(self, rule: str, cores: Callable[[], int]) -> OfJob:
         return lambda wildcards: cost.allocation(self._stage(rule, wildcards), self._session.cluster, cores()).threads
 
+    def all_threads(self, rule: str, cores: Callable[[], int]) -> OfJob:
+        """Every core, so that the job runs alone. On a cluster, the scheduler sets its cores apart anyway."""
+        return self.threads(rule, cores) if self._session.cluster else lambda wildcards: cores()
+
     def memory_mb(self, rule: str) -> OfJob:
         return lambda wildcards: cost.memory_mb(self._graph, self._stage(rule, wildcards), self._session.cluster)
 

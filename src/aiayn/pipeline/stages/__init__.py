@@ -3,7 +3,17 @@
 from typing import Any
 
 from aiayn.pipeline.stage import Kind
-from aiayn.pipeline.stages import averaging, corpus, encoding, parsing, scoring, training, translation, treebanks
+from aiayn.pipeline.stages import (
+    averaging,
+    corpus,
+    encoding,
+    parsing,
+    scoring,
+    studies,
+    training,
+    translation,
+    treebanks,
+)
 
 _ALL: list[Kind[Any]] = [
     corpus.DOWNLOAD,
@@ -25,6 +35,8 @@ _ALL: list[Kind[Any]] = [
     parsing.BUILD_TREES,
     scoring.SCORE,
     scoring.SCORE_TREES,
+    studies.TIME_LAYERS,
+    studies.RUN_EXPERIMENT,
 ]
 KINDS = {kind.name: kind for kind in _ALL}
 RULES = list(dict.fromkeys(kind.rule for kind in _ALL))
