@@ -227,7 +227,7 @@ suites:
 
   demo:
     about: >-
-      Synthetic sentences from a small grammar, and tiny models that train for about a minute each.
+      Synthetic sentences from a small grammar, and tiny models that train for a minute or two at most.
       The scores show that the pipeline works, and no more.
     data: {vocab_size: 1500}
     model: {N: 2, d_model: 64, d_ff: 128, h: 4, d_k: 16, d_v: 16, dropout: 0.0}
@@ -258,8 +258,8 @@ suites:
         machine: {dev_bleu_every: 125}
       en-de-bytenet:
         corpus: demo-en-de
-        model: {architecture: bytenet, N: 4, d_model: 48}
-        train: {lr_scale: 2.5, clip_norm: 1.0}
+        model: {architecture: bytenet, N: 4, d_model: 80}
+        train: {steps: 1500, lr_scale: 2.0, clip_norm: 1.0} # With no attention, it is slow to learn the word order.
         machine: {dev_bleu_every: 125}
       table3-c1: {corpus: demo-en-de, model: {N: 1}, train: {average_last: 1}}
       parse-gold:
