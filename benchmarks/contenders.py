@@ -11,10 +11,9 @@ from pathlib import Path
 
 import torch
 
-from aiayn.bench import decoding, stock_transformer
-from aiayn.bench.timing import MODELS
-from aiayn.config.settings import TrainSettings
-from aiayn.data.batches import Updates
+from aiayn.bench import decoding, stock_transformer, timing
+from aiayn.config.load import load_suite
+from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.data.bpe import EOS
 from aiayn.data.encoded import open_pairs
 from aiayn.devices import hardware
@@ -22,6 +21,8 @@ from aiayn.training.step import Trainer
 
 ENCODED = Path("results/small/data/multi30k-en-de/encoded")
 DECODING = {"model": "base", "vocab_size": 37_000, "sentences": 192, "length": 20}
+RIVALS = {name: load_suite("small", as_shipped=True).runs[f"en-de-{name}"] for name in ("lstm", "convs2s")}
+MODELS = timing.MODELS | {name: run.model for name, run in RIVALS.items()}
 reports = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)  # What the toolkits print goes to the log.
 started = time.perf_counter()
@@ -42,8 +43,9 @@ def done(work: int) -> None:
 
 def aiayn(model: str, vocab: int, tokens: int) -> None:
     hardware.keep_freed_memory()
-    trainer = Trainer(MODELS[model], vocab, TrainSettings(), hardware.choose("cpu", "auto"))
-    for step, (share, _) in enumerate(trainer.prefetched(Updates(open_pairs(ENCODED, "train"), tokens, seed=1)), 1):
+    settings = TrainSettings(batch_tokens=tokens, clip_norm=RIVALS[model].train.clip_norm if model in RIVALS else None)
+    trainer = Trainer(MODELS[model], vocab, settings, hardware.choose("cpu", "auto"))
+    for step, (share, _) in enumerate(trainer.prefetched(trainer.updates(open_pairs(ENCODED, "train"))), 1):
         trainer.update(step, share)
         done(share.tokens)
 
@@ -63,6 +65,19 @@ def stock(model: str, vocab: int, tokens: int, precision: str) -> None:
         done(int(pairs.target.lengths[numbers].sum()))
 
 
+def eole_shape(c: ModelSettings) -> dict:
+    """The nearest model that eole has. Its LSTM has no input feeding here, so that each stack is one fused call."""
+    size = {"layers": c.N, "hidden_size": c.d_model}
+    positions = {"transformer": "SinusoidalInterleaved", "lstm": None, "convs2s": "Learned"}[c.architecture]
+    size["embeddings"] = {"word_vec_size": c.d_model, "position_encoding_type": positions, "n_positions": 1024}
+    if c.architecture == "transformer":
+        return size | {"architecture": "transformer", "heads": c.h, "transformer_ff": c.d_ff}
+    if c.architecture == "convs2s":
+        return size | {"architecture": "cnn", "cnn_kernel_width": c.kernel}
+    sides = {"encoder": {"encoder_type": "brnn"}, "decoder": {"decoder_type": "rnn", "global_attention": "mlp"}}
+    return size | sides | {"architecture": "rnn", "input_feed": 0}
+
+
 def eole(model: str, vocab: int, tokens: int, dtype: str, amp: bool, parts: int) -> None:
     from eole.bin.run.train import train
     from eole.config.run import TrainConfig
@@ -75,8 +90,6 @@ def eole(model: str, vocab: int, tokens: int, dtype: str, amp: bool, parts: int)
     Trainer._train_step = step
     c = MODELS[model]
     Path("eole.vocab").write_text("".join(f"p{n}\t1\n" for n in range(EOS + 1, vocab - 1)))
-    shape = {"layers": c.N, "hidden_size": c.d_model, "heads": c.h, "transformer_ff": c.d_ff}
-    shape["embeddings"] = {"word_vec_size": c.d_model, "position_encoding_type": "SinusoidalInterleaved"}
     training = {
         **{"compute_dtype": dtype, "use_amp": amp, "self_attn_backend": "pytorch"},
         **{"batch_type": "tokens", "batch_size": tokens // parts, "accum_count": [parts], "normalization": "tokens"},
@@ -91,7 +104,7 @@ def eole(model: str, vocab: int, tokens: int, dtype: str, amp: bool, parts: int)
             share_vocab=True,
             seed=1,
             data={"corpus": {"path_src": "train.source", "path_tgt": "train.target"}},
-            model={"architecture": "transformer", "share_embeddings": True, "share_decoder_embeddings": True, **shape},
+            model={"share_embeddings": True, "share_decoder_embeddings": True, **eole_shape(c)},
             training=training,
         )
     )

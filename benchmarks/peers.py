@@ -1,6 +1,6 @@
 """Compares aiayn's speed with that of other toolkits (the peers), on the same data, model sizes and CPU cores.
 
-    python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny decode] [--rounds 5]
+    python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny lstm convs2s decode] [--rounds 5]
 
 FOLDER receives Multi30k, a virtual environment for the peers, their logs, and figures.json. Each peer is first timed
 alone with each of its candidate settings. Then all toolkits are timed in alternation, each in its own process and with
@@ -26,7 +26,8 @@ from aiayn.devices import hardware
 
 HERE = Path(__file__).resolve().parent
 VOCAB = 8000
-UPDATES_IN_A_TURN = {"base": 2, "tiny": 10}
+UPDATES_IN_A_TURN = {"base": 2, "tiny": 10, "lstm": 10, "convs2s": 10}
+TASKS = [*UPDATES_IN_A_TURN, "decode"]
 CORES = os.process_cpu_count() if hasattr(os, "process_cpu_count") else len(os.sched_getaffinity(0))
 FLOATS = ["bf16", "fp32"] if hardware.choose("cpu", "auto").bf16 else ["fp32"]
 
@@ -163,7 +164,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mirror", type=Path)
-    parser.add_argument("--only", nargs="+", choices=["base", "tiny", "decode"], default=["base", "tiny", "decode"])
+    parser.add_argument("--only", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     folder = options.folder.resolve()
@@ -178,7 +179,9 @@ def main() -> None:
             show("Sentences a second", results[task], "CTranslate2 fp32", 1)
         else:
             shared = {"model": task, "vocab": VOCAB, "tokens": 4096}
-            figures = results[task] = race(python, folder, TRAINING, shared, UPDATES_IN_A_TURN[task], options.rounds)
+            # Of the peers, only eole has an LSTM and a ConvS2S.
+            field = TRAINING if task in ("base", "tiny") else {name: TRAINING[name] for name in ("aiayn", "eole")}
+            figures = results[task] = race(python, folder, field, shared, UPDATES_IN_A_TURN[task], options.rounds)
             fastest = max(figures.keys() - {"aiayn"}, key=lambda name: statistics.median(figures[name]["rates"]))
             show(f"Target tokens a second, {task}", figures, fastest, 0)
         (folder / "figures.json").write_text(json.dumps(results, indent=2) + "\n")

@@ -27,9 +27,16 @@ ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
 TREE_RULES = {"read_trees", "agree_on_trees", "add_trees", "build_trees"}
+STUDY_RULES = {"time_layers", "run_experiment"}
 TINY = dict(N=2, d_model=16, d_ff=24, h=2, d_k=8, d_v=8, dropout=0.0)
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs an x86 CPU")
 
+BRIEF_STUDIES = {
+    "table1": {"d": 64, "longest": 64},
+    "distance": {"seeds": 2, "steps": 1, "distances": [2]},
+    "length": {"seeds": 1, "steps": 1, "lengths": [3, 30]},
+    "scaling": {"seeds": 1, "steps": 1, "d_k": [4, 64]},
+}
 QUICK = """\
 model: {N: 1, d_model: 32, d_ff: 32, h: 2, d_k: 16, d_v: 16, dropout: 0.1}
 train: {batch_tokens: 256, steps: 120, warmup_steps: 40, lr_scale: 0.4, checkpoint_every: 20, average_last: 3}

@@ -47,7 +47,15 @@ def test_the_recipe_gives_our_greedy_output(finished, model_folder, tmp_path, mo
         assert own > 2 * next_one
 
 
-@pytest.mark.parametrize("settings", [{}, {"positions": "learned"}, {"h": 1, "d_k": 16, "d_v": 16}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"positions": "learned", "activation": "swish"},
+        {"h": 1, "d_k": 16, "d_v": 16},
+        {"norm": "pre", "activation": "gelu"},
+    ],
+)
 def test_its_scores_are_those_of_the_plain_formulas(model_folder, tmp_path, settings):
     model = stored(tmp_path / "model", model_folder / "vocabulary.model", **settings)
     export(tmp_path / "model", tmp_path / "export", "fp32")
@@ -60,7 +68,14 @@ def test_its_scores_are_those_of_the_plain_formulas(model_folder, tmp_path, sett
 
 
 @pytest.mark.parametrize(
-    ("settings", "reason"), [({"d_k": 4}, "d_k = 4 and d_v = 8"), ({"h": 4}, "d_model / h = 16 / 4"), ({}, "a parser")]
+    ("settings", "reason"),
+    [
+        ({"d_k": 4}, "d_k = 4 and d_v = 8"),
+        ({"h": 4}, "d_model / h = 16 / 4"),
+        ({"architecture": "lstm"}, "its architecture is lstm"),
+        ({"scale_attention": False}, "not scaled"),
+        ({}, "a parser"),
+    ],
 )
 def test_what_it_cannot_express_is_refused_by_name(model_folder, tmp_path, settings, reason):
     if settings:

@@ -139,10 +139,12 @@ def test_the_documented_code_change(tmp_path):
     _, env = copy_of_the_code(tmp_path / "checkout")
     run("git", "apply", cwd=tmp_path / "checkout", stdin=documented("experiments.md", "+++").encode())
     with (folder / "config.yaml").open("a") as file:
-        file.write(documented("experiments.md", "activation: gelu"))
+        file.write(documented("experiments.md", "relu_dropout: 0.1"))
     aiayn_apart("reproduce", *SMALLER, cwd=folder, env=env)
     metrics = json.loads((folder / "results/own/metrics.json").read_text())
-    assert metrics["gelu"]["dev"]["perplexity"] != metrics["base"]["dev"]["perplexity"]
-    assert "**gelu** is base with model.activation=gelu" in (folder / "results/own/report/README.md").read_text()
-    refused = aiayn_apart("export", "results/own/runs/gelu/model", "out", cwd=folder, env=env, ok=False)
-    assert "does not know model.activation" in refused.text
+    assert metrics["relu-dropout"]["dev"]["perplexity"] != metrics["base"]["dev"]["perplexity"]
+    assert (
+        "**relu-dropout** is base with model.relu_dropout=0.1" in (folder / "results/own/report/README.md").read_text()
+    )
+    refused = aiayn_apart("export", "results/own/runs/relu-dropout/model", "out", cwd=folder, env=env, ok=False)
+    assert "does not know model.relu_dropout" in refused.text

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import wmt
-from helpers import TREE_RULES, aiayn, jobs
+from helpers import BRIEF_STUDIES, TREE_RULES, aiayn, jobs
 
 from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
@@ -16,6 +16,8 @@ from aiayn.pipeline.stages import RULES
 
 BASE = dict(N=6, d_model=512, d_ff=2048, h=8, d_k=64, d_v=64, dropout=0.1, label_smoothing=0.1, steps=100_000)
 BASE |= dict(architecture="transformer", positions="sinusoidal", attention_dropout=0.0)
+BASE |= dict(norm="post", activation="relu", scale_attention=True, kernel=3, blocks=None, unfolding=1.2)
+RIVALS = {"en-de-lstm", "en-de-convs2s", "en-de-bytenet"}
 # Each row of Table 3: what differs from base, its parameters with 37,000 pieces, and the paper's millions.
 TABLE_3 = {
     "en-de-base": ({}, 63_082_496, 65),
@@ -58,10 +60,9 @@ def test_a_row_of_table_3_has_the_papers_settings_and_size(paper, name):
 
 def test_the_runs_of_each_suite(paper):
     others = {"en-fr-base", "en-fr-big", "parse-gold", "parse-semi"}
-    assert set(paper.runs) == {*TABLE_3, *others}
+    assert set(paper.runs) == {*TABLE_3, *RIVALS, *others}
     assert set(load_suite("small").runs) == {*paper.runs, "table3-seed2", "table3-seed3"}
-    assert others < set(load_suite("demo").runs)
-    assert {run[7] for run in load_suite("demo").runs if run.startswith("table3-")} == set("abcde")
+    assert set(load_suite("demo").runs) == {"en-de-base", *RIVALS, "table3-c1", "parse-gold", "parse-semi"}
     for size, averaging in (("base", (5, 1500)), ("big", (20, 600))):
         german, french = paper.runs[f"en-de-{size}"], paper.runs[f"en-fr-{size}"]
         assert (german.train.average_last, german.train.checkpoint_every) == averaging
@@ -111,12 +112,13 @@ def test_a_target_fetches_only_its_own_data(site, tmp_path):
 def test_the_whole_graph(site, tmp_path):
     """Every run keeps its own shape. Only the updates and the search are cut short."""
     short = {"train": {"steps": 2, "batch_tokens": 64, "checkpoint_every": 1}, "machine": {"device": "cpu"}}
+    short["suites"] = {"paper": {"studies": BRIEF_STUDIES}}
     wmt.project(tmp_path, site, **short, search={"max_extra_length": 0, "beam": 2})
     done = aiayn("reproduce", "paper", cwd=tmp_path)
     assert jobs(done) == set(RULES) - {"generate"} - TREE_RULES
     results = tmp_path / "results/paper"
-    assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, "en-fr-base", "en-fr-big"}
-    assert len(list(results.glob("runs/*/checkpoints/*"))) == 2 * 22, "a lock and one training for each run"
+    assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, *RIVALS, "en-fr-base", "en-fr-big"}
+    assert len(list(results.glob("runs/*/checkpoints/*"))) == 2 * 25, "a lock and one training for each run"
 
     table = pd.read_csv(results / "report/table3.csv", index_col="run")
     assert list(table.index) == list(TABLE_3)

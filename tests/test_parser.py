@@ -122,6 +122,21 @@ def test_any_sentence_gets_one_balanced_tree_over_exactly_its_words(vocabulary, 
                 assert [tree.symbols for _, tree in trees_in(trees, "")] == unrepaired
 
 
+@pytest.mark.parametrize("architecture", ["lstm", "convs2s", "bytenet"])
+def test_a_rival_can_be_trained_and_stored_as_a_parser(vocabulary, vocabulary_file, tmp_path, architecture):
+    settings = ModelSettings(**TINY, architecture=architecture, positions="words")
+    training = TrainSettings(batch_tokens=40, warmup_steps=10, label_smoothing=0)
+    trainer = Trainer(settings, len(vocabulary), training, choose("cpu", "fp32"), trees=vocabulary)
+    trees = {"a dog": "(S (NP NN NN )NP )S", "dog , dog": "(S (NP NN )NP , (NP NN )NP )S"}
+    updates = trainer.updates(pairs_of(vocabulary.encode([*trees]), vocabulary.encode_targets([*trees.values()])))
+    for step in range(1, 61):
+        trainer.update(step, next(updates))
+    parser = Parser(save(trainer.model, vocabulary_file, tmp_path), "cpu", "fp32")
+    for free in (False, True):
+        found = parser.symbols([parser.read(line, "") for line in trees], SearchSettings(), free)
+        assert list(map(" ".join, found)) == [*trees.values()]
+
+
 def test_a_sentence_parses_the_same_alone_and_in_any_batch(vocabulary, vocabulary_file, tmp_path):
     parser = Parser(save(untrained(vocabulary, 1), vocabulary_file, tmp_path), "cpu", "fp32")
     generator, settings = random.Random(0), SearchSettings(alpha=1.5, max_extra_length=5)

@@ -31,7 +31,7 @@ def test_the_projection_agrees_with_nvidias_published_rate_for_big():
 
 def test_the_small_suites_plan_fits_a_screen_and_its_hours_are_those_of_the_published_runs(tmp_path):
     plan = aiayn("reproduce", "small", "-n", cwd=tmp_path).text
-    assert len(plan.splitlines()) < 50 and plan.count("not started") == 27
+    assert len(plan.splitlines()) < 50 and plan.count("not started") == 30
     measured = pd.read_csv(ROOT / "results/published/small/report/cost.csv").seconds.sum() / 3600
     assert float(re.search(r"Training +(\S+) h on one CPU", plan)[1]) == pytest.approx(measured, rel=0.25)
 
@@ -55,7 +55,7 @@ def test_the_paper_stops_at_once_with_no_gpu_or_too_little_disk(site, tmp_path):
 
 def test_raising_the_steps_continues_a_run_and_the_plan_says_from_where(finished, tmp_path):
     project = shutil.copytree(finished[0], tmp_path / "copy")
-    assert re.search(r"en-de-base +done\n", aiayn("reproduce", "demo", "en-de-big", "-n", cwd=project).stdout)
+    assert re.search(r"en-de-base +done\n", aiayn("reproduce", "demo", "en-de-lstm", "-n", cwd=project).stdout)
     done = aiayn("reproduce", "demo", "en-de-base", "--config", "train.steps=140", "-U", "train", cwd=project)
     assert re.search(r"en-de-base +at step 120 of 140 .*train.steps was 120 and is 140", done.stdout)
     assert "resuming after step 120" in done.stdout

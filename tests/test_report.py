@@ -196,7 +196,6 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         ("small", "table3-e1", "reverses", "holds"),
         ("small", "table3-a3", "only here", "only here"),
         ("small", "table3-c2", "another change", "another change"),  # It adds a layer, where the paper takes two away.
-        ("demo", "table3-a1", "another change", "another change"),  # It is trained for fewer steps too.
     ],
 )
 def test_an_effect_is_judged_only_if_the_settings_move_as_in_the_paper(suite, name, better, worse):
@@ -264,7 +263,11 @@ def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):
         assert "results/demo/report" in aiayn("reproduce", "demo", "report", cwd=tmp_path).stdout
     text = (tmp_path / "results/demo/report/README.md").read_text()
     assert "**Synthetic data:**" in text.split("##")[0] and "Verdict" not in text
-    for row in (r"en-fr-big \| \*missing: not trained\* \| 41.8", r"table3-c5 .* 4.66 \| 26.0", r"parse-semi .* 92.7"):
+    for row in (
+        r"en-de-convs2s \| \*missing: not trained\* \| 25.16",
+        r"table3-c5 .* 4.66 \| 26.0",
+        r"parse-semi .* 92.7",
+    ):
         assert re.search(row, text)
     assert [path.name for path in (tmp_path / "results/demo").iterdir()] == ["report"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 import penn
 import pytest
 import wmt
-from helpers import aiayn, jobs, publish
+from helpers import STUDY_RULES, aiayn, jobs, publish
 
 from aiayn.config.load import load_suite
 from aiayn.config.settings import SearchSettings
@@ -23,6 +23,7 @@ from aiayn.pipeline import stamps
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.stages import RULES
+from aiayn.pipeline.stamps import FileFacts
 
 # With one seed for both, the raw text starts with the treebank's own test and dev sentences.
 BRIEF = """\
@@ -71,7 +72,7 @@ def wsj(tmp_path, monkeypatch):
 
 def test_both_searches_of_both_parsers_are_reported(parsed):
     folder, done = parsed
-    assert jobs(done) == set(RULES) - {"download", "detokenize"}
+    assert jobs(done) == set(RULES) - {"download", "detokenize"} - STUDY_RULES
     metrics = json.loads((folder / "results/demo/metrics.json").read_text())
     table = pd.read_csv(folder / "results/demo/report/table4.csv", index_col=["run", "search"])
     gold = folder / "results/demo/data/demo-trees/raw/test.tree"
@@ -172,6 +173,17 @@ def test_what_a_change_reruns(parsed, tmp_path):
     retraining = planned()
     assert re.findall(r"(\S+) +not started", retraining.stdout.split("Plan for")[1]) == ["parse-gold"]
     assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
+
+
+def test_stored_trees_whose_root_was_counted_as_a_bracket_are_read_again(parsed, tmp_path):
+    project = shutil.copytree(parsed[0], tmp_path / "copy")
+    folder = project / "results/demo/data/demo-trees/trees"
+    symbols, stamp = folder / "test.symbols", json.loads((folder / "stamp.json").read_text())
+    symbols.write_text("".join(f"(VROOT {line} )VROOT\n" for line in symbols.read_text().splitlines()))
+    stamp["files"]["test.symbols"] = FileFacts.of(symbols).model_dump()
+    (folder / "stamp.json").write_text(json.dumps(stamp))
+    run = json.loads(aiayn("status", "demo", "--json", cwd=project).stdout)["runs"]["parse-gold"]
+    assert (run["test"], run["causes"]) == (None, ["the code of read_trees has changed"])
 
 
 def test_agreed_trees_are_kept_and_restored_and_flagged_if_other_code_parsed_them(parsed, tmp_path):
@@ -293,7 +305,7 @@ def test_the_papers_parsers_at_full_size_on_the_wsj_sample(public_data, site, tm
     short = {"train": {"steps": 2, "batch_tokens": 512, "checkpoint_every": 1}, "machine": {"device": "cpu"}}
     wmt.project(tmp_path, site, **short, treebanks=banks)
     done = aiayn("reproduce", "paper", "table4", cwd=tmp_path)
-    assert jobs(done) == set(RULES) - {"generate", "detokenize"}
+    assert jobs(done) == set(RULES) - {"generate", "detokenize"} - STUDY_RULES
     table = pd.read_csv(tmp_path / "results/paper/report/table4.csv")
     assert list(table.run) == ["parse-gold"] * 2 + ["parse-semi"] * 2
     assert list(table.training_trees - table.added_trees) == [3910] * 4, "3,914 less three held out and one too long"

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from helpers import QUICK, ROOT, RUN, TREE_RULES, aiayn, jobs, trained
+from helpers import QUICK, ROOT, RUN, STUDY_RULES, TREE_RULES, aiayn, jobs, trained
 
 from aiayn import locks
 from aiayn.config.load import load_suite
@@ -44,7 +44,7 @@ def metrics(folder):
 
 def test_a_run_ends_with_its_scores_and_where_its_files_are(finished):
     folder, done = finished
-    assert jobs(done) == set(RULES) - {"download"} - TREE_RULES
+    assert jobs(done) == set(RULES) - {"download"} - TREE_RULES - STUDY_RULES
     files = (f"{RUN}/translations/test.de", "results/demo/data/demo-en-de/raw/test.de")
     expected = json.loads(aiayn("score", *files, "--lang", "de", "--json", cwd=folder).stdout)
     del expected["details"]
@@ -108,7 +108,7 @@ def test_a_data_setting_reruns_its_stage_and_those_after(project, setting, expec
 def test_every_rule_notices_its_own_damage(project, monkeypatch):
     monkeypatch.chdir(project)
     stages = [stage for stage in Graph(load_suite("demo")).stages.values() if stage.folder.exists()]
-    assert {stage.rule for stage in stages} == set(RULES) - {"download"} - TREE_RULES
+    assert {stage.rule for stage in stages} == set(RULES) - {"download"} - TREE_RULES - STUDY_RULES
     for stage in stages:
         (stage.folder / next(iter(stamps.read(stage.folder).files))).write_bytes(b"")
     listing = aiayn("reproduce", "demo", "en-de-base", "-n", "--verbose", cwd=project).text

@@ -20,6 +20,7 @@ from aiayn.models.transformer import Transformer
 _POSITIONS = 2 * bpe.MAX_PIECES  # The number of rows in CTranslate2's table of positional encodings.
 _EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
 _EXPORTED |= {"norm", "activation"}
+_ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "swish": "SWISH"}  # By our name.
 _IGNORED = {"kernel", "blocks", "unfolding"}  # Only other architectures use these.
 
 
@@ -43,6 +44,8 @@ def _beyond_ctranslate2(stored: StoredModel) -> str | None:
     c = stored.model.settings
     if not isinstance(stored.model, Transformer):
         return f"its architecture is {c.architecture}"
+    if c.activation not in _ACTIVATIONS:
+        return f"the export does not know the activation {c.activation}"
     if not c.scale_attention:
         return "its attention is not scaled"
     if unknown := c.changed().keys() - _EXPORTED - _IGNORED:  # A setting that a researcher has added.
@@ -64,7 +67,9 @@ def specification(model: Model, pieces: list[str], precision: Literal["fp32", "i
         raise InputError('Exporting needs CTranslate2, an optional extra: pip install "ctranslate2>=4.6,<5"') from None
 
     c = model.settings
-    spec = TransformerSpec.from_config(c.N, c.h, pre_norm=c.norm == "pre", activation=Activation[c.activation.upper()])
+    spec = TransformerSpec.from_config(
+        c.N, c.h, pre_norm=c.norm == "pre", activation=Activation[_ACTIVATIONS[c.activation]]
+    )
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.config.unk_token, spec.config.eos_token = pieces[UNK], pieces[EOS]

@@ -93,7 +93,7 @@ class Model(nn.Module, ABC):
 
     def encoder_attention(self, ids: Tensor, positions: Tensor) -> Tensor:
         """The encoder's self-attention in one sentence of [1, length] ids, as [layer, head, from, to]."""
-        raise InputError(f"The encoder of a model of architecture {self.settings.architecture} has no attention.")
+        raise InputError(f"The encoder of a model of architecture {self.settings.architecture} has no self-attention.")
 
     def logits(self, features: Tensor) -> Tensor:
         return F.linear(features, self.output_weights)

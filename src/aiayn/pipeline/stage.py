@@ -73,6 +73,8 @@ class Kind(Generic[S]):
     costly: bool = False  # It can take days, so an edit to its code does not make it run again.
     # For a kind that needs more than its inputs to run again: checks that those other files still exist.
     can_be_redone: Callable[[Path, S], bool] | None = None
+    # Recognizes the files that an earlier release got wrong, where it got most others right. They are made again.
+    has_known_fault: Callable[[Path], bool] | None = None
     keeps_folder: bool = False  # Users may have files of their own in its folder, so a job does not empty that.
     holds_text: bool = False  # The corpus's text could be recovered from its files.
 

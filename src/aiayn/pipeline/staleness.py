@@ -82,6 +82,8 @@ def _why_stale(
             return Reason.INPUT
     if only is None and has_other_code(stage, stamp) and stage.kind.redone_by_new_code(stage.folder, stage.settings):
         return Reason.CODE
+    if only is None and stage.kind.has_known_fault and stage.kind.has_known_fault(stage.folder):
+        return Reason.CODE
     return None
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import jinja2
 import yaml
 
+from aiayn.config.catalog import side_names
 from aiayn.config.settings import Tokenizer
-from aiayn.data.prepare import SPLITS, Languages, side_files, side_names
+from aiayn.data.prepare import SPLITS, Languages, side_files
 from aiayn.errors import InputError
 from aiayn.files import PACKAGED
 from aiayn.project import checks, splits

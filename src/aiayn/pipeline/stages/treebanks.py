@@ -82,6 +82,15 @@ def _say_overlap(folder: Path, counts: dict[str, Counter[str]]) -> None:
         progress.say(f"{folder}: {listing} have the words of a training tree. The split is kept whole.")
 
 
+def _counts_its_root(folder: Path) -> bool:
+    """Release 0.1.0 kept a root named VROOT or Root as a bracket, which every parse then got right."""
+    for path in folder.glob("*.symbols"):
+        with path.open("rb") as file:
+            if file.readline().startswith((b"(VROOT ", b"(Root ")):
+                return True
+    return False
+
+
 READ_TREES = Kind(
     "read_trees",
     "data/{name}/trees",
@@ -95,6 +104,7 @@ READ_TREES = Kind(
         "data/lines.py",
         "data/held_out.py",
     ),
+    has_known_fault=_counts_its_root,
     holds_text=True,
 )
 
