@@ -241,7 +241,7 @@ suites:
     machine: {threads: 1} # Models this small finish sooner side by side than one after another.
     studies:
       table1: {d: 128, longest: 1024}
-      distance: {seeds: 1, steps: 100, distances: [4, 8, 24]}
+      distance: {seeds: 1, steps: 150, distances: [3, 6, 24]}
       length: {seeds: 1, steps: 400, longest_trained: 10, lengths: [5, 10, 12, 15, 20]}
       scaling: {seeds: 1, steps: 250, d_k: [16, 64]}
     runs:

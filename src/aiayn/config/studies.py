@@ -26,7 +26,7 @@ class Experiment(Section):
 
 
 class Distance(Experiment):
-    steps: PositiveInt = 200
+    steps: PositiveInt = 300
     distances: Sizes = (3, 6, 12, 24, 48, 96)
 
 

@@ -27,7 +27,7 @@ class Layer(nn.Module):
         self.lstm = nn.LSTM(inputs, width, batch_first=True)
 
     def forward(self, x: Tensor, past: Past | None = None) -> Tensor:
-        dtype, state = self.lstm.weight_ih_l0.dtype, None
+        dtype, state = next(self.lstm.parameters()).dtype, None
         if past is not None and self in past:
             h, c = past[self].transpose(0, 1).contiguous().to(dtype).split(1)
             state = h, c

@@ -151,7 +151,7 @@ def _time(row: Row) -> str:
 
 def contest(rows: list[Row]) -> pd.DataFrame:
     columns: Columns = {"Architecture": _cell("architecture"), "Run": _run, "Parameters": _millions("parameters", 2)}
-    columns |= {"FLOPs": _cell("flops", _FLOPS), "Time": _time}
+    columns |= {"Target tokens": _millions("tokens", 2), "FLOPs": _cell("flops", _FLOPS), "Time": _time}
     columns |= {"Dev": _or_state(_cell("dev", "{:.2f}")), "Test": _cell("test", "{:.2f}")}
     return _frame(rows, columns | _TESTED)
 

@@ -42,9 +42,9 @@ def _table1(study: Study) -> Cells:
                 {
                     "Layer": row["layer"],
                     "Paper's work": work,
-                    f"Time at n = {longest:,}": f"{row['total_ms']:,.1f} ms",
+                    f"ms at n = {longest:,}": f"{row['total_ms']:,.1f}",
                     "Time exponent": f"{exponents['total_ms']:.2f}",
-                    "Memory": f"{row['memory_mb']:,.1f} MB",
+                    "MB": f"{row['memory_mb']:,.1f}",
                     "Memory exponent": f"{exponents['memory_mb']:.2f}",
                     "Paper's path": path,
                     "Path": f"{row['path']:,}",
