@@ -84,7 +84,7 @@ suites:
       wmt14-en-fr: {vocab_size: 32000, max_ratio: 1.5}
       wsj: {vocab_size: 16000, max_pieces: 512}
       wsj-semi: {vocab_size: 32000, max_pieces: 512}
-    studies: {table1: {}, distance: {}, length: {}, scaling: {}} # With their defaults: see docs/studies.md.
+    studies: {table1: true, distance: true, length: true, scaling: true} # See docs/studies.md.
     runs:
       # Table 2
       en-de-base: {corpus: wmt14-en-de, machine: {dev_bleu_every: 5000}}
@@ -161,7 +161,7 @@ suites:
       warmup_steps: 900
       lr_scale: 1.35
       checkpoint_every: 120
-    studies: {table1: {}, distance: {}, length: {}, scaling: {}}
+    studies: {table1: true, distance: true, length: true, scaling: true}
     runs:
       en-de-base: {corpus: multi30k-en-de, machine: {dev_bleu_every: 360}}
       en-de-big:
@@ -259,7 +259,7 @@ suites:
       en-de-bytenet:
         corpus: demo-en-de
         model: {architecture: bytenet, N: 4, d_model: 80}
-        train: {steps: 1500, lr_scale: 2.0, clip_norm: 1.0} # With no attention, it is slow to learn the word order.
+        train: {steps: 1500, lr_scale: 2.0, clip_norm: 1.0} # Without attention, it needs longer for word order.
         machine: {dev_bleu_every: 125}
       table3-c1: {corpus: demo-en-de, model: {N: 1}, train: {average_last: 1}}
       parse-gold:

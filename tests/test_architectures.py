@@ -114,9 +114,13 @@ def test_a_row_of_padding_adds_nothing(architecture):
 def test_bf16_stays_close_to_fp32(architecture):
     model = random_model(20, architecture=architecture)
     batch = batch_of(random_sentences(4, 20, 9, seed=1), random_sentences(4, 20, 9, seed=2))
+    between_blocks = set()
+    for block in (*model.encoder, *model.decoder) if architecture != "lstm" else ():
+        block.register_forward_hook(lambda block, inputs, output: between_blocks.add(output.dtype))
     with torch.autocast("cpu", torch.bfloat16):
         rounded = summed_loss(model, batch, 0.1)[0]
     rounded.backward()
+    assert torch.bfloat16 not in between_blocks
     assert rounded.item() == pytest.approx(summed_loss(model, batch, 0.1)[0].item(), rel=0.02)
 
 

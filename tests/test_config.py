@@ -45,7 +45,7 @@ suites:
 def test_an_edit_that_the_suite_overrides_is_pointed_out(load):
     shipped = (ROOT / "config.yaml").read_text()
     assert load(shipped).notes == load(shipped.replace("beam: 4", "beam: 2")).notes == []
-    [note] = load(shipped.replace("lr_scale: 1.0", "lr_scale: 2.0")).notes
+    [note] = load(shipped.replace("lr_scale: 1.0", "lr_scale: 3.0")).notes
     line = shipped.splitlines().index("  lr_scale: 1.0") + 1
     assert note == f"config.yaml, line {line}: train.lr_scale: has no effect here, because suites.demo sets its own."
 

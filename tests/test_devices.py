@@ -21,6 +21,7 @@ from helpers import ROOT, RUN, TINY, assert_same_state, pairs_of, random_model, 
 
 from aiayn.config.load import load_suite
 from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
+from aiayn.config.studies import Table1
 from aiayn.data.batches import Packer, Updates
 from aiayn.data.trees import vocabulary as symbols
 from aiayn.devices import gpus
@@ -31,6 +32,7 @@ from aiayn.models import kernels
 from aiayn.models.onednn import freeze
 from aiayn.pipeline import job_files
 from aiayn.pipeline.graph import Graph
+from aiayn.studies import table1
 from aiayn.training import micro_batch
 from aiayn.training.step import Trainer
 
@@ -101,6 +103,33 @@ def test_a_compiled_update_equals_a_plain_one(device, precision, tolerance):
     assert trainers[0].update(1, batch).item() == pytest.approx(trainers[1].update(1, batch).item(), rel=tolerance / 10)
     found, expected = (torch.cat([p.grad.flatten() for p in trainer.model.parameters()]) for trainer in trainers)
     assert (found - expected).norm() / expected.norm() < tolerance
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.01), ("bf16", 0.06)])
+@pytest.mark.parametrize("architecture", ["lstm", "convs2s", "bytenet"])
+def test_a_rivals_update_is_close_to_float64_and_it_decodes(device, architecture, precision, tolerance):
+    """In fp32, cuDNN rounds its products to TF32."""
+    sources, targets = random_sentences(6, VOCAB, 9, seed=1), random_sentences(6, VOCAB, 9, seed=2)
+    where, settings = choose(device, precision), TrainSettings(batch_tokens=sum(map(len, targets)) + 6)
+    trainer = Trainer(ModelSettings(**TINY | {"d_model": 64}, architecture=architecture), VOCAB, settings, where)
+    w = {name: weight.detach().cpu().requires_grad_() for name, weight in plain.weights_of(trainer.model).items()}
+    expected = plain.loss_per_token(w, trainer.model.settings, sources, targets, 0.1)
+    expected.backward()
+    loss = trainer.update(1, next(trainer.updates(pairs_of(sources, targets))))
+    assert loss.item() == pytest.approx(expected.item(), rel=tolerance)
+    found = torch.cat([parameter.grad.flatten() for parameter in trainer.model.parameters()]).cpu()
+    gradient = torch.cat([weight.grad.flatten() for weight in w.values()])
+    assert (found - gradient).norm() / gradient.norm() < 3 * tolerance
+    with where.autocast():
+        assert all(search(freeze(trainer.model, where), sources, SearchSettings(max_extra_length=2)))
+
+
+@pytest.mark.gpu
+def test_table_1_is_measured_on_the_gpu():
+    need_gpus(1)
+    measured = table1.measure(Table1(), choose("cuda", "fp32"))
+    assert measured["machine"]["device"] == torch.cuda.get_device_name()
+    assert measured["exponents"]["recurrent"]["total_ms"] == pytest.approx(1, abs=0.3)
 
 
 @pytest.mark.gpu

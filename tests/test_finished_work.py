@@ -147,7 +147,7 @@ def test_an_edit_to_the_model_flags_its_training_and_keeps_it(own, tmp_path):
     package, env = copy_of_the_code(tmp_path / "checkout")
     (package / "models/another.py").write_text("SIZE = 1\n")
     assert "different version" not in aiayn_apart("status", cwd=own, env=env).stdout
-    replace_in(package / "models/transformer.py", "eps=1e-6", "eps=1e-5")
+    replace_in(package / "models/transformer.py", "_NORM_EPSILON = 1e-6", "_NORM_EPSILON = 1e-5")
     done = aiayn_apart("reproduce", "-n", cwd=own, env=env)
     assert jobs(done) == EVALUATE and "a different version of the code trained base" in done.stdout
 
@@ -208,7 +208,7 @@ def test_asking_for_a_new_start_trains_again_and_keeps_the_earlier_model(own, fi
         shutil.rmtree(own / RUN)
     done = reproduce(own, flags=[] if how == "rm -r" else how.split())
     assert "training from the start" in done.stdout and jobs(done) >= EVALUATE
-    assert (own / RUN / "model/training.json").read_text() != (finished_own / RUN / "model/training.json").read_text()
+    assert (own / RUN / "model/log.csv").read_text() != (finished_own / RUN / "model/log.csv").read_text()
     [earlier] = [kept for kept in status(own)["kept"] if kept["kind"] == "model"]
     assert earlier["about"] == "replaced by a new training"
     assert (own / earlier["folder"] / "model.safetensors").read_bytes() == weights(finished_own)

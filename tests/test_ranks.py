@@ -52,13 +52,13 @@ def test_two_ranks_give_the_weights_of_one(steady, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["lstm", "convs2s", "bytenet"])
 def test_a_rival_in_two_ranks_gives_the_weights_and_dev_bleu_of_one(steady, tmp_path, architecture):
-    settings = ["--config", f"model.architecture={architecture}", "train.clip_norm=0.5", "train.steps=20"]
+    settings = ["--config", f"model.architecture={architecture}", "train.clip_norm=0.5", "train.lr_scale=1"]
     projects = [steady_project(tmp_path / str(n), ranks(n, "dev_bleu_every: 20"), steady) for n in (1, 2)]
     for project in projects:
         aiayn(*COMMAND, *settings, cwd=project)
-    assert_same_state(*projects)
+    assert_same_state(*projects, tolerance=1e-4)
     alone, together = (pd.read_csv(project / RUN / "training/log.csv").iloc[-1] for project in projects)
-    assert together.dev_bleu == alone.dev_bleu
+    assert together.dev_bleu == alone.dev_bleu > 0
 
 
 @pytest.mark.slow

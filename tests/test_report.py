@@ -86,7 +86,7 @@ def test_a_browser_needs_nothing_else_and_shows_a_script_as_text(reported):
         assert page.locator("td.text").all_text_contents()[:2] == [HOSTILE] * 2
         assert page.locator("script, td img, td a").count() == 0 and "paper suite" in page.title()
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 6 and min(widths) > 100
+        assert len(widths) == 7 and min(widths) > 100
         assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
         assert page.evaluate("document.documentElement.scrollWidth") == 390, "tables scroll, and the page does not"
 
@@ -99,7 +99,7 @@ def test_a_git_host_which_allows_html_shows_it_as_text_too(reported):
     assert not [part for part in parts if part.type.startswith("html")]
     assert [part.content for part in parts].count(HOSTILE) == 2
     images = [part.attrs["src"] for part in parts if part.type == "image"]
-    assert len(images) == 6 and all((reported / REPORT / image).is_file() for image in images)
+    assert len(images) == 7 and all((reported / REPORT / image).is_file() for image in images)
 
 
 def test_table_3_has_the_figures_of_sacrebleus_command(reported):
@@ -160,8 +160,9 @@ def test_a_run_with_other_settings_or_data_gets_no_verdict(reported):
 def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shipped = graph()
-    assert len(shipped.runs) == 22
-    assert not [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
+    assert len(shipped.runs) == 25
+    departing = [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
+    assert departing == ["en-de-lstm", "en-de-convs2s", "en-de-bytenet"]
     assert paper.departures(graph("small"), "en-de-base") == ["not the paper suite"]
     assert paper.departures(graph(rehearse=True), "en-de-base") == ["not the paper suite"]
     for overrides, expected in (
@@ -183,7 +184,7 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         (row.paper_bleu_quotes_high - 0.01, "matches the paper"),
     ):
         monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
-        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(graph())))] == [verdict, None, None, None]
+        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(graph())))] == [verdict] + 6 * [None]
     assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
 
 

@@ -10,8 +10,10 @@ import pytest
 import torch
 from helpers import BRIEF_STUDIES, STUDY_RULES, aiayn, jobs
 
+from aiayn.config.load import load_suite
 from aiayn.config.settings import ModelSettings
 from aiayn.config.studies import Distance, Length, Scaling, Table1
+from aiayn.errors import InputError
 from aiayn.studies import experiments, layers, paths, table1, tasks
 
 
@@ -91,6 +93,18 @@ def test_the_experiments_tell_their_variants_apart():
     rows = experiments.length(Length(seeds=1, lengths=(10, 30)))
     found = {(row["variant"], row["length"]): row["accuracy"] for row in rows}
     assert min(found["sinusoidal", 10], found["learned", 10]) > 95 and found["learned", 30] < 15
+
+
+def test_a_study_can_be_switched_off_and_a_mistake_in_one_is_named():
+    def load(studies):
+        return load_suite("demo", {"suites": {"demo": {"studies": studies}}}).studies
+
+    assert list(load({"table1": False, "length": False}).by_target()) == ["study-distance", "study-scaling"]
+    assert load({"distance": True}).distance == Distance()
+    with pytest.raises(InputError, match=r"distance\.step: unknown key; did you mean steps"):
+        load({"distance": {"step": 5}})
+    with pytest.raises(InputError, match=r"table1: should be a valid boolean"):
+        load({"table1": "maybe"})
 
 
 def test_the_studies_are_targets_and_are_reported_while_they_are_current(tmp_path):

@@ -240,10 +240,7 @@ def test_the_papers_settings():
     paper = load_suite("paper")
     for name, vocab_size in (("parse-gold", 16_000), ("parse-semi", 32_000)):
         run = paper.runs[name]
-        shape = dict(
-            architecture="transformer", N=4, d_model=1024, d_ff=2048, h=8, d_k=128, d_v=128, positions="sinusoidal"
-        )
-        assert run.model.model_dump() == shape | dict(dropout=0.2, attention_dropout=0.2)
+        assert run.model.changed() == dict(N=4, d_model=1024, d_k=128, d_v=128, dropout=0.2, attention_dropout=0.2)
         assert (run.search.beam, run.search.alpha, run.search.max_extra_length) == (21, 0.3, 300)
         assert (run.train.warmup_steps, paper.data[run.corpus].vocab_size) == (16_000, vocab_size)
 

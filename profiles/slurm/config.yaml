@@ -17,6 +17,9 @@ set-resources:
   agree_on_trees:
     # slurm_partition: gpu
     nodes: 1
+  time_layers:
+    # slurm_partition: gpu
+    nodes: 1
 jobs: 32 # The most jobs in the queue at once.
 
 # Run by `sh` ahead of every job: load modules, or name the Python of a container that has aiayn.

@@ -3,9 +3,9 @@
 docs/studies.md says what each setting means. As with a run's settings, a default never changes.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, TypeAdapter
 
 from aiayn.config.settings import Kernel, Section
 
@@ -41,13 +41,24 @@ class Scaling(Experiment):
     d_k: Sizes = (4, 16, 64, 256)
 
 
+def _switched(settings: type[Section]) -> BeforeValidator:
+    """In place of a study's settings, `true` gives it the defaults and `false` leaves it out."""
+
+    def read(value: Any) -> Any:
+        if isinstance(value, bool | str):  # A config file's scalars are read as text.
+            return {} if TypeAdapter(bool).validate_python(value) else None
+        return value
+
+    return BeforeValidator(read, json_schema_input_type=settings | bool | None)
+
+
 class Studies(Section):
     """A suite has the studies that are not None."""
 
-    table1: Table1 | None = None
-    distance: Distance | None = None
-    length: Length | None = None
-    scaling: Scaling | None = None
+    table1: Annotated[Table1 | None, _switched(Table1)] = None
+    distance: Annotated[Distance | None, _switched(Distance)] = None
+    length: Annotated[Length | None, _switched(Length)] = None
+    scaling: Annotated[Scaling | None, _switched(Scaling)] = None
 
     def by_target(self) -> dict[str, Table1 | Distance | Length | Scaling]:
         """Each study, under the name of its target and of its folder."""

@@ -67,7 +67,8 @@ class ByteNet(Rival):
         lengths = (real_tokens(ids).sum(1, keepdim=True) * self.settings.unfolding).round()
         width = math.ceil(ids.size(1) * self.settings.unfolding)
         unfolded = torch.arange(width, device=ids.device) < lengths
-        x = self.encoder_input(self.embed(F.pad(ids, (0, width - ids.size(1)))))
+        embedding = self.embed(F.pad(ids, (0, width - ids.size(1))))
+        x = self.encoder_input(embedding).to(embedding.dtype)  # The residual stream stays in fp32 under autocast.
         for block in self.encoder:
             x = block(x, unfolded)
         return (self.encoder_output(x) * unfolded[..., None],)

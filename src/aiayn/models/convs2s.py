@@ -49,11 +49,14 @@ class Block(nn.Module):
         self.convolution = initialized(Convolution(inputs, 2 * width, kernel), gain=4 * (1 - c.dropout))
         self.residual = nn.Identity() if inputs == width else linear(inputs, width)
 
+    def add_input(self, h: Tensor, x: Tensor) -> Tensor:
+        return (h + self.residual(x).to(x.dtype)) * SQRT_HALF
+
 
 class EncoderBlock(Block):
     def forward(self, x: Tensor, real: Tensor) -> Tensor:
         h = F.glu(self.convolution.centred(kernels.dropout(x, self.p_drop * self.training), real))
-        return (h + self.residual(x)) * SQRT_HALF
+        return self.add_input(h, x)
 
 
 class DecoderBlock(Block):
@@ -64,7 +67,7 @@ class DecoderBlock(Block):
     def forward(self, x: Tensor, target_embedding: Tensor, memory: Memory, past: Past) -> Tensor:
         h = F.glu(self.convolution.causal(kernels.dropout(x, self.p_drop * self.training), past))
         h = (h + self.attention(h, target_embedding, *memory)) * SQRT_HALF
-        return (h + self.residual(x)) * SQRT_HALF
+        return self.add_input(h, x)
 
 
 # 3.3 Multi-step attention: every decoder block has its own.
@@ -89,9 +92,8 @@ class ConvS2S(Rival):
     def __init__(self, c: ModelSettings, vocab_size: int, outputs: int | None = None) -> None:
         super().__init__(c, vocab_size, outputs, _EMBEDDING_STD)
         self.position_embedding = nn.Parameter(torch.randn(LEARNED_POSITIONS, c.d_model) * _EMBEDDING_STD)
-        shapes: list[
-            tuple[int, int, int]
-        ] = []  # For each block: the width of its input, its own width, and its kernel.
+        # For each block: the width of its input, its own width, and its kernel.
+        shapes: list[tuple[int, int, int]] = []
         for count, width, kernel in c.blocks or [(c.N, c.d_model, c.kernel)]:
             for _ in range(count):
                 inputs = shapes[-1][1] if shapes else width
@@ -109,7 +111,7 @@ class ConvS2S(Rival):
 
     def encode(self, ids: Tensor) -> Memory:
         real, embedding = real_tokens(ids), self.embed(ids, 0)
-        x = self.encoder_input(embedding)
+        x = self.encoder_input(embedding).to(embedding.dtype)  # The residual stream stays in fp32 under autocast.
         for block in self.encoder:
             x = block(x, real)
         z = self.encoder_output(x)
@@ -123,7 +125,7 @@ class ConvS2S(Rival):
 
     def decode(self, ids: Tensor, first_position: int, memory: Memory, past: Past) -> Tensor:
         embedding = self.embed(ids, first_position)
-        x = self.decoder_input(embedding)
+        x = self.decoder_input(embedding).to(embedding.dtype)
         for block in self.decoder:
             x = block(x, embedding, memory, past)
         return self.dropout(self.decoder_output(x))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from aiayn.devices.hardware import Hardware
 from aiayn.errors import InputError
@@ -71,6 +72,9 @@ def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> nn.Module | 
 def freeze(model: Model, where: Hardware) -> Model:
     """Make `model` ready to search on `where`. It is changed in place, and can no longer be trained or saved."""
     model.to(where.device).eval().requires_grad_(False)
+    for module in list(model.modules()):
+        if parametrize.is_parametrized(module, "weight"):  # Weight normalization is applied once, not at every step.
+            parametrize.remove_parametrizations(module, "weight")
     if logits := linear(model.output_weights, None, where):
         model.logits = logits.forward  # type: ignore[method-assign]
         for parent in list(model.modules()):

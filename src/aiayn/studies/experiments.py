@@ -70,15 +70,15 @@ def scaling(settings: Scaling) -> Iterator[Row]:
     for variant, d_k, seed in _trainings(settings.seeds, ("scaled", "unscaled"), settings.d_k):
         shape = _SMALL.model_copy(update={"d_k": d_k, "scale_attention": variant == "scaled"})
         model = tasks.new_model(shape, seed)
-        _give_queries_and_keys_unit_variance(model)
+        _make_projections_preserve_variance(model)
         gradient = _softmax_gradient(model, draw(50))
         tasks.train(model, draw, settings.steps, _COPYING_RATE)
         measured = {"accuracy": tasks.accuracy(model, draw), "softmax_gradient": gradient}
         yield {"variant": variant, "d_k": d_k, "seed": seed, **measured}
 
 
-def _give_queries_and_keys_unit_variance(model: Model) -> None:
-    """The paper's footnote 4 assumes this. Xavier's initialization would shrink them as d_k grows beyond d_model."""
+def _make_projections_preserve_variance(model: Model) -> None:
+    """The paper's footnote 4 takes the variance of queries and keys as fixed. Xavier's would shrink as d_k grows."""
     for name, parameter in model.named_parameters():
         if name.endswith(("W_QKV.weight", "W_Q.weight", "W_KV.weight")):
             nn.init.normal_(parameter, std=model.settings.d_model**-0.5)

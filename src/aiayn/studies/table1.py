@@ -29,7 +29,10 @@ def measure(settings: Table1, where: Hardware) -> dict[str, Any]:
     for n, kind in product(lengths, layers.KINDS):
         layer = layers.build(kind, settings, settings.d, depth=1).to(where.device)
         x = torch.randn(settings.sequences, n, settings.d, device=where.device, requires_grad=True)
-        rows.append({"layer": kind, "n": n, **_cost(layer, x, where), "path": paths.longest_path(kind, settings, n)})
+        # By default a GPU rounds the products of LSTMs and convolutions to TF32, which is faster, but not attention's.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            cost = _cost(layer, x, where)
+        rows.append({"layer": kind, "n": n, **cost, "path": paths.longest_path(kind, settings, n)})
         progress.advance(len(rows), len(lengths) * len(layers.KINDS), "measurements")
 
     def column(kind: str, name: str) -> list[Any]:

@@ -8,25 +8,27 @@ from typing import Any
 from aiayn import progress
 
 DEV_COLUMNS = ("dev_perplexity", "dev_bleu")
-_COLUMNS = ("step", "loss", "learning_rate", "tokens", "tokens_per_second", "seconds", "seconds_left", *DEV_COLUMNS)
+_COLUMNS = ("step", "loss", "learning_rate", "tokens", "tokens_per_second", "seconds", "seconds_left", "dev_perplexity")
 
 
 class Log:
-    def __init__(self, path: Path | None, name: str, steps: int, rows: list[dict[str, Any]]) -> None:
+    def __init__(self, path: Path | None, name: str, steps: int, rows: list[dict[str, Any]], with_bleu: bool) -> None:
         """Start from the `rows` saved with the run's state, so that no step is logged twice.
 
         With no `path`, as on every rank but 0, nothing is written or printed.
         """
         self._path, self._name, self._steps, self._rows = path, name, steps, rows
+        has_bleu = with_bleu or any(row.get("dev_bleu") is not None for row in rows)
+        self._columns = (*_COLUMNS, "dev_bleu") if has_bleu else _COLUMNS
         self.rewrite()
 
     def rewrite(self) -> None:
-        self._write("w", [dict(zip(_COLUMNS, _COLUMNS, strict=True)), *self._rows])
+        self._write("w", [{name: name for name in self._columns}, *self._rows])
 
     def _write(self, mode: str, rows: list[dict[str, Any]]) -> None:
         if self._path:
             with self._path.open(mode, encoding="utf-8", newline="") as file:
-                csv.DictWriter(file, _COLUMNS, lineterminator="\n").writerows(rows)
+                csv.DictWriter(file, self._columns, extrasaction="ignore", lineterminator="\n").writerows(rows)
 
     def say(self, message: str) -> None:
         if self._path:

@@ -82,7 +82,8 @@ def train(training: Training) -> None:
                 resume.save_checkpoint(folder, trainer, progress.step)
         distributed.wait_for_all()
         progress.forget_other_dev_sets(training.dev)
-        log = Log(run / "training" / "log.csv" if writes else None, run.name, settings.steps, progress.log)
+        with_bleu = bool(training.machine.dev_bleu_every and training.words)
+        log = Log(run / "training" / "log.csv" if writes else None, run.name, settings.steps, progress.log, with_bleu)
 
         if progress.step == settings.steps:
             log.say(f"already trained to step {progress.step}, so its checkpoints are used")
