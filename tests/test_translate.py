@@ -62,7 +62,6 @@ def test_a_fast_precision_decodes_much_the_same(finished, model_folder, precisio
     exact, fast = (package.load(model_folder, precision=p).translate(sources) for p in ("fp32", precision))
     # This model is barely trained, so rounding decides many choices. Each output must still match its own sentence.
     own, next_one = (sacrebleu.corpus_chrf(fast, [lines]).score for lines in (exact, [*exact[1:], exact[0]]))
-    print("CHRF", own, next_one)
     assert own > 2 * next_one
 
 
