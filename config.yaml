@@ -184,7 +184,7 @@ suites:
       en-de-convs2s:
         corpus: multi30k-en-de
         model: {architecture: convs2s, N: 4, d_model: 108}
-        train: {lr_scale: 0.86, clip_norm: 1.0}
+        train: {lr_scale: 1.72, clip_norm: 1.0}
         machine: {dev_bleu_every: 360}
       en-de-bytenet:
         corpus: multi30k-en-de
