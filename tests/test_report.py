@@ -215,10 +215,10 @@ def test_the_report_sorts_the_effects_by_the_numbers(project, monkeypatch):
 def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(project):
     published = Path("results/published/paper")
     (RUNS / "table3-d1").rename("set aside")
-    assert "2 of 23 runs" in publish("paper").stdout
+    assert "2 of 26 runs" in publish("paper").stdout
     Path("set aside").rename(RUNS / "table3-d1")
     shutil.rmtree(RUNS / "en-de-base")
-    assert "3 of 23 runs; 2 are from here" in publish("paper", published.resolve()).stdout
+    assert "3 of 26 runs; 2 are from here" in publish("paper", published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
     everything = "".join(path.read_text() for path in published.rglob("*.*"))  # Weights would not decode.
