@@ -189,7 +189,7 @@ suites:
       en-de-bytenet:
         corpus: multi30k-en-de
         model: {architecture: bytenet, N: 5, d_model: 100}
-        train: {lr_scale: 1.66, clip_norm: 1.0}
+        train: {lr_scale: 3.31, clip_norm: 1.0}
         machine: {dev_bleu_every: 360}
       table3-a1: {corpus: multi30k-en-de, model: {h: 1, d_k: 128, d_v: 128}, train: {average_last: 1}}
       table3-a2: {corpus: multi30k-en-de, model: {h: 2, d_k: 64, d_v: 64}, train: {average_last: 1}}
