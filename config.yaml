@@ -175,7 +175,7 @@ suites:
         model: {N: 4, dropout: 0.25}
         train:
           {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
-      # The rivals have base's vocabulary and tokens, and about its parameters. scripts/tune.py chose rate and dropout.
+      # The rivals have base's vocabulary and tokens, and about its parameters. See docs/rivals.md for their tuning.
       en-de-lstm:
         corpus: multi30k-en-de
         model: {architecture: lstm, d_model: 120}
