@@ -101,8 +101,9 @@ def test_a_silent_address_fails_in_seconds_and_a_mirror_then_serves(site, tmp_pa
     with socket.create_server(("127.0.0.1", 0)) as silent:  # It takes connections, and never answers.
         toy_project(tmp_path, f"http://127.0.0.1:{silent.getsockname()[1]}")
         start = time.monotonic()
-        failed = aiayn("reproduce", "small", cwd=tmp_path, ok=False)
+        failed = aiayn("reproduce", "small", "table2", "table3", "table4", cwd=tmp_path, ok=False)
         assert time.monotonic() - start < 30
+        assert "--mirror DIR" in failed.stdout, "the reason is shown at once, and not only at the end"
         assert "--mirror DIR" in failed.stderr.split("results/small/downloads/toy/de.gz failed.")[1]
         aiayn("reproduce", "small", "data", "--mirror", "mirror", cwd=tmp_path)
     counts = json.loads((tmp_path / "results/small/data/multi30k-en-de/encoded/counts.json").read_text())

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from aiayn.files import size_text
 from aiayn.pipeline import job_files
-from aiayn.pipeline.plan import Plan
+from aiayn.pipeline.plan import Plan, failure
 from aiayn.pipeline.snakemake.runner import Event, EventFile, SnakemakeJob
 from aiayn.progress import Advance
 from aiayn.report.text import duration
@@ -116,6 +116,9 @@ class Screen:
                 self.failed[job] = job_files.crash_in_log(job.stage)
                 how = "failed" if self.failed[job] else "stopped"
             self._say(f"{job.label}: {how} after {duration(seconds)}")
+            # The studies need no download, and may go on for minutes. The user should not have to wait for the reason.
+            if job.stage and job.stage.rule == "download" and self._graph.studies and (why := failure(job.stage)):
+                self._say(why)
             return
         self.failed = {other: message for other, message in self.failed.items() if other.label != job.label}
         self._finished += 1
