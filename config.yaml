@@ -172,6 +172,10 @@ suites:
     search: {beam: 5, grid: {alpha: [0.6, 1.0, 1.4]}}
     runs:
       en-vi-base: {corpus: iwslt15-en-vi, machine: {dev_bleu_every: 2000}}
+      en-vi-lstm: # With base's vocabulary and tokens, and about its parameters.
+        like: en-vi-base
+        model: {architecture: lstm, N: 2, d_model: 272, dropout: 0.1}
+        train: {lr_scale: 1.6, clip_norm: 1.0}
       en-vi-big: # For a GPU. `make gpu-check` trains it too.
         corpus: iwslt15-en-vi
         optional: true # It is built only when a command names it.
