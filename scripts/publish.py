@@ -49,10 +49,10 @@ TO_PARSE = [
 def sentences(graph: Graph, run: str) -> list[str]:
     """A parser reads tokens, and so does a translator whose corpus came tokenized."""
     settings = graph.runs[run]
-    if settings.task == "translate" and graph.suite.tokenizer(settings.corpus) != "none":
-        return TO_TRANSLATE
-    if settings.task == "translate" and graph.suite.corpora[settings.corpus].lowercase_and_tokenize:
-        return [moses.lowercase_and_tokenize(line, "en") for line in TO_TRANSLATE]
+    if settings.task == "translate":
+        corpus = graph.suite.corpora[settings.corpus]
+        if corpus.lowercase_and_tokenize or graph.suite.tokenizer(settings.corpus) != "none":
+            return TO_TRANSLATE
     return [moses.tokenize(line, "en") for line in (TO_PARSE if settings.task == "parse" else TO_TRANSLATE)]
 
 

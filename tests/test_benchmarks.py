@@ -1,16 +1,19 @@
 """Our scores beside those that others have published, and the settings and data that those runs need."""
 
+import json
 import runpy
 import unicodedata
 
+import own_project
 import pytest
 import sacrebleu
+import yaml
 from helpers import ROOT
 
+import aiayn
 from aiayn.config.load import load_suite
-from aiayn.data import prepare
+from aiayn.data import moses, prepare
 from aiayn.data.lines import read_lines
-from aiayn.errors import InputError
 from aiayn.metrics import bleu
 from aiayn.pipeline.graph import Graph
 from aiayn.pipeline.outcomes import Outcomes
@@ -50,10 +53,33 @@ def test_the_references_have_their_published_lengths(public_data, tmp_path):
     assert len(german.split()) == 12_103 and german == german.lower()
 
 
-def test_a_corpus_that_is_lowercased_refuses_test_sets_that_would_not_be():
-    more = {"tests": {"news": {"source": "a.en", "references": "a.de"}}}
-    with pytest.raises(InputError, match="does not go with `tests`"):
-        load_suite("small", {"corpora": {"multi30k-en-de-lowercased": more}}, as_shipped=True)
+def test_text_that_is_lowercased_and_tokenized_already_stays_as_it_is(public_data):
+    for language in ("en", "de"):
+        done = list(read_lines(public_data / f"expected/multi30k-val.moses.{language}"))
+        assert [moses.lowercase_and_tokenize_once(line, language) for line in done] == done
+
+
+def test_all_that_meets_a_lowercased_corpus_is_lowercased_too(own):
+    plain, done = "The Dog's ball, it seems.", "the dog &apos;s ball , it seems ."
+    (own / "data/news.en").write_text(f"{plain}\n")
+    (own / "data/news.de").write_text("Der Ball des Hundes, wie es scheint.\n")
+    config = yaml.safe_load((own / "config.yaml").read_text())
+    [(name, corpus)] = config["corpora"].items()
+    corpus["lowercase_and_tokenize"] = True
+    corpus["tests"] = {"news": {"source": "news.en", "references": "news.de"}}
+    corpus["systems"] = {"perfect": {"news": "news.de"}}
+    config["suites"]["own"]["data"]["tokenizer"] = "none"
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    own_project.reproduce(own, flags=["base", "systems"])
+
+    news = own / "results/own/data" / name / "tests/news/text"
+    assert (news / "test.en").read_text() == f"{done}\n"
+    assert (news / "test.de").read_text() == "der ball des hundes , wie es scheint .\n"
+    [scores] = (own / "results/own").glob("**/perfect/**/scores.json")
+    assert json.loads(scores.read_text())["test"]["sacrebleu"] == pytest.approx(100)
+    model = aiayn.load(own / own_project.RUN / "model")
+    assert model.attention(plain).source_pieces == model.attention(done).source_pieces
+    assert "".join(model.attention(plain).source_pieces).startswith("▁the▁dog▁")
 
 
 def test_an_optional_run_is_built_only_when_it_is_named():

@@ -77,7 +77,9 @@ class Corpus(Section):
     lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
     shards: int = Field(default=1, ge=1, le=1000)
     drop_unreadable: bool = False
-    lowercase_and_tokenize: bool = False  # Before anything else, and the references too.
+    # Lower-case and Moses-tokenize the text as it is read. Unlike a `tokenizer`, this is never undone: translations are
+    # written and scored in that form.
+    lowercase_and_tokenize: bool = False
     tests: dict[Name, NamedTestSet] = {}  # More test sets, each scored apart.
     systems: dict[Name, dict[str, _Text]] = {}  # For each outside system, its file of translations of each set.
 
@@ -149,8 +151,6 @@ def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
             return ("corpora", name, "languages"), "the grammar translates en to de or fr"
         if corpus.synthetic and corpus.folder:
             return ("corpora", name, "folder"), "a synthetic corpus has no `folder`"
-        if corpus.lowercase_and_tokenize and (corpus.tests or corpus.systems):
-            return ("corpora", name, "lowercase_and_tokenize"), "this does not go with `tests` or `systems`"
         for taken in corpus.tests.keys() & corpus.parts.keys():
             return ("corpora", name, "tests", taken), "the corpus has a split of this name. Call the set something else"
         for system, files in corpus.systems.items():

@@ -22,7 +22,7 @@ _DEFAULT_LENGTH = 512  # transformers has no limit that follows the source's len
 
 def export(model: Path, folder: Path) -> None:
     stored = load_model(model)
-    if reason := common.obstacle(stored) or _own_obstacle(stored):
+    if reason := _obstacle(stored):
         raise InputError(f"transformers cannot express {model}: {reason}.")
     common.check_empty(folder)
     try:
@@ -43,7 +43,10 @@ def export(model: Path, folder: Path) -> None:
             path.chmod((scratch / "README.md").stat().st_mode)
 
 
-def _own_obstacle(stored: StoredModel) -> str | None:
+def _obstacle(stored: StoredModel) -> str | None:
+    """Why transformers cannot express the model, or None if it can. Its classes have only sinusoidal positions."""
+    if reason := common.obstacle(stored):
+        return reason
     return None if stored.members[0].settings.positions == "sinusoidal" else "its positions are learned"
 
 

@@ -16,6 +16,7 @@ MAX_CHARACTERS = 10_000
 
 # Matches the escapes that Moses's own tokenizer writes at the start of a token.
 _ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")
+_ANY_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
 
 _tokenizer, _normalizer = cache(MosesTokenizer), cache(MosesPunctNormalizer)
 
@@ -62,6 +63,13 @@ def lowercase_and_tokenize(line: str, language: str) -> str:
     """The form in which work on Multi30k reads and scores text: lower-cased, normalized, tokenized and escaped."""
     code = base_language(language)
     return " ".join(_tokenizer(code).tokenize(_normalizer(code).normalize(line.lower())))
+
+
+def lowercase_and_tokenize_once(line: str, language: str) -> str:
+    """The same, for a line that may be in that form already. A second pass would escape its escapes."""
+    if line == line.lower() and _ANY_ESCAPE.search(line):
+        return line
+    return lowercase_and_tokenize(line, language)
 
 
 def detokenize(tokens: str, language: str, source: str = "", source_language: str = "en") -> str:

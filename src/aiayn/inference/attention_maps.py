@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aiayn.data import lossless, moses, tokenizers
+from aiayn.data import lossless, moses
 from aiayn.data.lines import normalize
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
@@ -31,9 +31,7 @@ def of_sentence(folder: Path, sentence: str, translation: str | None = None) -> 
     stored = load_model(folder)
     moses.check_length(sentence, "The sentence")
     is_parser = isinstance(stored.vocabulary, TreeVocabulary)
-    tokens = (
-        sentence if is_parser else tokenizers.tokenize(normalize(sentence), stored.tokenizer, stored.source_language)
-    )
+    tokens = sentence if is_parser else stored.tokenize(normalize(sentence), stored.source_language)
     if not 0 < len(tokens.split()) <= _MAX_WORDS:
         raise InputError(f"The sentence has {len(tokens.split()):,} words, and a figure takes 1 to {_MAX_WORDS}.")
     if is_parser and translation is not None:

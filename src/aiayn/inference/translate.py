@@ -114,7 +114,7 @@ class Translator(Loaded):
         return search_settings(beam=beam, alpha=alpha, max_extra_length=max_extra_length, n_best=n_best)
 
     def tokenize(self, sentence: str) -> str:
-        return tokenizers.tokenize(sentence, self._stored.tokenizer, self._stored.source_language)
+        return self._stored.tokenize(sentence, self._stored.source_language)
 
     def encode_tokens(self, lines: Iterable[str], name: str) -> list[list[int]]:
         """Encode a test set's tokenized lines as they stand, with no twins. `name` is the file's, for errors."""
@@ -150,8 +150,7 @@ class Translator(Loaded):
     def read_target(self, target: str | list[str], where: str) -> list[int]:
         if isinstance(target, str):
             moses.check_length(target, where)
-            stored = self._stored
-            return self._encode(tokenizers.tokenize(normalize(target), stored.tokenizer, stored.target_language), where)
+            return self._encode(self._stored.tokenize(normalize(target), self._stored.target_language), where)
         for piece in set(target) - self._ids.keys():
             raise InputError(f"{where}: the vocabulary has no piece {piece!r}.")
         ids = [self._ids[piece] for piece in target]

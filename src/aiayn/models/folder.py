@@ -10,6 +10,7 @@ import torch
 
 from aiayn.config.catalog import TREE_SIDES
 from aiayn.config.settings import ModelSettings, Tokenizer
+from aiayn.data import moses, tokenizers
 from aiayn.data.bpe import Vocabulary
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.data.twins import characters_by_vocabulary, plain_twins
@@ -33,6 +34,13 @@ class StoredModel:
     tokenizer: Tokenizer  # A parser ignores this field.
     max_extra_length: int
     twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
+    lowercase_and_tokenize: bool  # Its corpus had this setting, so every input gets the same treatment.
+
+    def tokenize(self, line: str, language: str) -> str:
+        """A line of a translator's source or target language, in the form of its training text."""
+        if self.lowercase_and_tokenize:
+            line = moses.lowercase_and_tokenize_once(line, language)
+        return tokenizers.tokenize(line, self.tokenizer, language)
 
     def single(self, purpose: str) -> Model:
         if len(self.members) > 1:
@@ -54,6 +62,7 @@ def save_model(
     corpus: str,
     tokenizer: Tokenizer,
     source_characters: str | None = None,
+    lowercase_and_tokenize: bool = False,
 ) -> None:
     named = _named(tokenizer)
     version = _NAMED_TOKENIZER_FORMAT if named else _MOSES_FORMAT
@@ -70,6 +79,8 @@ def save_model(
     }
     if source_characters:
         config["source_characters"] = source_characters
+    if lowercase_and_tokenize:
+        config["lowercase_and_tokenize"] = True
     write_json(folder / "config.json", config)
 
 
@@ -161,6 +172,7 @@ def load_model(folder: Path) -> StoredModel:
         whole = torch.nn.ModuleList(members) if is_ensemble else members[0]
         whole.eval().load_state_dict(weights)
         seen = config.get("source_characters") or characters_by_vocabulary(vocabulary.pieces(), languages[0])
-        return StoredModel(members, vocabulary, languages[0], languages[1], tokenizer, limit, plain_twins(set(seen)))
+        twins, lowercase = plain_twins(set(seen)), config.get("lowercase_and_tokenize", False)
+        return StoredModel(members, vocabulary, languages[0], languages[1], tokenizer, limit, twins, lowercase)
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

@@ -110,6 +110,7 @@ class DataGraph:
         settings = named_sets.ReadSetSettings(
             languages=self.suite.languages(name),
             references=len(entry.references),
+            lowercase_and_tokenize=self.suite.corpora[name].lowercase_and_tokenize,
             sha256=local.sha256,
             files=local.files,
             paths=[str(path) if path else None for path in paths],

@@ -1,5 +1,6 @@
 """The stages of a suite, and what each is made from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,6 +141,7 @@ class Graph:
                 settings = named_sets.ScoreSetSettings(
                     languages=languages,
                     tokenizer=tokenizer,
+                    lowercase_and_tokenize=entry.lowercase_and_tokenize,
                     split="test" if is_named else test,
                     sha256=local.sha256,
                     files=local.files,
@@ -218,7 +220,8 @@ class Graph:
         languages, kept = self.suite.languages(run.corpus), self.results / "kept" / name
         settings = AverageSettings(model=run.model, corpus=run.corpus, languages=languages, last=last, kept=kept)
         if run.task == "translate":
-            settings = settings.model_copy(update={"tokenizer": self.suite.tokenizer_of(run)})
+            tokenizer, lowercase = self.suite.tokenizer_of(run), self.suite.corpora[run.corpus].lowercase_and_tokenize
+            settings = settings.model_copy(update={"tokenizer": tokenizer, "lowercase_and_tokenize": lowercase})
         inputs: Inputs
         if run.takes_model_from:
             models = [self._add_model(other, self.runs[other], last=last) for other in run.takes_model_from]
@@ -339,18 +342,22 @@ class Graph:
         ]
         for name, last in self.last.items():
             runs[name].append(self.evaluations[last].model)
-        table2 = [seed for name in _TABLE_2 if name in runs for seed in self.suite.seeds.get(name, [name])]
-        table2 = table2 or self.suite.in_table("table2")
         by_default = {name: stages for name, stages in runs.items() if not self.runs[name].optional}
-        lasts = {name: self.evaluations[last].stages for name, last in self.last.items() if name in by_default}
-        table3 = [stage for name, of_last in lasts.items() for stage in runs[name] + of_last]
-        everything = (*by_default.values(), table3, systems, self.studies.values())
+
+        def stages_of(names: Iterable[str]) -> list[AnyStage]:
+            """An optional run is left out, since only its own name builds it."""
+            return [stage for name in names for stage in by_default.get(name, [])]
+
+        table2 = [seed for name in _TABLE_2 if name in runs for seed in self.suite.seeds.get(name, [name])]
+        table3: list[AnyStage] = []
+        for name in filter(by_default.__contains__, self.last):
+            table3 += [*runs[name], *self.evaluations[self.last[name]].stages]
         targets = {
-            "all": [stage for stages in everything for stage in stages],
+            "all": [*stages_of(runs), *table3, *systems, *self.studies.values()],
             "data": [stage for stage in self.stages.values() if stage.rule in _DATA_RULES],
-            "table2": [stage for name in table2 for stage in by_default.get(name, [])],
+            "table2": stages_of(table2 or self.suite.in_table("table2")),
             "table3": table3,
-            "table4": [stage for name in self.suite.in_table("table4") for stage in by_default.get(name, [])],
+            "table4": stages_of(self.suite.in_table("table4")),
             **{name: [stage] for name, stage in self.studies.items()},
             "systems": systems,
             **runs,

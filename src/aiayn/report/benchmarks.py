@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from aiayn.report import tables
+from aiayn.report import paper, tables
 from aiayn.report.results import Results
 from aiayn.report.tables import Row
 
 AT_SPACES, T2T = "sacrebleu", "t2t_bleu"  # On tokenized text, sacreBLEU splits at spaces and nowhere else.
+_WORDS = {"below": "below", "above": "above", "within": "within noise of"}
 
 
 class Published(NamedTuple):
@@ -67,12 +68,6 @@ def rows(results: Results) -> list[Row]:
     return found
 
 
-def _standing(ours: Row, scoring: str, published: float) -> str:
-    if ours[f"{scoring}_high"] < published:
-        return "below"
-    return "above" if ours[f"{scoring}_low"] > published else "within noise of"
-
-
 def sentences(all_rows: list[Row]) -> list[str]:
     """Set each of our single models beside the first published system of its architecture, scored in the same way."""
     found = []
@@ -81,7 +76,7 @@ def sentences(all_rows: list[Row]) -> list[str]:
         alike = [each for each in by_name[ours["benchmark"]].published if each.architecture == ours["architecture"]]
         if alike:
             system, _, bleu, scoring = alike[0]
-            standing = _standing(ours, scoring, bleu)
+            standing = _WORDS[paper.place(ours[f"{scoring}_low"], ours[f"{scoring}_high"], bleu)]
             score = f"{ours[scoring]:.2f} BLEU" + " by t2t-bleu" * (scoring == T2T)
             found.append(f"{ours['system']} scores {score}, {standing} the {bleu} of {system}.")
     return found

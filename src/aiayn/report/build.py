@@ -132,7 +132,8 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         rows[target] = study["rows"]
         shown[target] = pd.DataFrame(study_tables.cells(target, study), dtype=object)
     own = answer.of_experiments(results, rows["experiments"], rows["test-sets"])
-    if not results.beside_paper and (beside_published := benchmarks.sentences(rows["benchmarks"])):
+    beside_published = benchmarks.sentences(rows["benchmarks"])
+    if beside_published and not results.beside_paper:
         own = own._replace(sentence=" ".join([*beside_published, *[own.sentence] * bool(own.lines)]))
     opening = answer.of_claims(results, claims) if results.beside_paper else own
     on_screen = [own._replace(scale=""), opening] if results.beside_paper and own.lines else [opening]
@@ -165,7 +166,8 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
         training_notes=summary.training_notes(results.graph, results.outcomes),
         explorer=next(iter(pages), None),
-        benchmarks=benchmarks,
+        beside_published=beside_published,
+        notes_on_data=benchmarks.notes_on_data(results),
         bootstrap=bootstrap,
         display=display,
         overtaking=study_tables.overtaking,

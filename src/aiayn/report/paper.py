@@ -169,6 +169,13 @@ def makes_the_same_change(graph: Graph, run: str) -> bool:
     return _directions(settings, table3_rows.settings(base)) == theirs
 
 
+def place(low: float, high: float, published: float) -> str:
+    """Whether our interval lies `below` or `above` a published figure, or has that figure `within` it."""
+    if high < published:
+        return "below"
+    return "above" if low > published else "within"
+
+
 def verdict(low: float, high: float, published: float) -> str:
-    """Whether the paper's figure lies in our interval."""
-    return "below the paper" if high < published else "above the paper" if low > published else "matches the paper"
+    where = place(low, high, published)
+    return "matches the paper" if where == "within" else f"{where} the paper"

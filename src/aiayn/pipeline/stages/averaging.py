@@ -13,12 +13,13 @@ from aiayn.pipeline.stages.common import CHARACTERS, UNNAMED_TOKENIZER, VOCABULA
 
 
 class AverageSettings(StageSettings):
-    not_in_recipe: ClassVar[set[str]] = {"kept"}
+    not_in_recipe: ClassVar[set[str]] = {"kept", "lowercase_and_tokenize"}
 
     model: ModelSettings
     corpus: str
     languages: Languages
     tokenizer: Tokenizer = UNNAMED_TOKENIZER
+    lowercase_and_tokenize: bool = False  # It reaches the recipe through that of the cleaned text.
     last: bool = False  # Use only the last checkpoint, as Table 3 does.
     kept: Path
 
@@ -47,7 +48,15 @@ def average(job: Job[AverageSettings]) -> Notes:
     characters = job.inputs["vocabulary"] / CHARACTERS
     seen = read_json(characters)["source"] if characters.exists() else None
     save_model(
-        job.folder, weights, vocabulary, settings.model, settings.languages, settings.corpus, settings.tokenizer, seen
+        job.folder,
+        weights,
+        vocabulary,
+        settings.model,
+        settings.languages,
+        settings.corpus,
+        settings.tokenizer,
+        seen,
+        settings.lowercase_and_tokenize,
     )
     for name in (SUMMARY, LOG):
         (job.folder / name).unlink(missing_ok=True)

@@ -28,6 +28,7 @@ class ReadSetSettings(StageSettings):
 
     languages: Languages
     references: int
+    lowercase_and_tokenize: bool = False
     sha256: dict[str, str] = {}  # The checksum of those of its files that are the user's own.
     files: dict[str, list[str]] = {}
     paths: list[str | None]  # Of the source and of each reference. None stands for a download, which is an input.
@@ -45,24 +46,27 @@ def read_test_set(job: Job[ReadSetSettings]) -> None:
     from aiayn.data.held_out import key_of
     from aiayn.data.lines import read_lines, write_lines
 
-    settings, paths = job.settings, []
+    settings, languages, paths = job.settings, job.settings.languages, []
     for number, own in enumerate(settings.paths):
         download = job.inputs.get(f"download-{number}", Path())
         paths.append(Path(own) if own else download / download.name)
-    source_file, first_reference = prepare.side_files(job.folder, "test", settings.languages)
+    source_file, first_reference = prepare.side_files(job.folder, "test", languages)
     for number, path in enumerate(paths[1:], 1):
-        pairs = list(own_corpus.read_part(paths[0], path, languages=settings.languages))
+        pairs = list(own_corpus.read_part(paths[0], path, languages=languages))
         if not any(source for source, _ in pairs):
             raise InputError(f"{paths[0]} holds no text.")
         for line, (source, reference) in enumerate(pairs, 1):
             moses.check_length(source, f"{paths[0]}, line {line}")
             moses.check_length(reference, f"{path}, line {line}")
+        if settings.lowercase_and_tokenize:
+            once = moses.lowercase_and_tokenize_once
+            pairs = [(once(source, languages[0]), once(reference, languages[1])) for source, reference in pairs]
         write_lines(source_file, (source for source, _ in pairs))
         write_lines(Path(f"{first_reference}.{number}") if number > 1 else first_reference, (pair[1] for pair in pairs))
     check_unchanged(settings.files, settings.sha256)
 
     keys = [key_of(source) for source, _ in pairs]
-    training_sources = read_lines(prepare.side_files(job.inputs["clean"], "train", settings.languages)[0])
+    training_sources = read_lines(prepare.side_files(job.inputs["clean"], "train", languages)[0])
     seen = (set(keys) - {""}).intersection(map(key_of, training_sources))
     in_training = sum(key in seen for key in keys)
     if in_training:
@@ -114,6 +118,7 @@ class ScoreSetSettings(StageSettings):
 
     languages: Languages
     tokenizer: Tokenizer
+    lowercase_and_tokenize: bool = False  # For an outside system's translations, as was done to the references.
     split: str = "test"  # The name of the references' files, in their folder.
     lines: int | None = None
     sha256: dict[str, str] = {}  # The checksum of an outside system's file.
@@ -146,8 +151,10 @@ def score_set(job: Job[ScoreSetSettings]) -> None:
     check_unchanged(settings.files, settings.sha256)
     for number, (output, _) in enumerate(pairs if settings.files else [], 1):
         moses.check_length(output, f"{name}, line {number}")
-    lines = [(*pair, *more) for pair, *more in zip(pairs, *others, strict=False)]
     language, tokenized = settings.languages[1], settings.tokenizer == "none"
+    if settings.lowercase_and_tokenize:
+        pairs = [(moses.lowercase_and_tokenize_once(output, language), reference) for output, reference in pairs]
+    lines = [(*pair, *more) for pair, *more in zip(pairs, *others, strict=False)]
     scores: dict[str, Any] = bleu.score(lines, language, tokenized=tokenized)
     if "decoded" in job.inputs:
         facts = read_json(job.inputs["decoded"] / FACTS)
