@@ -181,6 +181,7 @@ suites:
         optional: true # It is built only when a command names it.
         model: {N: 6, d_model: 512, d_ff: 1024, h: 8, dropout: 0.3}
         train: {batch_tokens: 8192, steps: 20000, warmup_steps: 2000, lr_scale: 1.2, checkpoint_every: 500, average_last: 5}
+        machine: {dev_bleu_every: 2000}
 
   small:
     about: Multi30k image captions, CRAFT's biomedical trees and scaled-down models.
