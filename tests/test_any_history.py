@@ -105,9 +105,8 @@ def history_of(original, kills_snakemake):
     return History
 
 
-@pytest.mark.parametrize(
-    ("examples", "steps", "kills_snakemake"), [(2, 6, False), pytest.param(12, 14, True, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("examples", "steps", "kills_snakemake"), [(2, 6, False), (12, 14, True)])
 def test_any_history_ends_as_a_fresh_run_does(finished_own, examples, steps, kills_snakemake):
     options = settings(
         max_examples=examples,

@@ -52,6 +52,7 @@ def test_peak_memory_sees_an_allocation():
     assert size < CPU.peak_bytes() < 3 * size
 
 
+@pytest.mark.slow
 def test_the_command_times_a_stock_model_and_the_plan_uses_its_projection(tmp_path):
     (tmp_path / "config.yaml").write_text("another: program's")
     arguments = ("--model", "tiny", "--vocab", 100, "--batch-tokens", 96, "--length", 16, "--json")

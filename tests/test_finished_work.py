@@ -72,7 +72,7 @@ def test_a_training_that_was_never_averaged_is_kept_too(own):
     assert not trained(reproduce(own, "train.steps=60")) and like_a_fresh_run(own, "train.steps=60")
 
 
-@pytest.mark.parametrize(("steps", "delete_checkpoints"), [(45, False), (50, True)])
+@pytest.mark.parametrize(("steps", "delete_checkpoints"), [(45, False), pytest.param(50, True, marks=pytest.mark.slow)])
 def test_a_checkpoint_on_disk_serves_other_settings(own, steps, delete_checkpoints):
     settings = f"train.steps={steps}", "train.average_last=1"
     if delete_checkpoints:
@@ -128,6 +128,7 @@ def test_a_second_test_set_trains_nothing_unless_it_takes_pairs_out_of_training(
     assert trained(reproduce(own)) and weights(own) != weights(finished_own)
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_cheap_stages_code_runs_it_again(own, finished_own, tmp_path):
     package, env = copy_of_the_code(tmp_path / "checkout")
     replace_in(package / "metrics/bleu.py", '["chrf"].tolist()).score, 4)', '["chrf"].tolist()).score + 1, 4)')
@@ -242,7 +243,7 @@ def test_a_renamed_run_has_its_model_but_a_second_run_is_trained(own, finished_o
     assert (own / "results/own/runs/twin/model/model.safetensors").read_bytes() == weights(finished_own)
 
 
-@pytest.mark.parametrize("ran_in_between", [True, False])
+@pytest.mark.parametrize("ran_in_between", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_clean_spares_the_configs_model_while_the_data_is_from_other_settings(own, finished_own, ran_in_between):
     change_first_line(own / "data/test.de", "Ein ganz anderer Satz.")
     if ran_in_between:

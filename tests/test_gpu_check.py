@@ -20,7 +20,8 @@ def check(folder, arguments, ok=True, site=""):
     return run(*command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(folder)}, ok=ok)
 
 
-@pytest.mark.parametrize("flag", ["--no-compile", pytest.param("", marks=pytest.mark.slow)], ids=["plain", "compiled"])
+@pytest.mark.slow
+@pytest.mark.parametrize("flag", ["--no-compile", ""], ids=["plain", "compiled"])
 def test_the_rehearsal_takes_every_step_on_a_given_corpus_and_writes_one_report(finished, tmp_path, flag):
     corpus = shutil.copytree(finished[0] / "results/demo/data/demo-en-de/raw", tmp_path / "my-text")
     done = check(tmp_path, f"--rehearse {flag} --corpus {corpus}")

@@ -65,7 +65,8 @@ def test_a_workflow_completes_and_its_training_spans_both_nodes(inside, steady, 
     assert (asked["rule_train"][-1], asked["rule_tokenize"][-1]) == ("4", "8"), "whatever cores the login node has"
 
 
-@pytest.mark.parametrize("nodes", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("nodes", [1, 2])
 def test_a_training_survives_a_requeue_and_the_time_limit(inside, steady, tmp_path, nodes):
     project = steady_project(tmp_path / "project", f"machine: {{nodes: {nodes}, threads: 1}}", data_from=steady)
     (project / "fault.json").write_text('{"step": 5, "do": "crawl"}')
