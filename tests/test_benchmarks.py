@@ -2,13 +2,14 @@
 
 import json
 import runpy
+import shutil
 import unicodedata
 
 import own_project
 import pytest
 import sacrebleu
 import yaml
-from helpers import ROOT
+from helpers import ROOT, jobs
 
 import aiayn
 from aiayn.config.load import load_suite
@@ -81,6 +82,10 @@ def test_all_that_meets_a_lowercased_corpus_is_lowercased_too(own):
     assert model.attention(plain).source_pieces == model.attention(done).source_pieces
     assert "".join(model.attention(plain).source_pieces).startswith("▁the▁dog▁")
 
+    shutil.rmtree(own / own_project.RUN / "model")  # The changelog's step for a model that lacks the setting.
+    assert "train" not in jobs(own_project.reproduce(own, flags=["base"]))
+    assert json.loads((own / own_project.RUN / "model/config.json").read_text())["lowercase_and_tokenize"]
+
 
 def test_an_optional_run_is_built_only_when_it_is_named():
     graph = Graph(load_suite("medium", as_shipped=True))
@@ -107,6 +112,8 @@ def test_the_published_medium_suite_is_current_and_says_which_text_it_used():
     results, page = Results(outcomes), (folder / "report/README.md").read_text()
     [note] = benchmarks.notes_on_data(results)
     assert "133,166 pairs" in note and "133,166 pairs" in page
-    ours = benchmarks.rows(results)[0]
+    ours = {row["system"]: row for row in benchmarks.rows(results) if row["ours"]}
     for text in (page, (ROOT / "docs/benchmarks.md").read_text()):
-        assert f"{ours['sacrebleu']:.2f}" in text and f"{ours['t2t_bleu']:.2f}" in text
+        assert all(f"{row[kind]:.2f}" in text for row in ours.values() for kind in ("sacrebleu", "t2t_bleu"))
+    for size in ("parameters", "tokens"):
+        assert ours["en-vi-lstm"][size] == pytest.approx(ours["en-vi-base"][size], rel=0.03)
