@@ -22,6 +22,8 @@ from aiayn.report import metrics_file
 FIRST_RELEASE = "ff4e5f7"
 PUBLISHED = ROOT / "results/published/small"
 WEIGHTS = f"{RUN}/model/model.safetensors"
+# Where bf16 is the default, its rounding alone moves the weights by a few percent, which would hide a real change.
+IN_FP32 = QUICK.replace("steps: 120", "steps: 120, precision: fp32")
 
 
 def published():
@@ -62,7 +64,7 @@ def first_release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stored(first_release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
-    (folder / "config.yaml").write_text(QUICK)
+    (folder / "config.yaml").write_text(IN_FP32)
     assert "Finished jobid" in aiayn_apart("reproduce", "demo", "en-de-base", cwd=folder, env=first_release).text
     return folder
 
@@ -74,11 +76,15 @@ def assert_same_but_for_rounding(folder, other):
 
 
 @pytest.mark.slow
-def test_its_results_are_current_and_are_what_this_release_makes(stored, finished, tmp_path):
+def test_its_results_are_current_and_are_what_this_release_makes(stored, tmp_path):
     project = shutil.copytree(stored, tmp_path / "copy")
     done = aiayn("reproduce", "demo", "en-de-base", cwd=project)
     assert "Nothing to be done" in done.stdout and "different version" not in done.stdout
-    assert_same_but_for_rounding(project, finished[0])
+    fresh = tmp_path / "fresh"
+    fresh.mkdir()
+    (fresh / "config.yaml").write_text(IN_FP32)
+    aiayn("reproduce", "demo", "en-de-base", cwd=fresh)
+    assert_same_but_for_rounding(project, fresh)
 
     longer = aiayn("reproduce", "demo", "en-de-base", "--config", "train.steps=160", cwd=project)
     assert "resuming after step 120" in longer.stdout and "different version" not in longer.stdout
@@ -89,7 +95,7 @@ def test_its_results_are_current_and_are_what_this_release_makes(stored, finishe
 @pytest.mark.slow
 @pytest.mark.parametrize("until", ["step 40/", "Finished jobid: \\d+ \\(Rule: train"])
 def test_a_run_that_it_was_killed_in_goes_on(first_release, stored, tmp_path, until):
-    (tmp_path / "config.yaml").write_text(QUICK)
+    (tmp_path / "config.yaml").write_text(IN_FP32)
     command, log = [sys.executable, "-m", "aiayn", "reproduce", "demo", "en-de-base"], tmp_path / "log"
     with log.open("w") as file:
         process = subprocess.Popen(command, cwd=tmp_path, env=first_release, stderr=file, start_new_session=True)
