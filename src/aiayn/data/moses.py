@@ -16,6 +16,7 @@ MAX_CHARACTERS = 10_000
 
 # Matches the escapes that Moses's own tokenizer writes at the start of a token.
 _ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")
+# Matches every character that it escapes, anywhere in a line. Raw text can have these too, such as "&amp;".
 _ANY_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
 
 _tokenizer, _normalizer = cache(MosesTokenizer), cache(MosesPunctNormalizer)

@@ -7,7 +7,7 @@ from aiayn.report.results import Results
 from aiayn.report.tables import Row
 
 AT_SPACES, T2T = "sacrebleu", "t2t_bleu"  # On tokenized text, sacreBLEU splits at spaces and nowhere else.
-_WORDS = {"below": "below", "above": "above", "within": "within noise of"}
+_PHRASE_FOR_PLACE = {"below": "below", "above": "above", "within": "within noise of"}
 
 
 class Published(NamedTuple):
@@ -76,7 +76,7 @@ def sentences(all_rows: list[Row]) -> list[str]:
         alike = [each for each in by_name[ours["benchmark"]].published if each.architecture == ours["architecture"]]
         if alike:
             system, _, bleu, scoring = alike[0]
-            standing = _WORDS[paper.place(ours[f"{scoring}_low"], ours[f"{scoring}_high"], bleu)]
+            standing = _PHRASE_FOR_PLACE[paper.place(ours[f"{scoring}_low"], ours[f"{scoring}_high"], bleu)]
             score = f"{ours[scoring]:.2f} BLEU" + " by t2t-bleu" * (scoring == T2T)
             found.append(f"{ours['system']} scores {score}, {standing} the {bleu} of {system}.")
     return found
