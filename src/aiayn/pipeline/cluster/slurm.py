@@ -13,6 +13,8 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import tenacity
@@ -63,19 +65,13 @@ def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
         raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set only machine.nodes.")
     seconds = seconds_of(time_left)
     deadline = time.time() + seconds - min(_MARGIN, seconds / 4)
-    if nodes > 1:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        cpus = os.environ.get("SLURM_CPUS_PER_TASK", threads)
-        spread = [f"--nodes={nodes}", f"--ntasks={nodes}", f"--cpus-per-task={cpus}", "--kill-on-bad-exit"]
-        command = ["srun", *spread, *command, f"--port={port}"]
 
     with claims.take(folder, job, deadline) as ours:  # Wait before the other nodes start, so that they do not time out.
         if ours:
             before = _saves(folder)
             # A rehearsal pauses after its first update, to show that this cluster lets a job requeue itself.
             pause_at = 0 if file.rehearsal and not before else deadline
-            status = _run([*command, f"--pause-at={pause_at}"])
+            status = _run_on_nodes([*command, f"--pause-at={pause_at}"], nodes, threads)
             if (folder / STAMP).exists() or (status and not _worth_retrying(job, file, _saves(folder) != before)):
                 return status
             file.failure_path.unlink(missing_ok=True)
@@ -91,6 +87,28 @@ def _worth_retrying(job: str, file: JobFile, advanced: bool) -> bool:
     if not advanced or not failure.exists() or DIVERGED in failure.read_text(encoding="utf-8"):
         return False
     return _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%T").strip() == "RUNNING"  # Not cancelled.
+
+
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A port on which torchrun can listen, and which Linux meanwhile gives to no one who asks for a free port.
+
+    A port that was only found free could be taken before torchrun starts, by srun itself or by another job on the node.
+    This socket never listens, so SO_REUSEADDR lets torchrun's socket share its port.
+    """
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("", 0))
+        yield holder.getsockname()[1]
+
+
+def _run_on_nodes(command: list[str], nodes: int, threads: str) -> int:
+    if nodes == 1:
+        return _run(command)
+    cpus = os.environ.get("SLURM_CPUS_PER_TASK", threads)
+    spread = [f"--nodes={nodes}", f"--ntasks={nodes}", f"--cpus-per-task={cpus}", "--kill-on-bad-exit"]
+    with reserved_port() as port:
+        return _run(["srun", *spread, *command, f"--port={port}"])
 
 
 def _run(command: list[str]) -> int:
