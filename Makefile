@@ -16,8 +16,9 @@ demo small medium paper: $(VENV)/.installed
 gpu-check: $(if $(VENV),$(VENV)/.installed-pytest)
 	PYTHONPATH="$(CURDIR)/src$${PYTHONPATH:+:$$PYTHONPATH}" "$(if $(VENV),$(VENV)/bin/python,$(PYTHON))" -m aiayn.gpu_check $(ARGS)
 
+# The files run in the order of their names. By default those with the fewest tests run last, and some of those are long.
 test: $(VENV)/.installed-dev
-	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile
+	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-slow test-slurm test-gpu: $(VENV)/.installed-dev
 	"$(VENV)/bin/pytest" -m $(@:test-%=%)
