@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -159,3 +160,19 @@ def test_ranks_fail_together(steady, tmp_path, do, kill, message):
     assert message in output.split(f"{RUN}/training failed.")[1]
     assert "Traceback" not in output
     assert re.search("at step (28|29|30) of 60", aiayn(*COMMAND, "-n", cwd=project).text)
+
+
+@pytest.mark.slow
+def test_a_killed_rank_is_named_even_if_the_other_is_slow_to_notice(steady, tmp_path):
+    """On a busy machine, torchrun's SIGTERM can reach the other rank before the broken connection does."""
+    project = steady_project(tmp_path, ranks(2, OFTEN), data_from=steady)
+    with start(project, step=30, rank=1, do="freeze") as process:
+        rank, _ = victim(project, process)
+        [other] = [child for child in rank.parent().children() if child != rank]
+        other.suspend()
+        rank.kill()
+        time.sleep(2)
+        other.resume()
+        assert process.wait(90) != 0
+    output = (project / "output.log").read_text()
+    assert "Training process 1 was killed by SIGKILL" in output.split(f"{RUN}/training failed.")[1]

@@ -21,6 +21,17 @@ def node_rank(port: int | None) -> int:
     return int(os.environ["SLURM_NODEID"]) if port else 0
 
 
+def _why_all_stopped(rank: int, status: int, several_nodes: bool) -> str:
+    """Describe the end of the first rank that torchrun saw fail. A negative status is the signal that ended it."""
+    if status < 0 and -status != signal.SIGALRM:  # The alarm is the rank's own: see `run_rank`.
+        name = signal.Signals(-status).name
+        return f"Training process {rank} was killed by {name}, so all have stopped. Repeat the command."
+    message = f"Training process {rank} failed or lost touch with another, so all have stopped. Repeat the command."
+    if several_nodes:
+        message += " If the nodes never connected, set GLOO_SOCKET_IFNAME to the network interface between them."
+    return message
+
+
 def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
     """Run torchrun in this process. It ends all of the node's ranks as soon as one fails."""
     from torch.distributed import DistError, run
@@ -50,8 +61,7 @@ def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
         raise KeyboardInterrupt from None
     except ChildFailedError as error:
         number, failure = error.get_first_failure()
-        how = f"was killed by {failure.signal_name()}" if failure.exitcode < 0 else "failed or lost touch with another"
-        raise InputError(f"Training process {number} {how}, so all have stopped. Repeat the command.") from None
+        raise InputError(_why_all_stopped(number, failure.exitcode, several_nodes=bool(job.port))) from None
     except DistError as error:
         raise InputError(f"The nodes could not connect: {str(error).splitlines()[0]}") from None
 
@@ -85,12 +95,8 @@ def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callab
     except RuntimeError as error:
         if not isinstance(error, DistError) and "gloo" not in str(error).lower():
             raise
-        message = f"Training process {os.environ['RANK']} lost touch with another: {str(error).splitlines()[0]}"
-        if os.environ["WORLD_SIZE"] != os.environ["LOCAL_WORLD_SIZE"]:
-            message += " If the nodes never connected, set GLOO_SOCKET_IFNAME to the network interface between them."
-        progress.log(message)
-        # If the other process was killed, torchrun ends this one during the wait, and reports the real cause.
+        # This is only a consequence, so it is not recorded as the failure. The wait lets torchrun see the cause first.
+        progress.log(f"Training process {os.environ['RANK']} lost touch with another: {str(error).splitlines()[0]}")
         time.sleep(1)
-        file.record_failure(f"Error: {message}")
     signal.alarm(5)  # An orderly exit could wait for a process that is gone. The alarm ends that wait.
     sys.exit(1)
