@@ -12,7 +12,15 @@ small:
   pairs: 5000
   data: {vocab_size: 4000, max_pieces: 128}
   model: {N: 2, d_model: 128, d_ff: 256, h: 4, d_k: 32, d_v: 32, dropout: 0.1}
-  train: {batch_tokens: 1536, steps: 4000, warmup_steps: 900, lr_scale: 1.0, checkpoint_every: 125, average_last: 5}
+  train:
+    batch_tokens: 1536
+    steps: 4000
+    warmup_steps: 900
+    lr_scale: 1.5
+    lr_decay: linear
+    weight_decay: 0.1
+    checkpoint_every: 125
+    average_last: 5
 
 medium: # As the medium suite's en-vi-base.
   pairs: 100000
