@@ -89,7 +89,7 @@ def toy_project(folder, address):
         (folder / "mirror" / name).write_bytes(content)
         downloads[name] = entry(f"{address}/{name}", content)
     files = {split: [{"source": "toy/en.gz", "target": "toy/de.gz"}] for split in ("train", "dev", "test")}
-    corpora = {"multi30k-en-de": files, "multi30k-en-fr": files}
+    corpora = {"multi30k-en-de": files, "multi30k-en-de-lowercased": files, "multi30k-en-fr": files}
     (folder / "mirror/toy/trees").write_bytes(tree := b"(NP (NN tea))")
     downloads["toy/trees"] = entry(f"{address}/toy/trees", tree)
     treebanks = {"craft": {split: ["toy/trees"] for split in files}}
