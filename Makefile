@@ -7,9 +7,9 @@ TORCH_INDEX ?=
 INSTALL = "$(VENV)/bin/python" -m pip install --constraint constraints.txt
 TORCH = $(if $(TORCH_INDEX),$(VENV)/.torch-$(notdir $(TORCH_INDEX:/=)))
 
-.PHONY: demo small medium paper gpu-check test test-slow test-slurm test-gpu lint
+.PHONY: demo small medium europarl paper gpu-check test test-slow test-slurm test-gpu lint
 
-demo small medium paper: $(VENV)/.installed
+demo small medium europarl paper: $(VENV)/.installed
 	"$(VENV)/bin/aiayn" reproduce $@
 
 # `make gpu-check VENV=` installs nothing, and uses the torch that PYTHON has.

@@ -156,6 +156,23 @@ suites:
         train: {warmup_steps: 16000, lr_scale: 5.0}
         search: {beam: 21, alpha: 0.3, max_extra_length: 300}
 
+  europarl:
+    about: Europarl English-French, two million of WMT14's sentence pairs, scored on the paper's test set.
+    data: {vocab_size: 8000, max_pieces: 100, max_ratio: 2.0}
+    model: {N: 4, d_model: 224, d_ff: 672, h: 4, d_k: 56, d_v: 56, dropout: 0.0, norm: pre}
+    train:
+      batch_tokens: 4096
+      steps: 15000
+      warmup_steps: 1000
+      lr_scale: 1.4
+      lr_decay: linear
+      weight_decay: 0.1
+      checkpoint_every: 250
+      average_last: 3
+    search: {beam: 5, grid: {alpha: [0.6, 1.0, 1.4, 1.8]}}
+    runs:
+      en-fr-base: {corpus: europarl-en-fr, machine: {dev_bleu_every: 2500}}
+
   medium:
     about: IWSLT15 English-Vietnamese, 133,000 sentence pairs from TED talks, with models that two cores can train.
     data: {vocab_size: 6000, max_pieces: 100}

@@ -53,6 +53,26 @@ corpora:
     test:
       - {source: iwslt15/tst2013.en, target: iwslt15/tst2013.vi}
 
+  europarl-en-fr: # Europarl v7 (Koehn 2005), one of the five parts of wmt14-en-fr, with the same dev and test sets.
+    languages: {source: en, target: fr}
+    tokenizer: moses
+    lines: {train: 2007723, dev: 3000, test: 3003}
+    shards: 2
+    drop_unreadable: true
+    normalize_punctuation: true # It writes apostrophes in three ways, and newstest in one.
+    train:
+      - archive: wmt/training-parallel-europarl-v7.tgz
+        source: training/europarl-v7.fr-en.en
+        target: training/europarl-v7.fr-en.fr
+    dev:
+      - archive: wmt/dev.tgz
+        source: dev/newstest2013.en
+        target: dev/newstest2013.fr
+    test:
+      - archive: wmt/test-full.tgz
+        source: test-full/newstest2014-fren-src.en.sgm
+        target: test-full/newstest2014-fren-ref.fr.sgm
+
   wmt14-en-de: # From the WMT shared tasks. Dev is newstest2013, and test the full newstest2014.
     languages: {source: en, target: de}
     tokenizer: moses

@@ -77,6 +77,7 @@ class Corpus(Section):
     lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
     shards: int = Field(default=1, ge=1, le=1000)
     drop_unreadable: bool = False
+    normalize_punctuation: bool = False  # Of the training text. Dev and test are translated and scored as they are.
     # Lower-case and Moses-tokenize the text as it is read. Unlike a `tokenizer`, this is never undone: translations are
     # written and scored in that form.
     lowercase_and_tokenize: bool = False

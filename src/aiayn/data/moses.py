@@ -19,6 +19,13 @@ _ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")
 # Matches every character that it escapes, anywhere in a line. Raw text can have these too, such as "&amp;".
 _ANY_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
 
+# Matches a stray space beside the apostrophe of "l' Union" or "Parliament' s", which Europarl has on many lines. Moses
+# would make a token of that apostrophe, where it otherwise leaves it on the word.
+_SPACED_APOSTROPHE = {
+    "fr": re.compile(r"\b([cdjlmnst]|\w*qu|aujourd)' (?=\w)", re.IGNORECASE),
+    "en": re.compile(r"(\w)(?:' | ')(?=s\b)"),
+}
+
 _tokenizer, _normalizer = cache(MosesTokenizer), cache(MosesPunctNormalizer)
 
 
@@ -58,6 +65,15 @@ def is_escaped(lines: list[str]) -> bool:
 
 def tokenize(line: str, language: str) -> str:
     return " ".join(_tokenizer(base_language(language)).tokenize(line, escape=False))
+
+
+def normalize_punctuation(line: str, language: str) -> str:
+    """Moses's plain forms of quotation marks, apostrophes and dashes, with no stray space beside an apostrophe."""
+    code = base_language(language)
+    line = _normalizer(code, norm_quote_commas=False).normalize(line)
+    if code in _SPACED_APOSTROPHE:
+        line = _SPACED_APOSTROPHE[code].sub(r"\1'", line)
+    return line
 
 
 def lowercase_and_tokenize(line: str, language: str) -> str:

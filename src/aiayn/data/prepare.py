@@ -57,6 +57,7 @@ def clean(
     drop_held_out: bool = False,
     read: Callable[..., Iterator[parallel.Pair]] = parallel.two_files,
     lowercase_and_tokenize: bool = False,
+    normalize_punctuation: bool = False,
 ) -> Counts:
     """Join each split's files into normalized text. If either side of a training pair is unusable, drop both."""
     scored = [*raw["dev"], *raw["test"]] if drop_held_out else []
@@ -89,7 +90,11 @@ def clean(
                         for file, line, language in zip(
                             (source_file, target_file), (source, target), languages, strict=True
                         ):
-                            text = moses.lowercase_and_tokenize(line, language) if lowercase_and_tokenize else line
+                            text = line
+                            if normalize_punctuation and split == "train":
+                                text = moses.normalize_punctuation(text, language)
+                            if lowercase_and_tokenize:
+                                text = moses.lowercase_and_tokenize(text, language)
                             file.write(text.encode() + b"\n")
         for path in written:
             _check_count(path, count_lines(path), count["kept"])

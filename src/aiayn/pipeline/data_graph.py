@@ -39,9 +39,8 @@ class DataGraph:
 
     def add_tokens(self, name: str, tokenizer: Tokenizer) -> Inputs:
         entry, languages = self.suite.corpora[name], self.suite.languages(name)
-        reading = entry.model_dump(
-            include={"train", "dev", "test", "drop_unreadable", "lowercase_and_tokenize", "lines", "folder"}
-        )
+        cleaning = {"drop_unreadable", "lowercase_and_tokenize", "normalize_punctuation"}
+        reading = entry.model_dump(include={"train", "dev", "test", "lines", "folder", *cleaning})
         raw: Inputs = {}
         if entry.synthetic:
             raw = self.add_synthetic(name, entry.synthetic, languages)

@@ -92,6 +92,7 @@ class CleanSettings(StageSettings):
     test: list[Part] = []
     drop_unreadable: bool = False
     lowercase_and_tokenize: bool = False
+    normalize_punctuation: bool = False
     sha256: dict[str, str] = {}  # The checksums of the user's own files, by split.
     lines: dict[str, int] = {}  # The published line counts.
     folder: str | None = None
@@ -103,7 +104,8 @@ class CleanSettings(StageSettings):
         parts = [*self.train, *self.dev, *self.test] if self.folder else []
         has_a_table = any(is_named_as_a_table(name) for part in parts for name in (part.source, part.target))
         table_code = _TABLE_CODE if has_a_table else ()
-        return (*table_code, "data/moses.py") if self.lowercase_and_tokenize else table_code
+        uses_moses = self.lowercase_and_tokenize or self.normalize_punctuation
+        return (*table_code, "data/moses.py") if uses_moses else table_code
 
 
 def clean(job: Job[CleanSettings]) -> None:
@@ -138,6 +140,7 @@ def clean(job: Job[CleanSettings]) -> None:
         drop_held_out,
         read,
         settings.lowercase_and_tokenize,
+        settings.normalize_punctuation,
     )
     check_unchanged(settings.files, settings.sha256)
     say_counts(job.folder, "pairs", counts, settings.lines)
