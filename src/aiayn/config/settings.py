@@ -112,6 +112,11 @@ class SearchSettings(Section):
     n_best: int = Field(default=1, gt=0, le=MAX_BEAM)
     grid: Grid | None = None
 
+    @property
+    def effective_beam(self) -> int:
+        """A beam narrower than the n-best list would fill the list with fragments, so the search widens it."""
+        return max(self.beam, self.n_best)
+
 
 PARSER_SEARCH = SearchSettings(alpha=0.3, max_extra_length=300)  # Section 6.3.
 

@@ -96,6 +96,6 @@ def readme(stored: StoredModel, precision: str) -> str:
         before=tokenizing.before,
         after=Template(tokenizing.after).substitute(rules),
         input=tokenizing.input,
-        limit=stored.max_extra_length,
+        limit=stored.search.max_extra_length,
         max_pieces=f"{bpe.MAX_PIECES:,}",
     )

@@ -71,6 +71,7 @@ def best_outputs(
 
     A `constraint` says which tokens may come next. `renumber` gives the positions that the model was trained with.
     """
+    settings = settings.model_copy(update={"beam": settings.effective_beam})
     outputs = [Output([Hypothesis([], 0.0, 0.0)], was_cut=False) for _ in sources]
     done = sum(not source for source in sources)
     device = model.device

@@ -110,7 +110,7 @@ class Translator(Loaded):
 
     def settings(self, beam: int, alpha: float, max_extra_length: int | None, n_best: int = 1) -> SearchSettings:
         if max_extra_length is None:
-            max_extra_length = self._stored.max_extra_length
+            max_extra_length = self._stored.search.max_extra_length
         return search_settings(beam=beam, alpha=alpha, max_extra_length=max_extra_length, n_best=n_best)
 
     def tokenize(self, sentence: str) -> str:

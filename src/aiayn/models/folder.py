@@ -9,14 +9,14 @@ from typing import Any, get_args
 import torch
 
 from aiayn.config.catalog import TREE_SIDES
-from aiayn.config.settings import ModelSettings, Tokenizer
+from aiayn.config.settings import ModelSettings, SearchSettings, Tokenizer
 from aiayn.data import moses, tokenizers
 from aiayn.data.bpe import Vocabulary
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.data.twins import characters_by_vocabulary, plain_twins
 from aiayn.errors import InputError
 from aiayn.files import check_format, read_json, sha256, write_atomically, write_json
-from aiayn.models import architectures, length_limit
+from aiayn.models import architectures, stored_search
 from aiayn.models.interface import Model
 from aiayn.models.tensor_files import Tensors, load_tensors, save_tensors
 
@@ -32,7 +32,7 @@ class StoredModel:
     source_language: str
     target_language: str
     tokenizer: Tokenizer  # A parser ignores this field.
-    max_extra_length: int
+    search: SearchSettings
     twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
     lowercase_and_tokenize: bool  # Its corpus had this setting, so every input gets the same treatment.
 
@@ -114,7 +114,7 @@ def _description(
 
 
 def load_models(folders: Sequence[Path]) -> StoredModel:
-    """Load one folder, or several as an ensemble. The twins and the limit on length are the first one's."""
+    """Load one folder, or several as an ensemble. The twins and the search are the first one's."""
     first, *others = map(load_model, folders)
     for folder, other in zip(folders[1:], others, strict=True):
         if difference := _difference(first, other):
@@ -156,7 +156,7 @@ def load_model(folder: Path) -> StoredModel:
     trees = TreeVocabulary(vocabulary_path) if is_parser else None
     vocabulary = trees or Vocabulary(vocabulary_path)
     weights, described = load_tensors(folder / "model.safetensors")
-    limit = length_limit.load(folder)
+    search = stored_search.load(folder)
     try:
         shapes = [ModelSettings(**values) for values in (config["members"] if is_ensemble else [config["model"]])]
         languages = [config["source_language"], config["target_language"]]
@@ -173,6 +173,6 @@ def load_model(folder: Path) -> StoredModel:
         whole.eval().load_state_dict(weights)
         seen = config.get("source_characters") or characters_by_vocabulary(vocabulary.pieces(), languages[0])
         twins, lowercase = plain_twins(set(seen)), config.get("lowercase_and_tokenize", False)
-        return StoredModel(members, vocabulary, languages[0], languages[1], tokenizer, limit, twins, lowercase)
+        return StoredModel(members, vocabulary, languages[0], languages[1], tokenizer, search, twins, lowercase)
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

@@ -9,7 +9,7 @@ from aiayn import progress
 from aiayn.config.catalog import side_names
 from aiayn.config.settings import SearchSettings, Tokenizer
 from aiayn.files import read_json, write_json
-from aiayn.models import length_limit
+from aiayn.models import stored_search
 from aiayn.pipeline.stage import Job, Kind, StageSettings
 from aiayn.pipeline.stages.common import SCORED, SEARCH_CODE, TOKENIZER_CODE, UNNAMED_TOKENIZER, Languages, RunsAModel
 
@@ -76,7 +76,7 @@ def decode(job: Job[DecodeSettings]) -> None:
         write_lines(job.folder / f"{split}.{side_names(job.settings.languages)[1]}", outputs)
         write_n_best(job, split, found)
     write_json(job.folder / CUT, cut)
-    length_limit.save(job.inputs["model"], search.max_extra_length)
+    stored_search.save(job.inputs["model"], search)
 
 
 DECODE = Kind(
