@@ -129,8 +129,6 @@ class LocalFiles(Section):
     files: dict[str, list[str]]
     sha256: dict[str, str]
     bytes: int = 0  # The total size of the training files.
-    # True if the user made the treebank's splits, and the training split repeats dev or test sentences.
-    drop_held_out: bool = False
 
 
 class Catalog(Section):

@@ -1,7 +1,7 @@
 """The settings of one run, typed and frozen. config.yaml says what each one means.
 
-The defaults are the paper's base model. A setting at its default is left out of a stage's
-recipe, so that adding one makes nothing stale. For the same reason a default never changes.
+The defaults are the paper's base model. A setting at its default is left out of a
+stamp, so that adding one makes nothing stale. For the same reason a default never changes.
 """
 
 from typing import Annotated, Any, Literal
@@ -47,6 +47,15 @@ class DataSettings(Section):
     max_ratio: Annotated[float, Field(ge=1)] | None = None
 
 
+_OF_TRANSFORMERS = ("d_ff", "h", "d_k", "d_v", "positions", "attention_dropout", "norm", "activation", "scale_attention")
+_IGNORED = {
+    "transformer": ("kernel", "blocks", "unfolding"),
+    "lstm": (*_OF_TRANSFORMERS, "kernel", "blocks", "unfolding"),
+    "convs2s": (*_OF_TRANSFORMERS, "unfolding"),
+    "bytenet": (*_OF_TRANSFORMERS, "blocks"),
+}
+
+
 class ModelSettings(Section):
     architecture: Literal["transformer", "lstm", "convs2s", "bytenet"] = "transformer"
     N: Layers = 6
@@ -64,6 +73,11 @@ class ModelSettings(Section):
     kernel: Kernel = 3
     blocks: Annotated[tuple[tuple[Layers, PositiveInt, Kernel], ...], Field(min_length=1)] | None = None
     unfolding: float = Field(default=1.2, ge=1, le=10)
+
+    def without_ignored(self) -> "ModelSettings":
+        """With each setting that this architecture ignores at its default, so that changing one trains nothing."""
+        defaults = {name: ModelSettings.model_fields[name].default for name in _IGNORED[self.architecture]}
+        return self.model_copy(update=defaults)
 
 
 class TrainSettings(Section):

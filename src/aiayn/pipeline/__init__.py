@@ -1,1 +1,1 @@
-"""The stages of a suite, which of them are stale, and how that is passed to Snakemake."""
+"""What the rules rest on: stamps, the store of trained models, and the plan."""

@@ -16,7 +16,7 @@ def _path(question: object) -> Path:
     return SCRATCH / "caches" / f"{digest_of(question)[:32]}.json"
 
 
-def remembered(question: object, valid_for: object, answer: Callable[[], _T]) -> _T:
+def cached(question: object, valid_for: object, answer: Callable[[], _T]) -> _T:
     """Return the value cached under the key `question`. If there is none, or `valid_for` has changed, call `answer`."""
     path = _path(question)
     with suppress(OSError, ValueError, TypeError):
@@ -37,7 +37,7 @@ def checksum(path: Path) -> str:
         return sha256(path)
     # A program can reset a file's modification time (mtime), but not its status change time (ctime).
     signature = [facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns]
-    return remembered(["sha256", str(path)], signature, lambda: sha256(path))
+    return cached(["sha256", str(path)], signature, lambda: sha256(path))
 
 
 def fresh_checksum(path: Path) -> str:

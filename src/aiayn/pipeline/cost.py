@@ -1,15 +1,14 @@
-"""Estimates of what stages need, from their settings alone: GPUs, memory, disk and floating-point operations."""
+"""Estimates of what jobs need, from their settings alone: GPUs, memory, disk and floating-point operations."""
 
 from typing import NamedTuple
 
-from aiayn import code_version
-from aiayn.config.settings import MachineSettings, ModelSettings
+from aiayn.config.settings import ModelSettings
 from aiayn.config.suite import Run, Suite
 from aiayn.devices import gpus
 from aiayn.models import architectures
 from aiayn.pipeline import caches
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.layout import Output
+from aiayn.pipeline.settings import revision
 from aiayn.training import selection
 
 _TEXT_BYTES, _ID_BYTES = 350, 140  # The size of a WMT sentence pair, as text and as ids.
@@ -32,8 +31,7 @@ def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
             model = architectures.build(settings, vocab_size)
         return ModelSize(model.parameter_count, model.flops_per_token().training)
 
-    code = code_version.of(architectures.source_files(settings.architecture))
-    return ModelSize(*caches.remembered(["model size", settings.changed(), vocab_size], code, measure))
+    return ModelSize(*caches.cached(["model size", settings.changed(), vocab_size], revision("train"), measure))
 
 
 def size_of(suite: Suite, run: Run) -> ModelSize:
@@ -65,34 +63,33 @@ def _pairs(suite: Suite, name: str) -> int:
     return min(most, corpus.lines.get("train", most))
 
 
-def weights_bytes(graph: Graph, stage: AnyStage) -> int:
-    return 4 * size_of(graph.suite, graph.run_of(stage)).parameters
+def size_behind(suite: Suite, output: Output) -> ModelSize:
+    """The size of the model of the run in whose folder an output lies. For an ensemble, that of its first member."""
+    return size_of(suite, suite.runs[output.name.partition("/")[0]])
 
 
-def disk_bytes(graph: Graph, stage: AnyStage) -> int:
-    """The estimated size of the stage's output."""
-    suite, settings = graph.suite, stage.settings
-    match stage.rule:
-        case "download":
-            return int(settings.bytes)
+def disk_bytes(suite: Suite, output: Output) -> int:
+    """The estimated size of an output, and of what its job stores."""
+    settings = output.settings
+    match output.step:
+        case "download" if settings.download:
+            return settings.download.bytes
         case "generate" | "clean" | "read_trees":
-            return _pairs(suite, stage.name) * _TEXT_BYTES
-        case "tokenize" if "train" in settings.shares:
-            return _pairs(suite, stage.inputs["clean"].name) * _TEXT_BYTES // int(settings.shares["train"][1])
-        case "encode":
-            return _pairs(suite, stage.name.partition("/")[0]) * _ID_BYTES
-        case "agree_on_trees":
-            return _pairs(suite, stage.inputs["tokens-0"].name) * _TEXT_BYTES // int(settings.share[1])
-        case "add_trees":
-            return _pairs(suite, graph.run_of(stage).corpus) * _ID_BYTES
+            return _pairs(suite, settings.corpus) * _TEXT_BYTES
+        case "tokenize" | "agree_on_trees" if "train" in settings.shares:
+            corpus = settings.agreement.corpus if settings.agreement else settings.corpus
+            return _pairs(suite, corpus) * _TEXT_BYTES // settings.shares["train"][1]
+        case "encode" | "add_trees":
+            return _pairs(suite, settings.corpus) * _ID_BYTES
         case "train":  # The saved state is the weights and Adam's two moments.
-            checkpoints = len(selection.averaged_steps(settings.train, []))
-            return weights_bytes(graph, stage) * (checkpoints * (2 if settings.train.follows_dev else 1) + 3)
-        case "average" if "training" not in stage.inputs:
-            return weights_bytes(graph, stage) * len(graph.run_of(stage).members)
-        case "average":  # The model, and its kept copy.
-            return weights_bytes(graph, stage) * (1 if settings.last else 2)
-    return 0
+            copies = len(selection.averaged_steps(settings.train, [])) * (2 if settings.train.follows_dev else 1) + 3
+        case "share_model" | "join_models":
+            copies = len(settings.uses)
+        case "average":  # The model, and its stored copy.
+            copies = 1 if settings.last else 2
+        case _:
+            return 0
+    return 4 * size_behind(suite, output).parameters * copies
 
 
 class Allocation(NamedTuple):
@@ -103,9 +100,8 @@ class Allocation(NamedTuple):
     threads: int
 
 
-def allocation(stage: AnyStage, cluster: bool, cores: int) -> Allocation:
-    machine: MachineSettings = stage.settings.machine
-    trains = stage.rule == "train"
+def allocation(output: Output, cluster: bool, cores: int) -> Allocation:
+    machine, trains = output.settings.machine, output.step == "train"
     wanted = machine.gpus if trains else 1
     if machine.device == "cpu":
         wanted = 0
@@ -118,16 +114,16 @@ def allocation(stage: AnyStage, cluster: bool, cores: int) -> Allocation:
     return Allocation(count, 1, machine.threads or count * each)
 
 
-def memory_mb(graph: Graph, stage: AnyStage, cluster: bool) -> int:
-    """The memory to request for a stage that loads a model."""
-    run = graph.run_of(stage)
-    parameters = size_of(graph.suite, run).parameters * (len(run.members) or 1)
-    if stage.rule == "average":
+def memory_mb(suite: Suite, output: Output, cluster: bool) -> int:
+    """The memory to request for a job that loads a model."""
+    run = suite.runs[output.name.partition("/")[0]]
+    parameters = size_of(suite, run).parameters * (len(run.members) or 1)
+    if output.folder.name == "model":
         return 1500 + 40 * parameters // 10**6
-    if stage.rule != "train":
+    if output.step != "train":
         return 4000 + 16 * parameters // 10**6
-    pairs = _pairs(graph.suite, run.corpus)
-    processes = allocation(stage, cluster, cores=1).gpus or run.machine.cpu_processes
+    pairs = _pairs(suite, run.corpus)
+    processes = allocation(output, cluster, cores=1).gpus or run.machine.cpu_processes
     # Each process holds its own shuffled order of the pairs, and they share the ids. Saving copies the state,
     # and holds up to 2 GiB of checkpoints.
     shared = _ID_BYTES * pairs + min(2**31, 4 * parameters * run.train.average_last)

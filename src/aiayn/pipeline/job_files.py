@@ -1,88 +1,77 @@
-"""The files through which a command and its jobs communicate. They are under .snakemake/aiayn/, with the logs."""
+"""What a job has under .snakemake/aiayn/, beside its log: its settings, its lock, its progress, and any failure."""
 
+import json
+import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
+from aiayn.files import SCRATCH, digest_of, write_atomically
+from aiayn.pipeline.settings import Settings
 
-from aiayn.files import SCRATCH, write_atomically
-from aiayn.pipeline.stage import AnyStage, StageSettings
+_KILLED = "It was killed, as by a limit on memory or time, or a lack of disk space kept it from saying why it failed."
 
 
-class JobFile(BaseModel):
-    """A job reads its settings from this file, so that editing the config cannot change a job that is queued."""
-
-    kind: str
-    folder: Path
-    recipe: str
-    settings: dict[str, Any]
-    inputs: dict[str, Path]
-    input_recipes: dict[str, str]
-    rehearsal: bool
-
-    @property
-    def failure_path(self) -> Path:
-        return failure_path(self.folder, self.recipe)
-
-    def record_failure(self, message: str) -> str:
-        """Record and return the first failure message. Later ones are consequences of it, and are ignored."""
-        with suppress(OSError):  # The disk may be full.
-            if self.failure_path.exists() and self.failure_path.stat().st_size:
-                return self.failure_path.read_text(encoding="utf-8")
-            self.failure_path.write_text(message, encoding="utf-8")
-        return message
+def of(folder: Path) -> Path:
+    return SCRATCH / os.path.relpath(folder)
 
 
 def lock_path(folder: Path) -> Path:
-    return SCRATCH / folder / "lock"
+    return of(folder) / "lock"
 
 
 def events_path(folder: Path) -> Path:
-    """Where the job reports its progress."""
-    return SCRATCH / folder / "progress.jsonl"
+    return of(folder) / "progress.jsonl"
 
 
-def log_path(stage: AnyStage) -> Path:
-    """The job's log.
-
-    That of `detokenize` names the language, as Snakemake needs a log to have the outputs' wildcards.
-    """
-    name = f"job.{stage.settings.file_names()['language']}.log" if stage.rule == "detokenize" else "job.log"
-    return SCRATCH / stage.folder / name
+def log_path(folder: Path) -> Path:
+    """That of `detokenize` names the language, as Snakemake needs a log to have the outputs' wildcards."""
+    return max(of(folder).glob("job.*.log"), key=os.path.getmtime, default=of(folder) / "job.log")
 
 
-def failure_path(folder: Path, recipe: str) -> Path:
-    """The file for the job's failure message.
-
-    It is created empty when the job starts, and removed when the job succeeds. So an empty file means a killed job.
-    """
-    return SCRATCH / folder / f"failed-{recipe[:12]}"
-
-
-def write(stage: AnyStage, settings: StageSettings | None = None, rehearsal: bool = False) -> None:
-    job = JobFile(
-        kind=stage.kind.name,
-        folder=stage.folder,
-        recipe=stage.recipe,
-        settings=(settings or stage.settings).model_dump(mode="json"),
-        inputs={name: upstream.folder for name, upstream in stage.inputs.items()},
-        input_recipes={name: upstream.recipe for name, upstream in stage.inputs.items()},
-        rehearsal=rehearsal,
-    )
-    (SCRATCH / stage.folder).mkdir(parents=True, exist_ok=True)
-    job.failure_path.unlink(missing_ok=True)
-    events_path(stage.folder).unlink(missing_ok=True)
-    write_atomically(SCRATCH / stage.folder / "job.json", job.model_dump_json(indent=2).encode())
+def settings_path(folder: Path, settings: Settings) -> Path:
+    """Write a job's settings. The file is named after its content, so a later command cannot change a queued job."""
+    content = settings.model_dump_json(indent=2, exclude_defaults=True)
+    path = of(folder) / f"settings-{digest_of(content)[:12]}.json"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content.encode())
+    return path
 
 
-def read(folder: Path) -> JobFile:
-    return JobFile.model_validate_json((SCRATCH / folder / "job.json").read_bytes())
+class Failure:
+    """The record of a job's failure. It is begun when the job starts, so one with no message means a killed job."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder, self.path = folder, of(folder) / f"failed-{digest_of(settings.deciding())[:12]}"
+
+    def begin(self, command: str) -> None:
+        self.path.write_text(json.dumps(command) + "\n", encoding="utf-8")
+
+    def clear(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def message(self) -> str:
+        return self.path.read_text(encoding="utf-8").partition("\n")[2] if self.path.exists() else ""
+
+    def record(self, message: str) -> str:
+        """Record and return the first message. Later ones are consequences of it, and are ignored."""
+        with suppress(OSError):  # The disk may be full.
+            if not self.message():
+                with self.path.open("a", encoding="utf-8") as file:
+                    file.write(message if file.tell() else f"\n{message}")
+        return self.message() or message
+
+    def text(self) -> str:
+        text = f"{self.message() or _KILLED}\n  Log: {log_path(self._folder)}"
+        first_line = self.path.read_text(encoding="utf-8").partition("\n")[0]
+        with suppress(ValueError):  # A full disk may have cut it short.
+            text += f"\n  To run it by hand: {json.loads(first_line)}"
+        return text
 
 
-def crash_in_log(stage: AnyStage) -> str:
+def crash_in_log(folder: Path) -> str:
     """The exception that the job's log ends with, and the log's path. It is empty if there is none but Ctrl-C."""
-    path = log_path(stage)
+    path = log_path(folder)
     text = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
     last_line = text.rpartition("\n")[2]
     if "Traceback" not in text or last_line.startswith("KeyboardInterrupt"):

@@ -1,21 +1,15 @@
-"""Finds the user's own text, trees and models. No stage makes them, so their content determines what is stale."""
+"""Finds the user's own text, trees and models. Their checksums are among the settings of all that is made from them."""
 
 import os
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-from aiayn.config.catalog import Corpus, LocalFiles, Treebank
+from aiayn.config.catalog import LocalFiles, Treebank
 from aiayn.config.suite import Suite
 from aiayn.errors import InputError
 from aiayn.files import joined_sha256
 from aiayn.pipeline import stamps
-from aiayn.pipeline.caches import checksum, remembered
-from aiayn.pipeline.kept import MODEL_FILES
-from aiayn.pipeline.stage import Kind
-from aiayn.pipeline.stages.borrowing import COPY_PARENT
-from aiayn.pipeline.stages.corpus import CLEAN
-from aiayn.pipeline.stages.named_sets import READ_TEST_SET, SCORE_SET
-from aiayn.pipeline.stages.treebanks import READ_TREES
+from aiayn.pipeline.caches import checksum
+from aiayn.pipeline.store import MODEL_FILES
 
 
 def with_local_files(suite: Suite) -> Suite:
@@ -31,29 +25,30 @@ def with_local_files(suite: Suite) -> Suite:
     for name, corpus in suite.corpora.items():
         if not corpus.folder or name not in (*suite.data, *parsed):
             continue
-        folder, before = Path(corpus.folder).expanduser(), _read_before(suite, CLEAN.folder.format(name=name))
+        folder, before = Path(corpus.folder).expanduser(), _read_before(suite, f"data/{name}/clean")
         if before and not folder.exists():
             found[name] = before
             notes.append(f"{corpus.folder} is gone, so {name} uses the text that was read from it before.")
         else:
-            found[name] = _find_text(name, corpus, folder)
+            parts = corpus.parts.items()
+            text = {split: [folder / file for part in each for file in part.files] for split, each in parts}
+            found[name] = _local_files(text, before)
 
     for name in suite.corpora.keys() & suite.data.keys():
         found |= _find_test_sets(suite, name)
     for parent in {run.parent_folder for run in suite.runs.values() if run.parent_folder}:
-        copy = stamps.read(Path(parent))
-        if copy and copy.rule == COPY_PARENT.rule and Path(parent).is_relative_to(Path("results", suite.name)):
-            found[f"parent {parent}"] = LocalFiles(files={}, sha256=copy.settings["sha256"])
-            notes.append(f"The folder that train.init_from names is gone, so its earlier copy is used: {parent}.")
-            continue
         files = [Path(parent).expanduser() / name for name in MODEL_FILES]
-        found[f"parent {parent}"] = _existing({"parent": files}, "train.init_from")
+        if missing := [path for path in files if not path.is_file()]:
+            raise InputError(f"train.init_from: there is no file {missing[0]}.")
+        local = found[f"parent {parent}"] = _local_files({"parent": files})
+        if Path(parent).is_relative_to(Path("results", suite.name, "data")):  # It is the copy of a parent that is gone.
+            found[f"parent {parent}"] = LocalFiles(files={}, sha256=local.sha256)
 
     for name, bank in banks.items():
         if not bank.is_local:
             continue
         paths = _files_in(Path(bank.folder).expanduser()) if bank.folder else {}
-        before = _read_before(suite, READ_TREES.folder.format(name=name))
+        before = _read_before(suite, f"data/{name}/trees")
         if paths:
             found[name] = _find_trees(name, bank, paths)
         elif before:
@@ -65,58 +60,43 @@ def with_local_files(suite: Suite) -> Suite:
     return suite.model_copy(update={"local_files": found, "notes": notes})
 
 
-def _read_before(suite: Suite, folder: str) -> LocalFiles | None:
+def _read_before(suite: Suite, folder: str, role: str | None = None) -> LocalFiles | None:
+    """The checksums of the files that this folder was made from. `role` names those that are not its corpus's."""
     stamp = stamps.read(Path("results", suite.name, folder))
-    if not stamp or "sha256" not in stamp.settings:
-        return None
-    settings = stamp.settings
-    return LocalFiles(files={}, sha256=settings["sha256"], drop_held_out=settings.get("drop_held_out", False))
+    settings = stamp.settings.get(role or "", stamp.settings) if stamp else {}
+    return LocalFiles(files={}, sha256=settings["sha256"]) if "sha256" in settings else None
 
 
-def _local_files(files: dict[str, list[Path]]) -> LocalFiles:
+def _local_files(files: dict[str, list[Path]], before: LocalFiles | None = None) -> LocalFiles:
+    """A file may be missing because a user's rule has yet to make it. It is then taken to be as it was `before`."""
     files = {split: list(dict.fromkeys(paths)) for split, paths in files.items()}  # One archive may be listed twice.
+    present = {split: paths for split, paths in files.items() if all(map(Path.is_file, paths))}
+    sha256 = {split: joined_sha256(paths, checksum) for split, paths in present.items()}
     return LocalFiles(
         files={split: list(map(str, paths)) for split, paths in files.items()},
-        sha256={split: joined_sha256(paths, checksum) for split, paths in files.items()},
-        bytes=sum(path.stat().st_size for path in files.get("train", [])),
+        sha256=(before.sha256 if before else {}) | sha256,
+        bytes=sum(path.stat().st_size for path in present.get("train", [])),
     )
 
 
-def _existing(files: dict[str, list[Path]], setting: str) -> LocalFiles:
-    for paths in files.values():
-        for path in paths:
-            if not path.is_file():
-                raise InputError(f"{setting}: there is no file {path}.")
-    return _local_files(files)
-
-
 def _find_test_sets(suite: Suite, name: str) -> dict[str, LocalFiles]:
-    """The files of the corpus's named test sets and outside systems, by the names of the stages that read them."""
+    """The files of the corpus's named test sets and outside systems, by the names of the outputs that read them."""
     corpus, found = suite.corpora[name], {}
     is_gone = corpus.folder and not Path(corpus.folder).expanduser().exists()
 
-    def find(kind: Kind[Any], stage: str, role: str, files: list[str], setting: str) -> None:
-        before = _read_before(suite, kind.folder.format(name=stage)) if is_gone else None
+    def find(folder: str, role: str, files: list[str]) -> LocalFiles:
+        before = _read_before(suite, folder, role)
         paths = [path for file in files if (path := suite.path_of(name, file))]
-        if role == "system" and not paths:
-            raise InputError(f"corpora.{name}.{setting}: give a file of your own, and not a download.")
-        found[stage] = before or _existing({role: paths}, f"corpora.{name}.{setting}")
+        return before if before and is_gone else _local_files({role: paths}, before)
 
     for test, entry in corpus.tests.items():
-        find(READ_TEST_SET, f"{name}/tests/{test}", "test", entry.files, f"tests.{test}")
+        found[f"{name}/tests/{test}"] = find(f"data/{name}/tests/{test}/text", "set", entry.files)
     for system, files in corpus.systems.items():
         for test, file in files.items():
-            find(SCORE_SET, f"{system}/{name}/{test}", "system", [file], f"systems.{system}.{test}")
+            if not suite.path_of(name, file):
+                raise InputError(f"corpora.{name}.systems.{system}.{test}: give a file of your own, and not a download.")
+            found[f"{system}/{name}/{test}"] = find(f"runs/{system}/{name}/{test}/scores", "system", [file])
     return found
-
-
-def _find_text(name: str, corpus: Corpus, folder: Path) -> LocalFiles:
-    files = {split: [folder / file for part in parts for file in part.files] for split, parts in corpus.parts.items()}
-    for split, paths in files.items():
-        for path in paths:
-            if not path.is_file():
-                raise InputError(f"corpora.{name}.{split}: there is no file {path}.")
-    return _local_files(files)
 
 
 def _files_in(folder: Path) -> dict[Path, PurePosixPath]:
@@ -147,20 +127,4 @@ def _find_trees(name: str, bank: Treebank, paths: dict[Path, PurePosixPath]) -> 
             if key in seen:
                 raise InputError(f"treebanks.{name}: {path} ({split}) is the same as {seen[key]}.")
             seen[key] = f"{path} ({split})"
-    found = _local_files(files)
-    # Added trees are always filtered later, and splits with published counts are never filtered.
-    if bank.adds_to or bank.trees:
-        return found
-    # `drop_held_out` is decided here and not in the job, so that it enters the recipe only of the treebanks that have
-    # such repeats.
-    repeats = remembered(["repeats held-out trees", name], found.sha256, lambda: _repeats_held_out(files))
-    return found.model_copy(update={"drop_held_out": repeats})
-
-
-def _repeats_held_out(files: dict[str, list[Path]]) -> bool:
-    from aiayn.data.trees import treebank
-
-    try:
-        return treebank.repeats_held_out(files)
-    except InputError:
-        return False  # The job that reads the trees will report the error, and other runs can go ahead.
+    return _local_files(files)

@@ -6,21 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from aiayn.files import check_format, read_json
-from aiayn.pipeline import staleness, stamps
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.kept import SUMMARY
-from aiayn.pipeline.stage import AnyStage
-from aiayn.pipeline.stages import studies
-from aiayn.pipeline.stages.scoring import SCORES
-from aiayn.pipeline.staleness import Reason
+from aiayn.pipeline.cluster import job_locks
+from aiayn.pipeline.job_files import Failure
+from aiayn.pipeline.layout import Layout, Output
+from aiayn.pipeline.settings import COSTLY
+from aiayn.pipeline.stamps import Reason, Stamps
+from aiayn.pipeline.store import SUMMARY, Store
 
 DONE, BY_OTHER_CODE = "done", "done, by other code"
-_STALE = {
-    Reason.SETTINGS: "stale: settings changed",
-    Reason.INPUT: "stale: inputs changed",
-    Reason.DAMAGED: "stale: files damaged",
-    Reason.CODE: "stale: code changed",
-}
 
 
 @dataclass(frozen=True)
@@ -33,108 +26,79 @@ class Outcome:
         return self.state in (DONE, BY_OTHER_CODE)
 
 
+def failure(output: Output) -> str | None:
+    """Why the output's last job failed, where its log is, and its command."""
+    record = Failure(output.folder, output.settings)
+    return record.text() if record.path.exists() and not job_locks.is_taken(output.folder) else None
+
+
 class Outcomes:
-    """The outcome of each run, with staleness checked once.
-
-    For a published copy, `only` names the files that it has.
-    """
-
-    def __init__(self, graph: Graph, only: Collection[str] | None = None) -> None:
-        self.graph = graph
-        self.reasons = staleness.judge(graph, only=only)
-        self._outcomes = {name: Outcome("missing: no treebank") for name in graph.waiting}
-        self._outcomes |= {name: self._outcome(name) for name in graph.evaluations}
+    def __init__(self, layout: Layout, only: Collection[str] | None = None) -> None:
+        """For a published copy, `only` names the files that it has."""
+        self.layout, self.stamps = layout, Stamps(layout.outputs, layout.suite.verify, only)
+        self.store = Store(layout.results / "kept", layout.results / "runs")
+        self.is_current = self.stamps.is_current
+        self._outcomes = {name: Outcome("missing: no treebank") for name in layout.waiting}
+        self._outcomes |= {name: self._outcome(name) for name in layout.evaluations}
 
     def __getitem__(self, name: str) -> Outcome:
         """`name` is a run, or RUN/last."""
         return self._outcomes[name]
 
-    def is_current(self, stage: AnyStage) -> bool:
-        return stage not in self.reasons
+    def state(self, outputs: list[Output], if_missing: str) -> str:
+        reasons = [reason for reason in map(self.stamps.reason, outputs) if reason]
+        if stale := [reason for reason in reasons if reason != Reason.MISSING]:
+            return f"stale: {stale[0]}"
+        return f"missing: {if_missing}" if reasons else DONE
+
+    def _outcome(self, name: str) -> Outcome:
+        evaluation = self.layout.evaluations[name]
+        state = self.state(evaluation.outputs, "not scored" if self.is_current(evaluation.model) else "not trained")
+        if state != DONE:
+            return Outcome(state)
+        scores = read_json(evaluation.score.folder / "scores.json")
+        state = BY_OTHER_CODE if self.earlier_revisions(evaluation.score) else DONE
+        return Outcome(state, scores, read_json(evaluation.model.folder / SUMMARY))
+
+    def earlier_revisions(self, output: Output) -> list[str]:
+        """The costly steps behind a current output that ran at another revision than today's."""
+        stamp = self.stamps.of(output.folder)
+        return [step for step in stamp.earlier_revisions() if step in COSTLY] if stamp and self.is_current(output) else []
 
     @cached_property
     def finished(self) -> dict[str, Outcome]:
-        return {run: self[run] for run in self.graph.runs if self[run]}
+        return {run: self[run] for run in self.layout.runs if self[run]}
 
     @cached_property
     def studies(self) -> dict[str, dict[str, Any]]:
         """The results of each study that is finished and current, by target."""
         found = {}
-        for name, stage in self.graph.studies.items():
-            if self.is_current(stage):
-                found[name] = read_json(stage.folder / studies.STUDY)
-                check_format(stage.folder / studies.STUDY, found[name]["format"], studies.FORMAT)
+        for name, output in self.layout.studies.items():
+            if self.is_current(output):
+                found[name] = read_json(output.folder / "study.json")
+                check_format(output.folder / "study.json", found[name]["format"], 1)
         return found
 
-    def of_set(self, score: AnyStage) -> Outcome:
-        """The outcome of the stage that scores a named test set or an outside system."""
-        reasons = [self.reasons.get(stage) for stage in (*score.inputs.values(), score) if stage.kind.in_a_run]
-        for reason in reasons:
-            if reason in _STALE:
-                return Outcome(_STALE[reason])
-        if any(reasons):
-            return Outcome("missing: not scored" if Reason.UNFINISHED in reasons else _STALE[Reason.INPUT])
-        return Outcome(DONE, read_json(score.folder / SCORES)["test"])
+    def state_of_study(self, target: str) -> str:
+        return self.state([self.layout.studies[target]], "not measured")
+
+    def of_set(self, score: Output) -> Outcome:
+        """The outcome of a named test set or an outside system."""
+        state = self.state([score], "not scored")
+        return Outcome(state, read_json(score.folder / "scores.json")["test"] if state == DONE else {})
 
     def named_sets(self, run: str) -> dict[str, dict[str, Any]]:
         """The run's current scores on named test sets."""
-        found = {test: self.of_set(stage) for test, stage in self.graph.named_scores.get(run, {}).items()}
+        found = {test: self.of_set(score) for test, score in self.layout.named_scores.get(run, {}).items()}
         return {test: outcome.scores for test, outcome in found.items() if outcome}
 
     @cached_property
     def systems(self) -> dict[tuple[str, str], dict[str, dict[str, Any]]]:
         """The current scores of the outside systems, by corpus and system, and then by set."""
         found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
-        for corpus, systems in self.graph.systems.items():
+        for corpus, systems in self.layout.systems.items():
             for system, sets in systems.items():
-                for test, stage in sets.items():
-                    if outcome := self.of_set(stage):
+                for test, score in sets.items():
+                    if outcome := self.of_set(score):
                         found.setdefault((corpus, system), {})[test] = outcome.scores
         return found
-
-    def state_of_study(self, target: str) -> str:
-        reason = self.reasons.get(self.graph.studies[target])
-        return _STALE.get(reason, "missing: not measured") if reason else DONE
-
-    @cached_property
-    def trained_by_other_code(self) -> list[str]:
-        """The runs whose model fits the settings, but was trained by a different version of the code."""
-        runs = []
-        for run, training in self.graph.trainings.items():
-            model = self.graph.model_of(training)
-            if run in self.graph.runs and self.is_current(model):
-                versions = {start["code"] for start in read_json(model.folder / SUMMARY)["sittings"]}
-                if versions != {training.kind.code_version(training.settings)}:
-                    runs.append(run)
-        return runs
-
-    @cached_property
-    def with_trees_by_other_code(self) -> list[str]:
-        """The runs that learn from agreed trees which a different version of the code parsed."""
-        shards = {shard for shard in self.graph.agreements if self.is_current(shard) and _has_other_code(shard)}
-        return [run for run, training in self.graph.trainings.items() if not shards.isdisjoint(training.upstream)]
-
-    def _outcome(self, name: str) -> Outcome:
-        evaluation = self.graph.evaluations[name]
-        reasons = [self.reasons.get(stage) for stage in evaluation.stages]
-        for reason in reasons:
-            if reason in _STALE:
-                return Outcome(_STALE[reason])
-        if Reason.UNFINISHED in reasons:
-            return Outcome("missing: not trained" if reasons[0] == Reason.UNFINISHED else "missing: not scored")
-        if any(reasons):
-            return Outcome(_STALE[Reason.INPUT])
-        behind = {training.name for training in self.graph.trainings_behind(evaluation.run)}
-        flagged = not behind.isdisjoint(self.trained_by_other_code + self.with_trees_by_other_code)
-        by_other_code = flagged or any(map(_has_other_code, evaluation.stages))
-        scores, training = read_json(evaluation.score.folder / SCORES), read_json(evaluation.model.folder / SUMMARY)
-        return Outcome(BY_OTHER_CODE if by_other_code else DONE, scores, training)
-
-
-def _has_other_code(stage: AnyStage) -> bool:
-    """Whether a different version of the code made this stage.
-
-    Such a stage can still be current, if it is too costly to rerun or is part of a published copy.
-    """
-    stamp = stamps.read(stage.folder)
-    return bool(stamp and staleness.has_other_code(stage, stamp))

@@ -1,168 +1,160 @@
-"""Before work starts: what will happen to each run and why, what that will take, and what would stop it."""
+"""Before work starts: what Snakemake's jobs mean for each run, what they will take, and what would stop them."""
 
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from aiayn.devices import gpus
+from aiayn.errors import InputError
 from aiayn.files import size_text
-from aiayn.pipeline import causes, cost, job_files, set_aside, speed
-from aiayn.pipeline.cluster import claims
-from aiayn.pipeline.forecast import Forecast, forecast
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.kept import WEIGHTS
-from aiayn.pipeline.set_aside import Training
-from aiayn.pipeline.stage import AnyStage
-from aiayn.pipeline.staleness import Reason, Reasons
-
-# If the first pending rule is any other, the plan says "to be scored".
-_NEXT_STEP = {"average": "averaged", "decode": "decoded"}
+from aiayn.pipeline import changes, cost, speed
+from aiayn.pipeline.cluster import job_locks
+from aiayn.pipeline.layout import Output
+from aiayn.pipeline.outcomes import Outcomes, failure
+from aiayn.pipeline.runner import Job
+from aiayn.pipeline.settings import RUN_A_MODEL
+from aiayn.pipeline.store import WEIGHTS, Finished, Identity, Resumable
 
 
-@dataclass(frozen=True)
-class RunPlan:
+class Start(NamedTuple):
+    """Where a training will start."""
+
+    step: int = 0
+    # False if its data has yet to be made again. It then starts there only if the training pairs stay the same.
+    certain: bool = True
+    saved_in: Path | None = None
+
+
+class RunPlan(NamedTuple):
     name: str
     action: str
     causes: list[str]
-    seconds: float | None = None  # The estimated training time.
+    seconds: float = 0  # The projected training time,
+    seconds_at_worst: float = 0  # and what that becomes if the training pairs change.
 
 
-def failure(stage: AnyStage) -> str | None:
-    """Why the stage's last job failed, and where its log is."""
-    path = job_files.failure_path(stage.folder, stage.recipe)
-    if not path.exists() or claims.is_taken(stage.folder):
-        return None
-    silent = (
-        "It was killed, as by a limit on memory or time, or a lack of disk space kept it from saying why it failed."
-    )
-    message = path.read_text(encoding="utf-8") or silent
-    return f"{message}\n  Log: {job_files.log_path(stage)}"
-
-
-def _bytes_in(*paths: Path) -> int:
-    return sum(path.stat().st_size for path in paths if path.is_file())
+def start_of(outcomes: Outcomes, training: Output, forced: bool = False, remade: Collection[Output] = ()) -> Start:
+    """Ask the store, as the job will. `remade` are the outputs whose jobs come first."""
+    settings, store, steps = training.settings.but(forced=forced), outcomes.store, training.settings.train.steps
+    inputs = [output for output in outcomes.layout.data[training.name] if output]
+    certain = all(outcomes.is_current(output) and output not in remade for output in inputs)
+    if outcomes.layout.suite.rehearse:
+        return Start()
+    on_disk = [(outcomes.stamps.of(output.folder), output) for output in inputs]
+    if all(stamp and changes.may_train_alike(stamp.settings, output.deciding) for stamp, output in on_disk):
+        try:
+            found = store.look_up(Identity.of(settings, *(each.folder for each in inputs)), settings, training.name)
+        except InputError:  # The run's own job will report a damaged state. It must not stop the other runs.
+            return Start()
+        if isinstance(found, Finished | Resumable):
+            return Start(steps, certain) if isinstance(found, Finished) else Start(found.step, certain, found.folder)
+    if not certain and not forced:
+        for entry in (*store.entries(), *store.in_runs.values()):
+            if entry.record.identity and changes.may_train_alike(entry.record.settings, training.deciding):
+                return Start(steps, certain=False)
+    return Start()
 
 
 class Plan:
-    def __init__(self, graph: Graph, reasons: Reasons, pending: list[AnyStage], cluster: bool = False) -> None:
-        """`pending` are the stages that are about to run."""
-        self.graph, self.reasons, self.pending, self._cluster = graph, reasons, pending, cluster
-        trainings = [training for training in graph.trainings.values() if training in pending]
-        self.forecasts: dict[AnyStage, Forecast] = {each: forecast(graph, each, reasons) for each in trainings}
-        self._devices = {stage.settings.machine.device for stage in pending if stage.kind.uses_model}
-        has_gpu = cluster or bool(gpus.visible())
-        on_gpu = "cuda" in self._devices or ("auto" in self._devices and has_gpu)
+    def __init__(self, outcomes: Outcomes, jobs: list[Job], cluster: bool = False) -> None:
+        self.outcomes, self.layout, self.jobs, self._cluster = outcomes, outcomes.layout, jobs, cluster
+        self._jobs = {job.output: job for job in jobs if job.output}
+        self.pending = [output for output in self.layout.outputs.values() if output in self._jobs]
+        self.starts: dict[Output, Start] = {}
+        for training in (output for output in self.pending if output.step == "train"):
+            equal = any(other.deciding == training.deciding for other in self.starts) and not self._jobs[training].forced
+            own = start_of(outcomes, training, self._jobs[training].forced, self._jobs)
+            self.starts[training] = Start(training.settings.train.steps) if equal else own
+        self._devices = {output.settings.machine.device for output in self.pending if output.step in RUN_A_MODEL}
+        on_gpu = "cuda" in self._devices or ("auto" in self._devices and (cluster or bool(gpus.visible())))
         self.speed = speed.current(on_gpu, cluster)
-        self.failures = {stage: why for stage in pending if (why := failure(stage))}
+        self.failures = {output: why for output in self.pending if (why := failure(output))}
 
-    def seconds(self, stage: AnyStage) -> float:
-        """The estimated time of a training stage. Other stages count as zero."""
-        if stage not in self.forecasts:
-            return 0
-        size = cost.size_of(self.graph.suite, self.graph.run_of(stage))
-        return self.speed.seconds(size, self.forecasts[stage].steps_left * stage.settings.train.batch_tokens)
+    def steps_left(self, output: Output, at_worst: bool = False) -> int:
+        start = self.starts.get(output)
+        return output.settings.train.steps - (start.step if start.certain or not at_worst else 0) if start else 0
+
+    def seconds(self, output: Output, at_worst: bool = False) -> float:
+        """The projected time of a training. Other jobs count as zero."""
+        tokens = self.steps_left(output, at_worst) * output.settings.train.batch_tokens
+        return self.speed.seconds(cost.size_behind(self.layout.suite, output), tokens) if tokens else 0
 
     def runs(self) -> list[RunPlan]:
         """The plans of the runs that have work to do."""
-        found = (self._run(name) for name in self.graph.models)
+        found = (self._run(name) for name in dict.fromkeys([*self.layout.trainings, *self.layout.runs]))
         return [run for run in found if run]
 
     def _run(self, name: str) -> RunPlan | None:
-        graph, training = self.graph, self.graph.trainings.get(name)
-        ends = [graph.evaluations[each].score for each in (name, graph.last.get(name)) if each in graph.evaluations]
-        ends += graph.named_scores.get(name, {}).values()
-        chain = {stage for end in ends or [graph.stages["average", name]] for stage in (*end.upstream, end)}
-        pending = [stage for stage in self.pending if stage in chain]
-        own = [stage for stage in pending if f"{stage.name}/".startswith(f"{name}/") and stage.kind.in_a_run]
+        training, model = self.layout.trainings.get(name), self.layout.results / "runs" / name / "model"
+        own = [output for output in self.layout.of_run(name) if output in self._jobs]
+        own = [output for output in own if output.name == name or not output.name.endswith("/second-seed")]
         if not own:
             return None
-        why = causes.of_stages(pending, self.reasons)
+        why = self.outcomes.stamps.causes(own) + self._forced_before(own[0])
         if not training:
-            action = f"needs no training; uses {', '.join(graph.runs[name].takes_model_from)}"
-        elif training in self.forecasts:
-            action, why = self._of_training(training, why)
-        elif own[0] in training.upstream:
-            action = "its training data is to be made"
+            action = f"needs no training; uses {', '.join(self.layout.runs[name].takes_model_from)}"
+        elif training in self.starts:
+            start, steps = self.starts[training], training.settings.train.steps
+            if start.step:
+                action = f"at step {start.step:,} of {steps:,}" if start.step < steps else "needs no training"
+            else:
+                is_again = (model / WEIGHTS).exists() and not self.layout.suite.rehearse
+                action = f"{'will be trained again' if is_again else 'not started'}; {steps:,} steps"
+            action += "" if start.certain else ", unless the training pairs change"
         else:
-            action = f"trained; to be {_NEXT_STEP.get(own[0].rule, 'scored')}"
-            why = why or [f"{own[0].folder} is missing"]
-        failed = [stage for stage in pending if stage in self.failures]
-        if failed:
-            action = f"failed in {failed[0].rule}; {action}"
-        elif training and claims.is_taken(training.folder):
+            action = f"trained; to be {dict(model='averaged', decoded='decoded').get(own[0].folder.name, 'scored')}"
+            why = why or [self._jobs[own[0]].reason]
+        if failed := [output for output in own if output in self.failures]:
+            action = f"failed in {failed[0].step}; {action}"
+        elif training and job_locks.is_taken(training.folder):
             action = f"running; {action}"
-        return RunPlan(name, action, why, (self.seconds(training) or None) if training else None)
+        seconds = (self.seconds(training), self.seconds(training, at_worst=True)) if training else ()
+        return RunPlan(name, action, why, *seconds)
 
-    def _of_training(self, training: Training, why: list[str]) -> tuple[str, list[str]]:
-        ahead = self.forecasts[training]
-        has_model = (self.graph.model_of(training).folder / WEIGHTS).exists() and not self.graph.suite.rehearse
-        # There is no training stamp to compare with, so compare with the kept model's settings.
-        if has_model and self.reasons.get(training) == Reason.UNFINISHED:
-            copy = set_aside.in_place(self.graph, training)
-            if copy and "train" in copy.record.settings:
-                why = list(dict.fromkeys(why + causes.changes(copy.record.settings, training.settings.in_recipe())))
-        if ahead.was_deleted:
-            why = [*why, "its folder was deleted"]
-        if ahead.inherited:
-            why = [*why, f"{ahead.inherited.folder} has its model"]
-
-        if not ahead.steps_left:
-            action = "needs no training"
-        elif ahead.step:
-            action = f"at step {ahead.step:,} of {ahead.steps:,}"
-        elif has_model:
-            action = f"will be trained again; {ahead.steps:,} steps"
-        else:
-            action = f"not started; {ahead.steps:,} steps"
-        return action if ahead.certain else f"{action}, unless the training pairs change", why
+    def _forced_before(self, output: Output) -> list[str]:
+        """The jobs that Snakemake was told to run, or has to run again after a stop, among this one and its sources."""
+        found, jobs = [], [self._jobs[output]]
+        for job in jobs:
+            if job.reason.startswith("Forced"):
+                found.append(f"{job.rule} is forced, or was interrupted" if not job.forced else f"{job.rule} is forced")
+            jobs += [other for other in self.jobs if other not in jobs and not job.inputs.isdisjoint(other.outputs)]
+        return list(dict.fromkeys(found))
 
     def download_bytes(self) -> int:
-        downloads = [stage for stage in self.pending if stage.rule == "download"]
-        return sum(self._bytes_to_come(stage) for stage in downloads if not self._is_mirrored(stage))
+        from aiayn.data.download import in_mirror
+
+        wanted = [(output, output.settings.download) for output in self.pending if output.settings.download]
+        to_fetch = [output for output, entry in wanted if not in_mirror(output.name, entry, output.settings.mirror)]
+        return sum(map(self._bytes_to_come, to_fetch))
 
     def disk_bytes(self) -> int:
         # While a new state is being saved, the previous one is still on disk.
-        saving = max((4 * cost.weights_bytes(self.graph, stage) for stage in self.forecasts), default=0)
-        return saving + sum(map(self._bytes_to_come, self.pending))
+        sizes = [cost.size_behind(self.layout.suite, each).parameters for each in self.starts if self.steps_left(each)]
+        return 16 * max(sizes, default=0) + sum(map(self._bytes_to_come, self.pending))
 
     def free_bytes(self) -> int:
-        nearest = next(folder for folder in (self.graph.root, *self.graph.root.parents) if folder.exists())
+        nearest = next(folder for folder in (self.layout.root, *self.layout.root.parents) if folder.exists())
         return shutil.disk_usage(nearest).free
 
-    def _bytes_to_come(self, stage: AnyStage) -> int:
-        if stage not in self.forecasts:
-            there = _bytes_in(*stage.folder.glob("*"), *stage.folder.parent.glob(f"{stage.folder.name}.*.partial"))
-        elif not self.forecasts[stage].steps_left:
-            return 0
-        else:
-            folder = self.forecasts[stage].checkpoints
-            there = _bytes_in(*folder.glob("*")) if folder else 0
-        return max(0, cost.disk_bytes(self.graph, stage) - there)
-
-    def _is_mirrored(self, stage: AnyStage) -> bool:
-        from aiayn.data.download import in_mirror
-
-        return bool(in_mirror(stage.name, self.graph.suite.downloads[stage.name], stage.settings.mirror))
+    def _bytes_to_come(self, output: Output) -> int:
+        folder = self.starts[output].saved_in if output in self.starts else output.folder
+        there = [*folder.glob("*"), *folder.parent.glob(f"{folder.name}.*.partial")] if folder else []
+        needed = cost.disk_bytes(self.layout.suite, output) if output not in self.starts or self.steps_left(output) else 0
+        return max(0, needed - sum(path.stat().st_size for path in there if path.is_file()))
 
     def obstacles(self) -> list[str]:
-        suite = self.graph.suite
-        gone = [name for name, local in suite.local_files.items() if not local.files]
-        found = [
-            f"{stage.folder} must be made again. {self.graph.how_to_supply(stage.name)}"
-            for stage in self.pending
-            if stage.rule in ("clean", "read_trees") and stage.name in gone
-        ]
-        found += [
-            f"{stage.folder} must be made again. Put back the files that it was made from."
-            for stage in self.pending
-            if stage.rule in ("copy_parent", "read_test_set", "score")
-            and stage.settings.in_recipe().get("sha256")
-            and not stage.settings.files
-        ]
+        found = []
+        for output in self.pending:
+            own = output.settings.uses.get("system") or output.settings.uses.get("set") or output.settings
+            if own.sha256 and not own.files and output.step in ("clean", "read_trees"):
+                found.append(f"{output.folder} must be made again. {self.layout.how_to_supply(output.name)}")
+            elif own.sha256 and not own.files and output.step in ("copy_parent", "read_test_set", "score_system"):
+                found.append(f"{output.folder} must be made again. Put back the files that it was made from.")
         needed, free = self.disk_bytes(), self.free_bytes()
-        if needed > free and all(run.machine.check_disk for run in suite.runs.values()):
+        if needed > free and all(run.machine.check_disk for run in self.layout.suite.runs.values()):
             found.append(
                 f"This work needs about {size_text(needed)} of disk, and {size_text(free)} is free. Free some, name a "
                 "smaller target, or work in a folder on a larger disk. `--config machine.check_disk=false` goes ahead."

@@ -66,7 +66,7 @@ def _of_card(model: str) -> Speed:
         return float(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
 
     try:
-        rate = caches.remembered("matmul rate", model, measure)
+        rate = caches.cached("matmul rate", model, measure)
     except subprocess.CalledProcessError:  # The plan reports a GPU that cannot be used, before any work starts.
         return _ON_A_GPU
     basis = f"at {_SHARE_OF_MATMUL:.0%} of the {rate / 1e12:.0f} TFLOP/s of its matrix products, as measured here"

@@ -11,12 +11,12 @@ import safetensors
 
 from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.errors import InputError
-from aiayn.files import TENSORS_FORMAT, check_format, digest_of, write_atomically
+from aiayn.files import TENSORS_FORMAT, check_format, digest_of
 from aiayn.training import selection
 
 STATE = "state.safetensors"
-# Two marker files. FORCED marks the folder of an unfinished training that the user has forced, and holds the version of
-# the code. When that training finishes, the folders that it replaces get RETIRED, and are never resumed.
+# Two marker files. FORCED marks the folder of an unfinished training that the user has forced. When that training
+# finishes, the folders that it replaces get RETIRED, and are never resumed.
 FORCED, RETIRED = "forced", "retired"
 DIVERGED = "Training diverged"
 _LASTING = 1000  # The updates after which a high loss counts as divergence. A temporary spike recovers sooner.
@@ -29,7 +29,7 @@ class Progress:
     step: int = 0
     cursor: tuple[int, int] = (0, 0)
     log: list[dict[str, Any]] = field(default_factory=list)
-    # The code version, dev set and hardware of each start or resumption of training.
+    # The revision, dev set and hardware of each start or resumption of training.
     sittings: list[dict[str, Any]] = field(default_factory=list)
 
     def until(self, step: int) -> "Progress":
@@ -108,17 +108,15 @@ def read_progress(folder: Path) -> Progress:
         raise damaged(folder) from None
 
 
-def find(
-    root: Path, keys: Sequence[str], settings: TrainSettings, forced_by: str | None = None
-) -> tuple[Path, Progress]:
+def find(root: Path, keys: Sequence[str], settings: TrainSettings, forced: bool = False) -> tuple[Path, Progress]:
     """The usable folder that leaves the least training to do or, if there is none, a new one under the first key.
 
     A folder is usable if it has every checkpoint that is to be averaged, up to the step that it has reached. Its saved
-    state counts as a checkpoint. A forced training resumes only itself; `forced_by` is the version of its code.
+    state counts as a checkpoint. A forced training resumes only itself.
     """
     best = new_folder(root, keys[0]), Progress()
     for folder in folders_of(root, keys):
-        if forced_by and not ((folder / FORCED).exists() and (folder / FORCED).read_text() == forced_by):
+        if forced and not (folder / FORCED).exists():
             continue
         progress = read_progress(folder)
         passed = [step for step in selection.needed_steps(settings, progress.log) if step < progress.step]
@@ -127,9 +125,9 @@ def find(
     return best
 
 
-def mark_forced(folder: Path, code: str) -> None:
+def mark_forced(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / FORCED, code.encode())
+    (folder / FORCED).touch()
 
 
 def replace_others(folder: Path, keys: Sequence[str]) -> None:

@@ -20,11 +20,13 @@ from aiayn.training.step import Trainer
 class Training:
     """What is to be trained, on what, and where."""
 
-    run: Path  # The run's folder. Training writes to its checkpoints/ and training/.
+    name: str
+    folder: Path  # For log.csv and training.json.
+    checkpoints: Path  # For the saved states, each in a folder named after its key.
     data: Path  # The encoded pairs.
     keys: list[str]  # Only states saved under one of these are resumed: see checkpoints.key_of.
     dev: str  # A hash of the dev set.
-    code: str  # The version of the code, which is recorded in training.json.
+    revision: int  # Of the training code. It is recorded in training.json.
     vocab_size: int
     model: ModelSettings
     settings: TrainSettings
@@ -50,7 +52,7 @@ class Training:
         fault = fast_paths.fault_of_device(trainer.model, batch, trainer.hardware)
         if not fault:
             return trainer
-        say(f"{self.run.name}: training on the CPU, and not on the Apple GPU: {fault}")
+        say(f"{self.name}: training on the CPU, and not on the Apple GPU: {fault}")
         return self._trainer_on("cpu")
 
     def _trainer_on(self, device: Device) -> Trainer:

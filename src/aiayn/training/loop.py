@@ -8,13 +8,13 @@ import math
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
 import torch
 
-from aiayn import locks, provenance
+from aiayn import provenance
 from aiayn.data.encoded import open_pairs
 from aiayn.devices import hardware
 from aiayn.errors import InputError
@@ -32,51 +32,49 @@ _REPORT_SECONDS = 15
 
 
 def train(training: Training) -> None:
-    """Train as far as is needed. training/training.json is written last, and only if the last step is reached."""
-    run, settings, writes = training.run, training.settings, distributed.rank() == 0
+    """Train as far as is needed. training.json is written last, and only if the last step is reached."""
+    settings, writes = training.settings, distributed.rank() == 0
     trainer = training.trainer()
-    with locks.wait_for_lock(run / "checkpoints" / ".lock", run) if writes else nullcontext():
-        distributed.wait_for_all()
-        forced_by = training.code if training.forced else None
-        folder, progress = checkpoints.find(run / "checkpoints", training.keys, settings, forced_by)
-        if distributed.largest(progress.step, -progress.step) != [progress.step, -progress.step]:
-            raise InputError(f"The nodes see different files in {folder}. They must share one file system.")
-        if writes and training.forced:
-            checkpoints.mark_forced(folder, training.code)
-        end = selection.last_step(settings, progress.log)
-        _move_to_this_dev_set(training, trainer, folder, progress)
-        if progress.step > end:
-            progress = progress.until(end)
-        elif progress.step:
-            saving.restore(folder, trainer)
-            with Saver(folder, trainer) as saver:  # It may have stopped between checkpoints, and now be meant to end.
-                saver.checkpoint(progress)
-        elif training.parent:
-            trainer.model.load_state_dict(load_tensors(training.parent)[0])
-        distributed.wait_for_all()
-        with_bleu = bool(training.dev_bleu_every)
-        log = Log(run / "training" / "log.csv" if writes else None, run.name, settings.steps, progress.log, with_bleu)
+    distributed.wait_for_all()
+    folder, progress = checkpoints.find(training.checkpoints, training.keys, settings, training.forced)
+    if distributed.largest(progress.step, -progress.step) != [progress.step, -progress.step]:
+        raise InputError(f"The nodes see different files in {folder}. They must share one file system.")
+    if writes and training.forced:
+        checkpoints.mark_forced(folder)
+    end = selection.last_step(settings, progress.log)
+    _move_to_this_dev_set(training, trainer, folder, progress)
+    if progress.step > end:
+        progress = progress.until(end)
+    elif progress.step:
+        saving.restore(folder, trainer)
+        with Saver(folder, trainer) as saver:  # It may have stopped between checkpoints, and now be meant to end.
+            saver.checkpoint(progress)
+    elif training.parent:
+        trainer.model.load_state_dict(load_tensors(training.parent)[0])
+    distributed.wait_for_all()
+    with_bleu = bool(training.dev_bleu_every)
+    log = Log(training.folder / "log.csv" if writes else None, training.name, settings.steps, progress.log, with_bleu)
 
-        if progress.step == end:
-            log.say(f"already trained to step {end}, so its checkpoints are used")
-            if settings.average_around == "last" or end % settings.checkpoint_every:
-                progress.log[-1]["dev_perplexity"] = dev_perplexity(
-                    trainer, checkpoint_path(folder, end), training.data
-                )
-            log.rewrite()
-        else:
-            started = time.monotonic()
-            _announce(training, trainer, progress, log)
-            most = min(trainer.micro_batch_tokens, settings.batch_tokens // distributed.size())
-            advice = f"Set machine.micro_batch_tokens below {most}; the update keeps its size."
-            with hardware.memory_advice(advice):
-                _choose_path(training, trainer, progress, log)
-                with _stop_on_signal() as stop, Saver(folder, trainer) as saver:
-                    _loop(training, trainer, saver, progress, log, stop, started)
-            distributed.wait_for_all()
-        log.close()
-        if writes and progress.step in (end, selection.last_step(settings, progress.log)):
-            write_summary(training, trainer, folder, progress, log)
+    if progress.step == end:
+        log.say(f"already trained to step {end}, so its checkpoints are used")
+        if settings.average_around == "last" or end % settings.checkpoint_every:
+            progress.log[-1]["dev_perplexity"] = dev_perplexity(
+                trainer, checkpoint_path(folder, end), training.data
+            )
+        log.rewrite()
+    else:
+        started = time.monotonic()
+        _announce(training, trainer, progress, log)
+        most = min(trainer.micro_batch_tokens, settings.batch_tokens // distributed.size())
+        advice = f"Set machine.micro_batch_tokens below {most}; the update keeps its size."
+        with hardware.memory_advice(advice):
+            _choose_path(training, trainer, progress, log)
+            with _stop_on_signal() as stop, Saver(folder, trainer) as saver:
+                _loop(training, trainer, saver, progress, log, stop, started)
+        distributed.wait_for_all()
+    log.close()
+    if writes and progress.step in (end, selection.last_step(settings, progress.log)):
+        write_summary(training, trainer, folder, progress, log)
 
 
 def _move_to_this_dev_set(training: Training, trainer: Trainer, folder: Path, progress: Progress) -> None:
@@ -96,18 +94,18 @@ def dev_perplexity(trainer: Trainer, checkpoint: Path, data: Path) -> float:
 
 
 def _announce(training: Training, trainer: Trainer, progress: Progress, log: Log) -> None:
-    """Tell the user how training starts or resumes, and record the code version and the hardware."""
+    """Tell the user how training starts or resumes, and record the revision and the hardware."""
     where, settings = trainer.hardware, trainer.settings
     start = f"resuming after step {progress.step}" if progress.step else "training from the start"
     if training.parent and not progress.step:
         start += ", with its parent's weights"
     many = f", in each of {distributed.size()} processes" if distributed.size() > 1 else ""
     log.say(f"{start}; {trainer.parameters:,} parameters, {where.precision} on {where.name}{many}")
-    if progress.sittings and progress.sittings[-1]["code"] != training.code:
+    if progress.sittings and progress.sittings[-1].get("revision", 1) != training.revision:
         log.say("warning: the steps so far were taken by a different version of the code")
     if settings.warmup_steps >= settings.steps:
         log.say(f"warning: the run ends before its {settings.warmup_steps} warm-up steps do")
-    record = {"code": training.code, "dev": training.dev} | provenance.surroundings() | where.record()
+    record = {"revision": training.revision, "dev": training.dev} | provenance.surroundings() | where.record()
     progress.sittings.append(record | {"processes": distributed.size(), "first_step": progress.step + 1})
 
 

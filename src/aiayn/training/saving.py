@@ -98,7 +98,7 @@ class Saver:
 
     def _in_background(self, write: Callable[[], None]) -> None:
         self.wait()  # One at a time, or copies would pile up in memory when the disk is slow.
-        self._folder.mkdir(exist_ok=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
         self._writing = self._thread.submit(write)
 
     def _spare_steps(self, progress: Progress) -> list[int]:

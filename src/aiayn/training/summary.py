@@ -14,7 +14,7 @@ _FORMAT = 1
 
 
 def write_summary(training: Training, trainer: Trainer, folder: Path, progress: Progress, log: Log) -> None:
-    run, last = training.run, progress.log[-1]
+    last = progress.log[-1]
     settings = training.settings.model_copy(update={"steps": progress.step})  # Patience may have ended it sooner.
     steps = selection.averaged_steps(settings, progress.log)
     averaged = [checkpoint_path(folder, step) for step in steps]
@@ -23,7 +23,7 @@ def write_summary(training: Training, trainer: Trainer, folder: Path, progress: 
         "parameters": trainer.parameters,
         **{key: last[key] for key in ("step", "tokens", "seconds", "dev_perplexity")},
         "flops": trainer.model.flops_per_token().training * last["tokens"],
-        "checkpoints": [path.relative_to(run).as_posix() for path in averaged],
+        "checkpoints": [path.relative_to(training.checkpoints.parent).as_posix() for path in averaged],
         "sittings": progress.sittings,
     }
     best = selection.best_row(settings, progress.log)
@@ -39,4 +39,4 @@ def write_summary(training: Training, trainer: Trainer, folder: Path, progress: 
     if lowest := selection.overfitting(settings, progress.log):
         summary["lowest"] = lowest
         log.say(f"warning: {selection.note(summary)}")
-    write_json(run / "training" / "training.json", summary)
+    write_json(training.folder / "training.json", summary)

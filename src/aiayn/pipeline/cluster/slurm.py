@@ -1,10 +1,11 @@
-"""Runs a submitted job: `python -m aiayn.pipeline.cluster.slurm FOLDER/stamp.json THREADS`.
+"""Supervises a step that runs as a Slurm job.
 
 It starts training on all of the job's nodes, and requeues the job before the time limit or after a temporary failure.
 Snakemake sees one long job, so this can happen any number of times without Snakemake's retries, and a diverged run is
 never restarted. This module runs outside any container, since it needs Slurm's commands.
 """
 
+import argparse
 import math
 import os
 import shlex
@@ -13,19 +14,19 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import tenacity
 
 from aiayn import progress
-from aiayn.errors import InputError, plain_errors
-from aiayn.pipeline import job_files
-from aiayn.pipeline.cluster import claims
-from aiayn.pipeline.job_files import JobFile
-from aiayn.pipeline.stage import STAMP
-from aiayn.pipeline.stages.training import TRAIN, TrainingSettings
+from aiayn.errors import InputError
+from aiayn.pipeline.cluster import job_locks
+from aiayn.pipeline.job_files import Failure
+from aiayn.pipeline.settings import Settings
+from aiayn.pipeline.stamps import STAMP
+from aiayn.pipeline.store import Identity, Store
 from aiayn.training.checkpoints import DIVERGED, STATE
 
 # Seconds reserved for the last update and for saving. A short job reserves a quarter of its time instead.
@@ -54,37 +55,46 @@ def _slurm(*command: str) -> str:
     return done.stdout
 
 
-def _saves(training: Path) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in training.parent.glob(f"checkpoints/*/{STATE}")}
+def _saved_states(arguments: Sequence[str], settings: Settings) -> Path:
+    """The start of the names of the folders in which this training, or an equal one, saves its state."""
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for flag in ("--pairs", "--vocabulary", "--parent", "--store"):
+        parser.add_argument(flag, type=Path, nargs="?")
+    given = parser.parse_known_args(arguments)[0]
+    identity = Identity.of(settings, given.pairs.parent, given.vocabulary.parent, given.parent and given.parent.parent)
+    return Store(given.store).checkpoints / identity.key
 
 
-def _train(command: list[str], job: str, file: JobFile, threads: str) -> int:
-    folder, nodes = file.folder, TrainingSettings.model_validate(file.settings).machine.nodes
+def _train(command: list[str], job: str, folder: Path, settings: Settings, threads: int) -> int:
+    nodes, saved, failure = settings.machine.nodes, _saved_states(command[command.index("train") :], settings), Failure(folder, settings)
     time_left, allocated = _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%L %D").split()
     if int(allocated) != nodes:
         raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set only machine.nodes.")
     seconds = seconds_of(time_left)
     deadline = time.time() + seconds - min(_MARGIN, seconds / 4)
 
-    with claims.take(folder, job, deadline) as ours:  # Wait before the other nodes start, so that they do not time out.
-        if ours:
-            before = _saves(folder)
+    def saves() -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in saved.parent.glob(f"{saved.name}-*/{STATE}")}
+
+    # Wait before the other nodes start, so that they do not time out.
+    with job_locks.take(folder, job, deadline) as has_folder, job_locks.take(saved, job, deadline) as has_states:
+        if has_folder and has_states:
+            before = saves()
             # A rehearsal pauses after its first update, to show that this cluster lets a job requeue itself.
-            pause_at = 0 if file.rehearsal and not before else deadline
+            pause_at = 0 if "rehearsal" in saved.parts[2:] and not before else deadline
             status = _run_on_nodes([*command, f"--pause-at={pause_at}"], nodes, threads)
-            if (folder / STAMP).exists() or (status and not _worth_retrying(job, file, _saves(folder) != before)):
+            if (folder / STAMP).exists() or (status and not _worth_retrying(job, failure, saves() != before)):
                 return status
-            file.failure_path.unlink(missing_ok=True)
+            failure.clear()
     progress.say(f"{folder}: putting Slurm job {job} back in the queue.")
     _slurm("scontrol", "requeue", job)
     signal.pause()  # Slurm now kills this process.
     return 1
 
 
-def _worth_retrying(job: str, file: JobFile, advanced: bool) -> bool:
+def _worth_retrying(job: str, failure: Failure, advanced: bool) -> bool:
     """Whether the machine may be to blame for a failure. If the job failed without saving any progress, the run is."""
-    failure = file.failure_path
-    if not advanced or not failure.exists() or DIVERGED in failure.read_text(encoding="utf-8"):
+    if not advanced or not failure.path.exists() or DIVERGED in failure.message():
         return False
     return _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%T").strip() == "RUNNING"  # Not cancelled.
 
@@ -102,7 +112,7 @@ def reserved_port() -> Iterator[int]:
         yield holder.getsockname()[1]
 
 
-def _run_on_nodes(command: list[str], nodes: int, threads: str) -> int:
+def _run_on_nodes(command: list[str], nodes: int, threads: int) -> int:
     if nodes == 1:
         return _run(command)
     cpus = os.environ.get("SLURM_CPUS_PER_TASK", threads)
@@ -119,27 +129,28 @@ def _run(command: list[str]) -> int:
     return status
 
 
-def main() -> None:
-    stamp, threads = sys.argv[1:]
+def supervise(arguments: Sequence[str], folder: Path, settings: Settings, threads: int) -> int:
+    """Run `aiayn step` with these arguments, and return its exit status."""
     python = shlex.split(os.environ.get("AIAYN_PYTHON", "")) or [sys.executable]
-    command = [*python, "-m", "aiayn.pipeline.jobs", stamp, threads]
-    with plain_errors():
-        file = job_files.read(Path(stamp).parent)
-    progress.report_to(job_files.events_path(file.folder))
-    job = os.environ.get("SLURM_JOB_ID")
-    try:
-        with plain_errors():
-            if not job:
-                status = _run(command)
-            elif file.kind == TRAIN.name:
-                status = _train(command, job, file, threads)
-            else:
-                with claims.take(file.folder, job, math.inf):
-                    status = _run(command)
-    except SystemExit as error:
-        sys.exit(file.record_failure(str(error)))
-    sys.exit(status)
+    command, job = [*python, "-m", "aiayn", "step", *arguments, "--supervised"], os.environ["SLURM_JOB_ID"]
+    # Snakemake's job-step plugin takes SLURM_CONF out of the environment, and some clusters cannot do without it.
+    if "AIAYN_SLURM_CONF" in os.environ:
+        os.environ["SLURM_CONF"] = os.environ["AIAYN_SLURM_CONF"]
+    if arguments[0] == "train":
+        return _train(command, job, folder, settings, threads)
+    with job_locks.take(folder, job, math.inf):
+        return _run(command)
 
 
-if __name__ == "__main__":
-    main()
+def keep_configuration() -> None:
+    """Snakemake's job-step plugin takes SLURM_CONF out of the environment, though some clusters cannot do without it.
+
+    So the variable gets a second name, and the plugin gets an `srun` that sets it again.
+    """
+    srun, shim = shutil.which("srun"), SCRATCH.absolute() / "bin" / os.environ.get("SLURM_JOB_ID", "") / "srun"
+    if "SLURM_CONF" in os.environ and "AIAYN_SLURM_CONF" not in os.environ and srun:
+        os.environ["AIAYN_SLURM_CONF"] = os.environ["SLURM_CONF"]
+        shim.parent.mkdir(parents=True, exist_ok=True)
+        shim.write_text(f'#!/bin/sh\nSLURM_CONF="$AIAYN_SLURM_CONF" exec {shlex.quote(srun)} "$@"\n')
+        shim.chmod(0o755)
+        os.environ["PATH"] = f"{shim.parent}{os.pathsep}{os.environ['PATH']}"

@@ -6,19 +6,21 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from aiayn import progress
 from aiayn.config.settings import MachineSettings
 from aiayn.errors import InputError, plain_errors
-from aiayn.pipeline.job_files import JobFile
-from aiayn.pipeline.stage import STAMP, Job
+from aiayn.pipeline.job_files import Failure
 
 
 def node_rank(port: int | None) -> int:
     """This node's rank. `port` is set only when training runs on several nodes."""
     return int(os.environ["SLURM_NODEID"]) if port else 0
+
+
+def is_a_rank(arguments: Sequence[str]) -> bool:
+    return any(word.startswith("--rank-of=") for word in arguments)
 
 
 def _why_all_stopped(rank: int, status: int, several_nodes: bool) -> str:
@@ -32,17 +34,17 @@ def _why_all_stopped(rank: int, status: int, several_nodes: bool) -> str:
     return message
 
 
-def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
-    """Run torchrun in this process. It ends all of the node's ranks as soon as one fails."""
+def start(arguments: Sequence[str], machine: MachineSettings, processes: int, threads: int, port: int | None) -> None:
+    """Run torchrun in this process, with the step's own `arguments`. It ends all of the node's ranks as soon as one fails."""
     from torch.distributed import DistError, run
     from torch.distributed.elastic.multiprocessing import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
     flags = [f"--nproc-per-node={processes}", "--max-restarts=0"]
-    if job.port:
-        flags += [f"--nnodes={os.environ['SLURM_STEP_NUM_NODES']}", f"--node-rank={node_rank(job.port)}"]
+    if port:
+        flags += [f"--nnodes={os.environ['SLURM_STEP_NUM_NODES']}", f"--node-rank={node_rank(port)}"]
         flags += [f"--rdzv-conf=timeout={round(60 * machine.timeout_minutes)}"]
-        flags += [f"--master-addr={os.environ['SLURM_LAUNCH_NODE_IPADDR']}", f"--master-port={job.port}"]
+        flags += [f"--master-addr={os.environ['SLURM_LAUNCH_NODE_IPADDR']}", f"--master-port={port}"]
     else:
         flags += ["--nnodes=1", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--rdzv-conf=is_host=1"]
         flags += ["--local-addr=127.0.0.1"]
@@ -50,18 +52,17 @@ def start(job: Job[Any], machine: MachineSettings, processes: int) -> None:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Otherwise torchrun would undo `nohup`.
         flags += ["--signals-to-handle=SIGTERM,SIGINT,SIGQUIT"]
-    threads = max(1, job.threads // processes)
-    rank = ["aiayn.pipeline.jobs", str(job.folder / STAMP), str(threads)]
-    rank += [f"--pause-at={job.pause_at}", f"--rank-of={os.getpid()}"]
+    threads = max(1, threads // processes)
+    rank = ["aiayn", "step", *arguments, f"--threads={threads}", f"--rank-of={os.getpid()}"]
     os.environ["OMP_NUM_THREADS"] = str(threads)
     logging.disable(logging.ERROR)  # torchrun's own error report would bury the real cause.
     try:
-        run.run(run.parse_args([*flags, "--module", *rank]))
+        run.run(run.parse_args([*flags, "--module", "--", *rank]))
     except SignalException:
         raise KeyboardInterrupt from None
     except ChildFailedError as error:
         number, failure = error.get_first_failure()
-        raise InputError(_why_all_stopped(number, failure.exitcode, several_nodes=bool(job.port))) from None
+        raise InputError(_why_all_stopped(number, failure.exitcode, several_nodes=bool(port))) from None
     except DistError as error:
         raise InputError(f"The nodes could not connect: {str(error).splitlines()[0]}") from None
 
@@ -73,7 +74,7 @@ def _end_with(parent: int) -> None:
     signal.raise_signal(signal.SIGKILL)
 
 
-def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callable[[], None]) -> None:
+def run_rank(failure: Failure, machine: MachineSettings, parent: int, train: Callable[[], object]) -> None:
     """Run one of the ranks that `start` has launched."""
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     from torch.distributed import DistError
@@ -88,7 +89,7 @@ def run_rank(file: JobFile, machine: MachineSettings, parent: int, train: Callab
         sys.stderr.flush()
         os._exit(0)
     except SystemExit as error:
-        file.record_failure(str(error))  # The parent job prints it, once for all ranks.
+        failure.record(str(error))  # The parent job prints it, once for all ranks.
     except KeyboardInterrupt as stop:
         if os.environ["RANK"] == "0" and str(stop):
             progress.say(str(stop))

@@ -1,0 +1,26 @@
+"""Score a run's translations of a named test set, against all of its references."""
+
+from pathlib import Path
+from typing import Any
+
+from aiayn.data.lines import read_lines, side_by_side
+from aiayn.files import read_json
+from aiayn.metrics import bleu
+from aiayn.steps.common import Job, write_scores
+
+
+def score(job: Job, outputs: list[str], name: str, references: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The scores, and each sentence's counts. References after the first have a number in their files' names."""
+    path = job.sides(references, job.settings.split)[1]
+    first, *others = map(job.first_lines, [path, *sorted(references.glob(f"{path.name}.*"))])
+    pairs = side_by_side(iter(outputs), iter(first), name, str(path))
+    lines = [(*pair, *more) for pair, *more in zip(list(pairs), *others, strict=False)]
+    language, tokenized = job.settings.languages[1], job.settings.tokenizer == "none"
+    return bleu.score(lines, language, tokenized=tokenized), bleu.sentence_counts(lines, language, tokenized=tokenized)
+
+
+def run(job: Job, decoded: Path, references: Path) -> None:
+    path, facts = job.sides(decoded, "test")[1], read_json(decoded / "facts.json")
+    scores, counts = score(job, list(read_lines(path)), str(path), references)
+    scores["perplexity"], scores["details"]["cut_outputs"] = facts["perplexity"], len(facts["cut"])
+    write_scores(job, {"test": scores}, {"test": counts})
