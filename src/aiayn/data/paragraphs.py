@@ -1,8 +1,11 @@
 """Splitting a paragraph into sentences, and joining their translations."""
 
+import regex
+
 from aiayn.data.language_codes import base_language
 
-_WIDE_STOPS = tuple("。！？」』")  # Chinese and Japanese have no space between sentences.
+# Chinese and Japanese have no space between sentences. Closing quotation marks and brackets may follow the stop.
+_WIDE_END = regex.compile(r"""(?:[。！？」』）]|\p{Han}[…”’])[\p{Pe}\p{Pf}"'…]*\Z""")
 
 
 def split(paragraph: str, language: str) -> list[str]:
@@ -13,5 +16,5 @@ def split(paragraph: str, language: str) -> list[str]:
 
 
 def join(sentences: list[str]) -> str:
-    spaced = (sentence if sentence.endswith(_WIDE_STOPS) else f"{sentence} " for sentence in sentences if sentence)
+    spaced = (sentence if _WIDE_END.search(sentence) else f"{sentence} " for sentence in sentences if sentence)
     return "".join(spaced).rstrip()
