@@ -1,6 +1,7 @@
 """Compiled code, variable-length attention and Apple's GPU are used only once they have given the plain gradients."""
 
 import json
+import time
 from functools import partial
 
 import flash_on_cpu
@@ -50,19 +51,65 @@ def test_variable_length_attention_gives_the_plain_formulas_gradients(settings):
         torch.testing.assert_close(parameter.grad.double(), w[name].grad, rtol=1e-3, atol=1e-6)
 
 
-def test_a_right_kernel_is_taken_a_wrong_one_is_not_and_the_check_changes_nothing():
+def test_a_right_kernel_passes_a_wrong_one_does_not_and_the_check_changes_nothing():
     def forgets_the_keys(*arguments, **options):
         dq, dk, dv = flash_on_cpu.backward(*arguments, **options)
         return dq, 0 * dk, dv
 
     trainer = trainer_of(dropout=0.3)
     with flash_on_cpu.installed():
-        assert (trainer.choose_path([VARLEN], BATCH), trainer.path) == ({}, VARLEN)
+        assert trainer.choose_path([VARLEN], BATCH) == {}
     with flash_on_cpu.installed(forgets_the_keys):
         assert "its gradient of" in trainer.choose_path([VARLEN], BATCH)[VARLEN]
     assert "it failed with NotImplementedError" in trainer.choose_path([VARLEN], BATCH)[VARLEN]
     assert trainer.path == PLAIN
     assert trainer.update(1, BATCH) == trainer_of(dropout=0.3).update(1, BATCH)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("slow_is_varlen", [False, True])
+def test_the_faster_kind_of_attention_is_taken(monkeypatch, compiled, slow_is_varlen):
+    penalty, clock = [], time.perf_counter
+
+    def loss(model, batch, smoothing):
+        has_spans = len(batch) > len(BATCH)
+        penalty.append(60 * (has_spans == slow_is_varlen))
+        return summed_loss(model, batch, smoothing)
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(penalty))
+    monkeypatch.setattr(step, "summed_loss", loss)
+    monkeypatch.setattr(step, "_compiled_loss", lambda: loss)
+    trainer = trainer_of(N=1)
+    with flash_on_cpu.installed():
+        assert trainer.choose_path([BOTH, COMPILED, VARLEN] if compiled else [VARLEN], BATCH) == {}
+    assert trainer.path == FastPath(compiled, varlen=not slow_is_varlen)
+
+
+@pytest.mark.parametrize(("version", "may_reorder"), [("2.11.0+cu130", False), ("2.12.1", False), ("2.13.0+cpu", True)])
+def test_an_older_compiler_may_not_reorder_the_dropouts(monkeypatch, version, may_reorder):
+    from torch._inductor import config
+
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(version))
+    monkeypatch.setattr(torch, "compile", lambda _, options, **__: options)
+    with config.patch(step._compiled_loss.__wrapped__()):  # This refuses an option that torch does not have.
+        assert (config.reorder_for_peak_memory, config.fallback_random) == (may_reorder, True)
+
+
+def test_gradients_are_clipped_on_a_device_that_has_no_foreach_kernels(monkeypatch):
+    for check in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(f"torch.nn.utils.clip_grad.{check}", lambda *_: False)
+    trainer = Trainer(ModelSettings(**TINY), 50, TrainSettings(clip_norm=0.01), CPU)
+    trainer.update(1, BATCH)
+    assert torch.cat([p.grad.flatten() for p in trainer.model.parameters()]).norm() == pytest.approx(0.01, rel=1e-3)
+
+
+def test_a_model_on_apples_gpu_is_searched_as_a_copy():
+    trainer = trainer_of()
+    assert trainer.model_to_search() is trainer.model
+    trainer.hardware = hardware.Hardware(torch.device("mps"), "fp32")
+    copy = trainer.model_to_search()
+    assert copy is not trainer.model and not copy.training
+    torch.testing.assert_close(copy.state_dict(), trainer.model.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("wrong", [0.7, -1, float("nan")])

@@ -60,6 +60,18 @@ steps.STEPS["training"] = train
 
 
 @pytest.mark.slow
+def test_the_process_that_starts_the_steps_never_opens_the_device(tmp_path):
+    only_in_a_child = """
+import multiprocessing, aiayn.devices.hardware as hardware
+def device(asked, opened=hardware._device):
+    assert multiprocessing.parent_process()
+    return opened(asked)
+hardware._device = device
+"""
+    assert "decoding: passed" in check(tmp_path, "decoding --rehearse --no-compile", site=only_in_a_child).stdout
+
+
+@pytest.mark.slow
 def test_without_a_gpu_it_says_so(tmp_path):
     assert "There is no NVIDIA GPU here" in check(tmp_path, "", ok=False).stderr
 

@@ -3,7 +3,7 @@
 import multiprocessing
 import statistics
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -101,9 +101,9 @@ def bench_train(
 ) -> dict[str, Any]:
     """Median target tokens per second over `steps` timed rounds. The stock model is compiled if ours is."""
     repeats = 1 if ours.is_cpu else _GPU_TURN
-    # The stock model runs in a separate process, so that it does not benefit from our malloc settings or add to our
-    # peak memory.
-    apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    # The stock model runs in a separate process, so that it does not benefit from our malloc settings. With CUDA it
+    # cannot, because a card in exclusive-process mode admits only one.
+    apart = ThreadPoolExecutor(1) if ours.is_cuda else ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with apart, memory_advice("Pass --stock none, or lower --batch-tokens."):
         trainer = Trainer(MODELS[model], shapes.vocab_size, TrainSettings(), ours)
         batch = next(random_updates(shapes))
@@ -111,15 +111,15 @@ def bench_train(
         parts = len(trainer.share(batch).micro_batches) if ours.is_cuda else 1
         work = _training(trainer, shapes)
         contenders: dict[str, Callable[[int], float]] = {"": partial(_turn, work, ours)}
+        contenders[""](2)  # Not timed. The second update is the first with Adam's moments in memory.
+        peak = ours.peak_bytes()  # Before the stock model takes any.
         if stock:
             stock_rate = partial(_stock_rate, MODELS[model], shapes, stock, trainer.path.compiled, parts)
             contenders["stock_"] = lambda updates: apart.submit(stock_rate, updates).result()
-        for turn in contenders.values():
-            turn(2)  # Not timed. The second update is the first with Adam's moments in memory.
+            contenders["stock_"](2)
         rates: dict[str, list[float]] = {name: [] for name in contenders}
         for name in [*contenders] * steps:
             rates[name].append(contenders[name](repeats))
-        peak = ours.peak_bytes()
 
     result: dict[str, Any] = {
         "model": model,

@@ -11,6 +11,7 @@ import signal
 import sys
 import time
 import traceback
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -94,19 +95,26 @@ def _run_apart(step: str, check: Check, machine: dict[str, str]) -> str | None:
     return str(result["fault"]) if result["fault"] else None
 
 
-def main() -> None:
-    steps, check = _parse_arguments()
+def _describe_machine(check: Check) -> dict[str, str]:
     where = check.hardware()
     if not where.is_cuda and not check.rehearse:
         raise InputError("There is no NVIDIA GPU here. To try the check itself on the CPU, pass --rehearse.")
+    return where.record()
+
+
+def main() -> None:
+    steps, check = _parse_arguments()
     multiprocessing.set_forkserver_preload(["torch._dynamo", "aiayn.gpu_check.steps"])
+    # This process never opens the GPU, because a card in exclusive-process mode would then refuse the steps.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as apart:
+        machine = apart.submit(_describe_machine, check).result()
     passed = []
     for step in steps:
-        print(f"{step}: running on {where.name}", flush=True)
-        fault = _run_apart(step, check, where.record())
+        print(f"{step}: running on {machine['device']}", flush=True)
+        fault = _run_apart(step, check, machine)
         while fault == _PAUSED:
-            fault = _run_apart(step, check, where.record())
+            fault = _run_apart(step, check, machine)
         passed.append(not fault)
-        verdict = report.write(check.folder, list(STEPS), where.record(), check.rehearse)
+        verdict = report.write(check.folder, list(STEPS), machine, check.rehearse)
     print(f"{verdict} The report is {check.folder / 'report.md'}")
     sys.exit(not all(passed))

@@ -32,7 +32,8 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask | None, p_drop: flo
     divisor = math.sqrt(Q.size(-1)) if scaled else 1.0
     if isinstance(allowed, varlen.Spans):
         return varlen.attention(Q, K, V, allowed, scale=1 / divisor)
-    if on_gpu(Q):
+    # Before torch 2.13, the kernel that Apple's GPU uses for up to eight queries could be wrong.
+    if on_gpu(Q) and not (Q.is_mps and Q.size(2) <= 8):
         with sdpa_kernel(_BACKENDS):
             return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
     # For sequences as short as sentences, plain matrix products are faster than the CPU's fused kernel, especially in

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.attention.varlen import varlen_attn
 
 from aiayn.config.settings import ModelSettings
 from aiayn.devices.hardware import Hardware
@@ -42,6 +41,9 @@ def starts(segments: NDArray[np.int64]) -> NDArray[np.int32]:
 
 def attention(Q: Tensor, K: Tensor, V: Tensor, spans: Spans, scale: float) -> Tensor:
     """The arguments and the result are [rows, h, width, d], as in `kernels.attention`."""
+    # Imported here because it imports torch's compiler, which would add over a second to every command.
+    from torch.nn.attention.varlen import varlen_attn
+
     rows, query_width, key_width = Q.size(0), Q.size(2), K.size(2)
     Q, K, V = (x.transpose(1, 2).flatten(0, 1) for x in (Q, K, V))
     window = (-1, 0) if spans.causal else (-1, -1)

@@ -26,7 +26,7 @@ def _own_share(sentences: Sentences) -> list[list[int]]:
 def dev_bleu(trainer: Trainer, dev: Pairs, vocabulary: Vocabulary) -> float:
     """BLEU of a greedy search with the current weights, on the tokenized text. The processes share the work."""
     with trainer.hardware.autocast(), torch.no_grad(), parametrize.cached():
-        found = best_outputs(trainer.model.eval(), _own_share(dev.source), _GREEDY, show_progress=False)
+        found = best_outputs(trainer.model_to_search(), _own_share(dev.source), _GREEDY, show_progress=False)
     outputs = [vocabulary.decode(output.ids) for output in found]
     references = [vocabulary.decode(ids) for ids in _own_share(dev.target)]
     counts = torch.tensor(bleu.token_counts(outputs, references), dtype=torch.int64)

@@ -37,7 +37,7 @@ PLAIN = FastPath()
 
 
 def candidates(model: Model, where: Hardware, machine: MachineSettings) -> list[FastPath]:
-    """The paths to try, fastest first."""
+    """The paths that this model and machine allow, besides the plain one."""
     if not model.packs_rows:  # Only packed rows have one shape. Others would be compiled anew for nearly every update.
         return []
     may_compile = machine.compile

@@ -1,6 +1,8 @@
 """One update of the weights. Training and `aiayn bench train` both run exactly this."""
 
+import copy
 import math
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -26,6 +28,7 @@ from aiayn.training.fast_paths import PLAIN, FastPath, Gradients
 from aiayn.training.objective import summed_loss
 
 _ALIGNED_WIDTH = 8  # A GPU's attention kernels are fastest on rows whose width is a multiple of this.
+_TIMED_TRIES = 5
 
 
 class Share(NamedTuple):
@@ -50,7 +53,11 @@ class _Objective(nn.Module):
 @cache
 def _compiled_loss() -> Callable[..., tuple[Tensor, Tensor]]:
     # With `fallback_random`, compiled code draws the same dropout masks as plain code, so the two can be compared.
-    return torch.compile(summed_loss, fullgraph=True, dynamic=False, options={"fallback_random": True})
+    options: dict[str, Any] = {"fallback_random": True}
+    if torch.__version__ < "2.13":
+        # To save memory, the compiler could reorder the dropouts, which changes their masks (pytorch/pytorch#192635).
+        options["reorder_for_peak_memory"] = False
+    return torch.compile(summed_loss, fullgraph=True, dynamic=False, options=options)
 
 
 class Trainer:
@@ -90,18 +97,44 @@ class Trainer:
         self.scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
 
     def choose_path(self, candidates: list[FastPath], batch: Batch) -> dict[FastPath, str]:
-        """Take the first path that gives the plain gradients in every process. Returns the faults of those before."""
+        """Take the fastest path that gives the plain gradients in every process. Returns the faults that were found.
+
+        Compiled code is taken to be faster than other code. Which kind of attention is faster depends on the sentences'
+        lengths and on the card, so that is timed.
+        """
         faults: dict[FastPath, str] = {}
-        self.path = PLAIN
         expected = self.gradients(batch, PLAIN, like=candidates[0]) if candidates else {}
-        for path in candidates:
+
+        def is_right(path: FastPath) -> bool:
             fault = fast_paths.fault_of(partial(self.gradients, batch, path), expected, self.hardware)
             [any_fault] = distributed.largest(bool(fault))
-            if not any_fault:
-                self.path = path
-                break
-            faults[path] = fault or "it failed in another process"
+            if any_fault:
+                faults[path] = fault or "it failed in another process"
+            return not any_fault
+
+        right = [path for path in candidates if path.compiled and is_right(path)]
+        if not right:
+            right = [path for path in candidates if not path.compiled and is_right(path)] + [PLAIN]
+        self.path = min(right, key=partial(self._microseconds, batch)) if len(right) > 1 else right[0]
         return faults
+
+    def _microseconds(self, batch: Batch, path: FastPath) -> int:
+        """The time of the batch's forward and backward passes: the best of a few tries, in the slowest process."""
+        parts = [self._on_device(part) for part in self._share(batch, path).micro_batches]
+        parameters, seconds = list(self.model.train().parameters()), []
+        for _ in range(_TIMED_TRIES):
+            self.hardware.wait()
+            start = time.perf_counter()
+            for part in parts:
+                with self._without_all_reduce():
+                    torch.autograd.grad(self._loss(part, path), parameters)
+            self.hardware.wait()
+            seconds.append(time.perf_counter() - start)
+        return distributed.largest(round(1e6 * min(seconds)))[0]
+
+    def _loss(self, part: list[Tensor], path: FastPath) -> Tensor:
+        with self.hardware.autocast():
+            return self._objective(part, path.compiled)
 
     def gradients(self, batch: Batch, path: FastPath, like: FastPath | None = None) -> Gradients:
         """The gradients of the batch's first micro-batch. They are neither all-reduced nor applied.
@@ -111,13 +144,8 @@ class Trainer:
         part = self._on_device(self._share(batch, like or path).micro_batches[0])
         if not path.varlen:
             part = part[: len(Batch._fields)]
-
-        def loss() -> Tensor:
-            with self.hardware.autocast():
-                return self._objective(part, path.compiled)
-
         with self._without_all_reduce():
-            return fast_paths.gradients(self.model.train(), loss, batch.tokens)
+            return fast_paths.gradients(self.model.train(), partial(self._loss, part, path), batch.tokens)
 
     def learning_rate(self, step: int) -> float:
         """The model's own schedule or, with `lr_decay: linear`, a straight line from its peak down to zero."""
@@ -199,11 +227,16 @@ class Trainer:
             total += loss.detach()
         if self.settings.clip_norm:
             self.scaler.unscale_(self.optimizer)
-            nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip_norm, foreach=True)
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip_norm)
         self.optimizer.param_groups[0]["lr"] = self.learning_rate(step)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         return total
+
+    def model_to_search(self) -> Model:
+        """The model, or a copy on the CPU if it is on Apple's GPU, which would keep a kernel for every shape."""
+        model = copy.deepcopy(self.model).cpu() if self.hardware.device.type == "mps" else self.model
+        return model.eval()
 
     @torch.no_grad()
     def perplexity(self, pairs: Pairs) -> float:
