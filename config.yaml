@@ -29,7 +29,7 @@ model: # 3 Model architecture
   scale_attention: true # false leaves out equation 1's division by sqrt(d_k).
   kernel: 3 # For convs2s and bytenet: how many positions a convolution reads.
   blocks: null # For convs2s: a list of [count, width, kernel]. null is [[N, d_model, kernel]].
-  unfolding: 1.2 # For bytenet: the source is padded to this many times its length.
+  unfolding: 1.2 # For bytenet: the source is padded to this many times its length. A parser's default is 3.
 
 train:
   # 5.1 Batching, 5.2 Schedule

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from aiayn.config.catalog import Keys
 from aiayn.config.origins import Origins
 from aiayn.config.schema import ConfigFile, Sections, cross_check, explain
-from aiayn.config.settings import DataSettings, MachineSettings, Task, Tokenizer
+from aiayn.config.settings import PARSER_UNFOLDING, DataSettings, MachineSettings, Task, Tokenizer
 from aiayn.config.sources import Source, from_command_line, locate, merge, read, value_at
 from aiayn.config.suite import Run, RunSettings, Suite, Table
 from aiayn.errors import InputError
@@ -137,7 +137,10 @@ class _SuiteLoader:
         corpus = next(filter(None, (self._entry.runs[each].corpus for each in self._ancestry(name))))
         members = self._members(name)
         task: Task = "translate" if corpus in self._file.corpora else "parse"
-        role = {"task": task, "table": _table(name, task), "baseline": self._entry.runs[name].like}
+        role: dict[str, Any] = {"task": task, "table": _table(name, task), "baseline": self._entry.runs[name].like}
+        role["lowercase_and_tokenize"] = task == "translate" and self._file.corpora[corpus].lowercase_and_tokenize
+        if task == "parse" and values["model"].get("architecture") == "bytenet" and not self._sets_unfolding(scopes):
+            values["model"] = values["model"] | {"unfolding": PARSER_UNFOLDING}
         optional = self._entry.runs[name].optional
         run = Run.model_validate(values | role | {"corpus": corpus, "members": members, "optional": optional})
 
@@ -156,6 +159,11 @@ class _SuiteLoader:
         if run.search.precision == "int8" and run.machine.device in ("cuda", "mps"):
             raise self._error_in_run(name, ("search", "precision"), f"int8 is for CPUs, and {name} uses a GPU")
         return run
+
+    def _sets_unfolding(self, scopes: list[Keys]) -> bool:
+        """Whether the user chose a value. The packaged config.yaml lists the translators' default at its top level."""
+        below_the_top = self._merged([(*scope, "model") for scope in scopes[1:]])
+        return "unfolding" in below_the_top or "unfolding" in self._file.model.changed()
 
     def _members(self, name: str) -> list[str]:
         return next(filter(None, (self._entry.runs[each].ensemble for each in self._entry.lineage(name))), [])

@@ -66,17 +66,22 @@ class Origins:
         for member_name, member in zip(run.members, members, strict=True):
             if member.corpus != run.corpus and not self._have_same_languages(member.corpus, run.corpus):
                 raise self._error(name, ("ensemble",), f"{member_name} cannot be scored on {run.corpus}")
+            if run.lowercase_and_tokenize and not member.lowercase_and_tokenize:
+                problem = (
+                    f"{member_name} reads and writes cased text, and {run.corpus} has lowercase_and_tokenize. "
+                    "Score it on a corpus without that key"
+                )
+                raise self._error(name, ("ensemble",), problem)
         first = members[0]
-        return run.model_copy(
-            update={"model": first.model, "train": first.train, "tokenizer": self._tokenizer_of(first)}
-        )
+        text = {"tokenizer": self._tokenizer_of(first), "lowercase_and_tokenize": first.lowercase_and_tokenize}
+        return run.model_copy(update={"model": first.model, "train": first.train, **text})
 
     def _have_same_languages(self, *corpora: str) -> bool:
         entries = [self._corpora.get(corpus) for corpus in corpora]  # A treebank has no entry.
         return all(entries) and len({entry.languages for entry in entries if entry}) == 1
 
     def _fine_tuned(self, name: str, run: Run) -> Run:
-        """The run with its parent's shape and tokenizer."""
+        """The run with its parent's shape, and with its parent's tokenizer if that suits its corpus."""
         parent, keys = str(run.train.init_from), ("train", "init_from")
         update: dict[str, Any]
         if run.task == "parse":
@@ -85,18 +90,30 @@ class Origins:
             parent_run = self.resolved(parent)
             if parent_run.members or parent_run.task == "parse":
                 raise self._error(name, keys, f"{parent} is an ensemble or a parser. Name a single translator")
-            shape, update = parent_run.model, {"parent_run": parent, "tokenizer": self._tokenizer_of(parent_run)}
+            shape, update = parent_run.model, {"parent_run": parent}
+            tokenizer, lowercase = self._tokenizer_of(parent_run), parent_run.lowercase_and_tokenize
         else:
             folder = parent if Path(parent).expanduser().exists() else self._earlier_copy(name) or parent
-            shape, tokenizer = self._read_folder(name, folder)
+            shape, tokenizer, lowercase = self._read_folder(name, folder)
             train = run.train.model_copy(update={"init_from": "a model folder"})  # A report must show no path.
-            update = {"parent_folder": folder, "tokenizer": tokenizer, "train": train}
+            update = {"parent_folder": folder, "train": train}
+        if lowercase == run.lowercase_and_tokenize and self._knows_the_languages(tokenizer, run.corpus):
+            update["tokenizer"] = tokenizer
         own = self._entry.runs[name].model
         for key in sorted(own.model_fields_set - _DROPOUTS):
             if getattr(own, key) != getattr(shape, key):
                 raise self._error(name, ("model", key), f"a fine-tuned model keeps its parent's, {getattr(shape, key)}")
         model = shape.model_copy(update=run.model.model_dump(include=_DROPOUTS))
         return run.model_copy(update=update | {"model": model})
+
+    def _knows_the_languages(self, tokenizer: Tokenizer | None, corpus: str) -> bool:
+        """Moses would split and join a language that it has no rules for as if it were English."""
+        if tokenizer != "moses":
+            return True
+        from aiayn.data.moses import has_rules_for  # Imported here because loading Moses takes most of a second.
+
+        languages = self._corpora[corpus].languages
+        return has_rules_for(languages.source) and has_rules_for(languages.target)
 
     def _earlier_copy(self, name: str) -> str | None:
         """The copy of the parent that the run's finished model started from, for when the parent is gone."""
@@ -107,7 +124,8 @@ class Origins:
                     return str(stamp.parent)
         return None
 
-    def _read_folder(self, name: str, folder: str) -> tuple[ModelSettings, Tokenizer]:
+    def _read_folder(self, name: str, folder: str) -> tuple[ModelSettings, Tokenizer, bool]:
+        """The model's settings, its tokenizer, and whether its corpus had `lowercase_and_tokenize`."""
         path, keys = Path(folder).expanduser() / "config.json", ("train", "init_from")
         if not path.is_file():
             problem = (
@@ -122,4 +140,4 @@ class Origins:
             raise self._error(name, keys, f"{path} is damaged, or is not the config of an aiayn model") from None
         if not shape:
             raise self._error(name, keys, f"{folder} is an ensemble or a parser. Name a single translator")
-        return shape, config.get("tokenizer", "moses")
+        return shape, config.get("tokenizer", "moses"), config.get("lowercase_and_tokenize", False)

@@ -17,6 +17,7 @@ Task = Literal["translate", "parse"]
 Tokenizer = Literal["lossless", "moses", "none"]
 
 LEARNED_POSITIONS = 1024  # Later positions share the last vector.
+PARSER_UNFOLDING = 3.0  # For a ByteNet parser: a tree has about three symbols for each word.
 MAX_BEAM = 500  # The memory of beam search grows with the square of the beam size.
 MAX_BATCH_TOKENS = 10_000_000
 

@@ -41,6 +41,8 @@ class Run(RunSettings):
     parent_run: str | None = None  # What it fine-tunes: a run,
     parent_folder: str | None = None  # or a model folder.
     tokenizer: Tokenizer | None = None  # Only if it is bound to that of another model.
+    # Whether its model reads and writes text in that form. An ensemble's own corpus may be cased all the same.
+    lowercase_and_tokenize: bool = False
 
     @property
     def takes_model_from(self) -> tuple[str, ...]:
