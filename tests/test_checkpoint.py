@@ -57,7 +57,7 @@ def test_no_changed_byte_of_a_header_or_the_config_gives_another_model_in_silenc
     def described(folder):
         stored = load_model(folder)
         weights = {name: tensor.numpy().tobytes() for name, tensor in stored.members[0].state_dict().items()}
-        return stored.members[0].settings, stored.source_language, stored.target_language, weights
+        return stored.members[0].settings, stored.tokenizer.languages, weights
 
     copy, right, generator = (
         shutil.copytree(model_folder, tmp_path / "model"),

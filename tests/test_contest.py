@@ -42,9 +42,10 @@ def test_the_report_sets_the_rival_beside_base(contest):
 def test_dev_bleu_is_sacrebleus_score_of_the_greedy_tokens(contest):
     curve = pd.read_csv(contest / LSTM / "model/log.csv", index_col="step").dev_bleu.dropna()
     assert list(curve.index) == [50, 100, 120]
-    sources, references = (read_lines(contest / f"results/demo/data/demo-en-de/tokens/dev.{xx}") for xx in ("en", "de"))
+    data = contest / "results/demo/data/demo-en-de"
+    sources, references = read_lines(data / "clean/dev.en"), read_lines(data / "tokens/dev.de")
     translator = load(contest / LSTM / "model")
-    ids = translator.encode_tokens(sources, "dev")
+    ids = translator.encode_sources(sources, "dev")
     outputs = [
         translator.tokens_of(best[0])
         for best in translator.translate_ids(ids, [""] * len(ids), SearchSettings(beam=1))[0]

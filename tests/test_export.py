@@ -72,8 +72,8 @@ def test_its_scores_are_those_of_the_plain_formulas(model_folder, tmp_path, sett
     [
         ({"d_k": 4}, "d_k = 4 and d_v = 8"),
         ({"h": 4}, "d_model / h = 16 / 4"),
-        ({"architecture": "lstm"}, "its architecture is lstm"),
-        ({"scale_attention": False}, "not scaled"),
+        ({"architecture": "lstm"}, "model.architecture is lstm"),
+        ({"scale_attention": False}, "model.scale_attention is False"),
         ({}, "a parser"),
     ],
 )

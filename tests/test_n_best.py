@@ -36,14 +36,13 @@ def test_with_a_wide_beam_the_list_is_the_top_of_all_possible_outputs(alpha):
         assert [each.score for each in found.hypotheses] == pytest.approx([value for value, _ in expected])
 
 
-@pytest.mark.parametrize("beam", [1, 2, 4])
-def test_the_top_of_the_list_is_the_plain_searchs_output(beam):
+@pytest.mark.parametrize("beam", [1, 4, 8])
+def test_the_top_of_the_list_is_the_output_of_a_plain_search_whose_beam_is_no_narrower(beam):
     model, sources = sharp_model(12, 1), random_sentences(24, 12, 9, seed=3)
-    one, many = (
-        best_outputs(model, sources, SearchSettings(beam=beam, alpha=1.5, max_extra_length=5, n_best=n)) for n in (1, 6)
-    )
+    one = best_outputs(model, sources, SearchSettings(beam=max(beam, 6), alpha=1.5, max_extra_length=5))
+    many = best_outputs(model, sources, SearchSettings(beam=beam, alpha=1.5, max_extra_length=5, n_best=6))
     assert [(each.ids, each.was_cut) for each in many] == [(each.ids, each.was_cut) for each in one]
-    assert max(len(each.hypotheses) for each in many) == (6 if beam > 1 else 1)
+    assert max(len(each.hypotheses) for each in many) == 6
 
 
 @pytest.mark.parametrize("members", [*([name] for name in ARCHITECTURES), ARCHITECTURES], ids=str)
@@ -75,7 +74,7 @@ def test_a_model_ensembled_with_itself_is_the_model(model_folder, sentences, cop
 def test_the_commands_list_starts_with_plain_translate_and_score_pairs_agrees(model_folder, sentences, tmp_path):
     sentences = [*sentences[:6], "", " ".join(sentences[:2])]
     stdin = "\n".join(sentences).encode()
-    expected = aiayn("translate", model_folder, stdin=stdin).stdout.splitlines()
+    expected = aiayn("translate", model_folder, "--beam", 3, stdin=stdin).stdout.splitlines()
     rows = [
         line.split("\t") for line in aiayn("translate", model_folder, "--n-best", 3, stdin=stdin).stdout.splitlines()
     ]
@@ -83,7 +82,8 @@ def test_the_commands_list_starts_with_plain_translate_and_score_pairs_agrees(mo
     assert [(rows[0][0], rows[0][2]) for rows in lists] == [(str(n), text) for n, text in enumerate(expected, 1)]
     assert list(map(len, lists)) == [3] * 6 + [1, 3]
     assert all(float(a[1]) >= float(b[1]) for rows in lists for a, b in itertools.pairwise(rows))
-    records = [json.loads(line) for line in aiayn("translate", model_folder, "--json", stdin=stdin).stdout.splitlines()]
+    lines = aiayn("translate", model_folder, "--beam", 3, "--json", stdin=stdin).stdout.splitlines()
+    records = list(map(json.loads, lines))
     assert [record["text"] for record in records] == expected
     assert records[7]["score"] == pytest.approx(records[0]["score"] + records[1]["score"], abs=1e-4)
 

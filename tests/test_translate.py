@@ -17,8 +17,8 @@ def test_the_command_the_api_and_the_workflow_agree(finished, model_folder):
     source = finished[0] / "results/demo/data/demo-en-de/clean/test.en"
     expected = list(read_lines(model_folder.parent / "translations/test.de"))
     assert len(set(expected)) > 5
-    assert package.load(str(model_folder)).translate(read_lines(source), beam=2, batch_tokens=30) == expected
-    assert aiayn("translate", model_folder, "--beam", 2, stdin=source.read_bytes()).stdout.splitlines() == expected
+    assert package.load(str(model_folder)).translate(read_lines(source), batch_tokens=30) == expected
+    assert aiayn("translate", model_folder, stdin=source.read_bytes()).stdout.splitlines() == expected
 
 
 def test_one_line_for_each_line_whatever_the_locale(model_folder):

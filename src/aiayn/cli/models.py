@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
 import typer
 
 from aiayn.cli import options, reading
+from aiayn.config.settings import MAX_BEAM
 from aiayn.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,16 +23,25 @@ Models = Annotated[
     list[Path],
     typer.Argument(metavar="MODEL...", help="A folder like results/demo/runs/RUN/model. Several are an ensemble."),
 ]
+Beam = Annotated[
+    int | None, typer.Option(min=1, max=MAX_BEAM, help="Beam size; 1 is greedy. By default, as the model was scored.")
+]
+Alpha = Annotated[float | None, typer.Option(min=0, help="Length penalty. By default, as the model was scored.")]
 NBest = Annotated[
-    int | None, typer.Option(min=1, help="Print this many outputs for each line, each after its line number and score.")
+    int | None,
+    typer.Option(
+        min=1,
+        max=MAX_BEAM,
+        help="Print this many outputs for each line, each after its line number and score. A narrower beam is widened.",
+    ),
 ]
 JsonLines = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each line, with scores and pieces.")]
 
 
 def translate(
     models: Models,
-    beam: options.Beam = 4,
-    alpha: options.Alpha = 0.6,
+    beam: Beam = None,
+    alpha: Alpha = None,
     precision: options.SearchPrecision = "fp32",
     batch_tokens: options.BatchTokens = None,
     device: options.Device = "auto",
@@ -39,7 +49,7 @@ def translate(
     max_extra_length: Annotated[
         int | None,
         typer.Option(
-            min=0, help="How many pieces longer than its sentence an output may be. By default, as in the run."
+            min=0, help="How many pieces longer than its sentence an output may be. By default, as it was scored."
         ),
     ] = None,
     split: Annotated[bool, typer.Option(help="Split each line into sentences, and join their translations.")] = True,
@@ -68,8 +78,8 @@ def parse(
         Literal["constrained", "free"],
         typer.Option(help="Search among well-formed trees alone, or freely as the paper did and then repair."),
     ] = "constrained",
-    beam: options.Beam = 4,
-    alpha: options.Alpha = 0.3,
+    beam: Beam = None,
+    alpha: Alpha = None,
     precision: options.SearchPrecision = "fp32",
     batch_tokens: options.BatchTokens = None,
     device: options.Device = "auto",
@@ -84,7 +94,7 @@ def parse(
 
     hardware.keep_freed_memory()
     parser = Parser(load_models(models), device, precision)
-    settings = parser.settings(beam, alpha, n_best or 1)
+    settings = parser.settings(beam, alpha, n_best=n_best or 1)
     answer = partial(parser.answer, settings=settings, free=search == "free", batch_tokens=batch_tokens)
     _filter(parser.read, answer, encoding, n_best, as_json)
 
@@ -124,7 +134,7 @@ def score_pairs(
     target: Annotated[Path, typer.Option(help="Their translations, line for line.")],
     source_column: Annotated[str | None, typer.Option(help="In a table: a heading, or a number from 1.")] = None,
     target_column: Annotated[str | None, typer.Option(help="The same, for the translations.")] = None,
-    alpha: options.Alpha = 0.6,
+    alpha: Alpha = None,
     precision: options.SearchPrecision = "fp32",
     device: options.Device = "auto",
     encoding: reading.Encoding = None,
@@ -134,14 +144,15 @@ def score_pairs(
     from aiayn.data.lines import blocks, side_by_side
     from aiayn.data.tables.columns import Side
     from aiayn.data.user_text import open_sentences
-    from aiayn.inference.loaded import search_settings
     from aiayn.inference.translate import Translator
     from aiayn.models.folder import load_models
 
-    stored, how, alpha = load_models(models), reading.from_flags(encoding), search_settings(alpha=alpha).alpha
+    stored, how = load_models(models), reading.from_flags(encoding)
     translator = Translator(stored, device, precision)
-    sources = open_sentences(source, Side("source", stored.source_language, "--source-column", source_column), how)
-    targets = open_sentences(target, Side("target", stored.target_language, "--target-column", target_column), how)
+    alpha = translator.settings(alpha=alpha).alpha
+    source_language, target_language = stored.tokenizer.languages
+    sources = open_sentences(source, Side("source", source_language, "--source-column", source_column), how)
+    targets = open_sentences(target, Side("target", target_language, "--target-column", target_column), how)
     for block in blocks(enumerate(side_by_side(sources.read(), targets.read(), sources.name, targets.name), 1), 2000):
         source_ids = [translator.read_whole(pair[0], sources.where(number)) for number, pair in block]
         target_ids = [translator.read_target(pair[1], targets.where(number)) for number, pair in block]

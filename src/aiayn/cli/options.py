@@ -14,7 +14,6 @@ Suite = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every detail.")]
 Device = Annotated[settings.Device, typer.Option(help="auto is a GPU if there is one.")]
 Beam = Annotated[int, typer.Option(min=1, max=MAX_BEAM, help="Beam size; 1 is greedy.")]
-Alpha = Annotated[float, typer.Option(min=0, help="Length penalty.")]
 BatchTokens = Annotated[
     int | None,
     typer.Option(min=1, max=MAX_BATCH_TOKENS, help="Source pieces in one batch. By default, what suits the device."),

@@ -8,29 +8,32 @@ from pathlib import Path
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.models.folder import StoredModel
-from aiayn.models.transformer import Transformer
 
-_EXPORTED = {"N", "d_model", "d_ff", "h", "d_k", "d_v", "positions", "dropout", "attention_dropout"}
-_EXPORTED |= {"norm", "activation"}
-_ACTIVATIONS = ("relu", "gelu", "swish")
-_IGNORED = {"kernel", "blocks", "unfolding"}  # Only other architectures use these.
+# An export's list of the model's settings that it can express: the values that it knows, or ANY. A setting that is not
+# listed must be at its default, so one that a researcher adds is refused until the export has been taught it.
+Supported = dict[str, tuple[object, ...] | None]
+ANY = None
+SUPPORTED_BY_BOTH: Supported = {
+    "architecture": ("transformer",),
+    "norm": ("post", "pre"),
+    "activation": ("relu", "gelu", "swish"),
+    "scale_attention": (True,),
+    **dict.fromkeys(("N", "d_model", "d_ff", "h", "d_k", "d_v", "dropout", "attention_dropout"), ANY),
+    **dict.fromkeys(("kernel", "blocks", "unfolding"), ANY),  # A Transformer ignores these.
+}
 
 
-def obstacle(stored: StoredModel) -> str | None:
-    """Why the model is not the usual kind of Transformer that other libraries have, or None if it is."""
+def obstacle(stored: StoredModel, supported: Supported) -> str | None:
+    """Why an export cannot express the model, or None if it can."""
     if len(stored.members) > 1:
         return "it is an ensemble. Export its members"
-    c = stored.members[0].settings
-    if not isinstance(stored.members[0], Transformer):
-        return f"its architecture is {c.architecture}"
-    if c.activation not in _ACTIVATIONS:
-        return f"the export does not know the activation {c.activation}"
-    if not c.scale_attention:
-        return "its attention is not scaled"
-    if unknown := c.changed().keys() - _EXPORTED - _IGNORED:  # A setting that a researcher has added.
-        return f"the export does not know model.{min(unknown)}"
     if isinstance(stored.vocabulary, TreeVocabulary):
         return "it is a parser, whose search is held to well-formed trees"
+    c = stored.members[0].settings
+    for name, value in c:
+        known = supported.get(name, (type(c).model_fields[name].default,))
+        if known is not None and value not in known:
+            return f"model.{name} is {value}, and this export supports only {' or '.join(map(str, known))}"
     if not c.d_k == c.d_v == c.d_model / c.h:
         return f"it has d_k = {c.d_k} and d_v = {c.d_v}, and both must be d_model / h = {c.d_model} / {c.h}"
     return None

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
-from aiayn.convert import common, recipe
+from aiayn.convert import common, readme
 from aiayn.data import bpe
 from aiayn.data.bpe import EOS, PAD, UNK
 from aiayn.errors import InputError
@@ -16,18 +16,21 @@ from aiayn.models.interface import Model
 from aiayn.models.transformer import Transformer
 
 _POSITIONS = 2 * bpe.MAX_PIECES  # The number of rows in CTranslate2's table of positional encodings.
+_SUPPORTED = common.SUPPORTED_BY_BOTH | {"positions": ("sinusoidal", "learned")}
 
 
 def export(model: Path, folder: Path, precision: Literal["fp32", "int8"]) -> None:
     stored = load_model(model)
-    if reason := common.obstacle(stored):
+    if reason := common.obstacle(stored, _SUPPORTED):
         raise InputError(f"CTranslate2 cannot express {model}: {reason}.")
     common.check_empty(folder)
     spec = specification(stored.members[0], stored.vocabulary.pieces(), precision)
     with common.filling(folder) as scratch:
         spec.save(str(scratch))
         shutil.copyfile(model / "vocabulary.model", scratch / "vocabulary.model")
-        (scratch / "README.md").write_text(recipe.readme(stored, precision), encoding="utf-8")
+        (scratch / "README.md").write_text(
+            readme.render("ctranslate2.md.j2", stored, precision=precision), encoding="utf-8"
+        )
 
 
 @torch.no_grad()

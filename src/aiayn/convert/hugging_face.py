@@ -1,6 +1,9 @@
 """Exports a translation model for Hugging Face's transformers: the model, a tokenizer and a card.
 
 The paper's model is a MarianMTModel there. Pegasus is the same but for having its norms first, as with `norm: pre`.
+
+Marian's tools, such as CTranslate2's converter, take PAD to be the last piece, and it is our first. So the exported
+vocabulary is ours rotated by one place.
 """
 
 from pathlib import Path
@@ -9,20 +12,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from aiayn.config.settings import SearchSettings
 from aiayn.convert import common, model_card
 from aiayn.data import bpe
 from aiayn.data.bpe import EOS, PAD, UNK
 from aiayn.errors import InputError
-from aiayn.models.folder import StoredModel, load_model
+from aiayn.models.folder import load_model
 from aiayn.models.interface import Model
 
 _POSITIONS = 2 * bpe.MAX_PIECES
 _DEFAULT_LENGTH = 512  # transformers has no limit that follows the source's length. The card's program sets one.
+_SUPPORTED = common.SUPPORTED_BY_BOTH | {"positions": ("sinusoidal",)}
 
 
 def export(model: Path, folder: Path) -> None:
     stored = load_model(model)
-    if reason := _obstacle(stored):
+    if reason := common.obstacle(stored, _SUPPORTED):
         raise InputError(f"transformers cannot express {model}: {reason}.")
     common.check_empty(folder)
     try:
@@ -34,25 +39,29 @@ def export(model: Path, folder: Path) -> None:
     from aiayn.convert import hugging_face_tokenizer
 
     transformers.utils.logging.disable_progress_bar()
-    converted = _converted(transformers, stored.members[0])
+    converted = _converted(transformers, stored.members[0], stored.search)
+    pieces = stored.vocabulary.pieces()
+    ids = {piece: _their_id(number, len(pieces)) for number, piece in enumerate(pieces)}
+    tokenizer = hugging_face_tokenizer.build(stored, ids)
     with common.filling(folder) as scratch:
-        converted.save_pretrained(scratch)
-        hugging_face_tokenizer.build(stored).save_pretrained(scratch)
+        try:
+            converted.save_pretrained(scratch)
+            tokenizer.save_pretrained(scratch)
+        except Exception as error:  # The tokenizers library reports a full disk as a bare Exception.
+            raise InputError(f"{folder} could not be written. {error}") from None
         (scratch / "README.md").write_text(model_card.text(model, stored), encoding="utf-8")
         for path in scratch.iterdir():  # safetensors makes a file that only its owner can read.
             path.chmod((scratch / "README.md").stat().st_mode)
 
 
-def _obstacle(stored: StoredModel) -> str | None:
-    """Why transformers cannot express the model, or None if it can. Its classes have only sinusoidal positions."""
-    if reason := common.obstacle(stored):
-        return reason
-    return None if stored.members[0].settings.positions == "sinusoidal" else "its positions are learned"
+def _their_id(ours: int, vocab_size: int) -> int:
+    return (ours - 1) % vocab_size
 
 
-def _converted(transformers: Any, model: Model) -> Any:
+def _converted(transformers: Any, model: Model, search: SearchSettings) -> Any:
     c = model.settings
-    special = {"pad_token_id": PAD, "decoder_start_token_id": PAD, "eos_token_id": EOS, "forced_eos_token_id": EOS}
+    pad, eos = _their_id(PAD, model.vocab_size), _their_id(EOS, model.vocab_size)
+    special = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": eos, "forced_eos_token_id": eos}
     stack = {"layers": c.N, "ffn_dim": c.d_ff, "attention_heads": c.h}
     their_class = transformers.PegasusForConditionalGeneration if c.norm == "pre" else transformers.MarianMTModel
     config = their_class.config_class(
@@ -64,14 +73,19 @@ def _converted(transformers: Any, model: Model) -> Any:
         dropout=c.dropout,
         attention_dropout=c.attention_dropout,
         tokenizer_class="PreTrainedTokenizerFast",
+        normalize_before=c.norm == "pre",  # Only CTranslate2's converter reads this and the next.
+        normalize_embedding=False,
         **{f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()},
         **special,
     )
     converted = their_class(config)
     converted.load_state_dict(converted.state_dict() | _weights(model))
-    # As in our own search, no output is empty.
     converted.generation_config = transformers.GenerationConfig(
-        num_beams=4, length_penalty=0.6, min_length=2, max_length=_DEFAULT_LENGTH, **special
+        num_beams=search.beam,
+        length_penalty=search.alpha if search.beam > 1 else None,  # transformers refuses one for a greedy search.
+        min_length=2,  # As in our own search, no output is empty.
+        max_length=_DEFAULT_LENGTH,
+        **special,
     )
     return converted
 
@@ -87,9 +101,10 @@ def _weights(model: Model) -> dict[str, Tensor]:
     embedding = ours["embedding"][:, order]
     embedding[PAD] = 0  # We embed PAD as zero, and it is the decoder's first input.
     tied = ("model.shared", "model.encoder.embed_tokens", "model.decoder.embed_tokens", "lm_head")
-    theirs = {f"{name}.weight": embedding for name in tied}
+    theirs = dict.fromkeys((f"{name}.weight" for name in tied), embedding.roll(-1, 0))
     # A large negative bias keeps it from generating PAD or UNK, which our own search also forbids.
-    theirs["final_logits_bias"] = torch.zeros(1, len(embedding)).index_fill(1, torch.tensor([PAD, UNK]), -1e4)
+    bias = torch.zeros(1, len(embedding)).index_fill(1, torch.tensor([PAD, UNK]), -1e4)
+    theirs["final_logits_bias"] = bias.roll(-1, 1)
 
     def reading(source: str, *names: str) -> None:
         """Copy a projection that reads d_model dimensions. If it is several of theirs in one, it is split."""

@@ -1,6 +1,7 @@
 """A model's tokenizer and vocabulary, in the form that AutoTokenizer loads with no code of ours.
 
-Moses cannot be put in that form, so a `moses` model's tokenizer has only its vocabulary. Its card shows the rest.
+Moses cannot be put in that form, so the tokenizer of a model that needs Moses has only its vocabulary. The program in
+its card does the rest.
 """
 
 from typing import Any
@@ -10,22 +11,24 @@ from transformers import PreTrainedTokenizerFast
 
 from aiayn.data import bpe, lossless
 from aiayn.data.bpe import EOS, PAD, UNK
+from aiayn.data.tokenizers import ModelTokenizer
 from aiayn.models.folder import StoredModel
 
 
-def build(stored: StoredModel) -> Any:
+def build(stored: StoredModel, ids: dict[str, int]) -> Any:
+    """`ids` has each piece's id in the exported model, and lists the pieces in our order."""
     pieces = stored.vocabulary.pieces()
-    ids = {piece: number for number, piece in enumerate(pieces)}
+    end = pieces[EOS]
     tokenizer = Tokenizer(models.BPE(ids, _merges(ids), unk_token=pieces[UNK], byte_fallback=True))
-    tokenizer.normalizer = normalizers.Sequence(_to_tokens(stored))
+    tokenizer.normalizer = normalizers.Sequence(_to_tokens(stored.tokenizer))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.post_processor = processors.TemplateProcessing(f"$A {pieces[EOS]}", special_tokens=[(pieces[EOS], EOS)])
-    tokenizer.decoder = decoders.Sequence(_to_text(stored))
+    tokenizer.post_processor = processors.TemplateProcessing(f"$A {end}", special_tokens=[(end, ids[end])])
+    tokenizer.decoder = decoders.Sequence(_to_text(stored.tokenizer))
     return PreTrainedTokenizerFast(
         tokenizer_object=tokenizer,
         pad_token=pieces[PAD],
         unk_token=pieces[UNK],
-        eos_token=pieces[EOS],
+        eos_token=end,
         split_special_tokens=True,  # A sentence that mentions </s> does not end there.
         clean_up_tokenization_spaces=False,
         model_max_length=bpe.MAX_PIECES + 1,
@@ -39,15 +42,15 @@ def _merges(ids: dict[str, int]) -> list[tuple[str, str]]:
     return [(left, right) for left, right in splits if left in ids and right in ids]
 
 
-def _to_tokens(stored: StoredModel) -> list[Any]:
+def _to_tokens(ours: ModelTokenizer) -> list[Any]:
     """The steps that turn text into tokens with spaces between them, as `translate` does."""
     tidy = [normalizers.NFC(), normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
-    if stored.tokenizer == "moses":
+    if ours.needs_moses:
         return tidy
-    twins = [normalizers.Replace(character, twin) for character, twin in stored.twins.items()]
+    twins = [normalizers.Replace(character, twin) for character, twin in ours.twins.items()]
     steps = [normalizers.Replace("\ufeff", ""), *tidy, *twins, *tidy]
     escapes = [normalizers.Replace(character, escaped) for character, escaped in lossless.ESCAPES.items()]
-    if stored.tokenizer == "none":
+    if ours.kind == "none":
         return [*steps, *escapes]
     # A line break marks the end of each token. Where the next token touches it, it becomes a joiner on the side of the
     # punctuation.
@@ -61,10 +64,11 @@ def _to_tokens(stored: StoredModel) -> list[Any]:
     ]
 
 
-def _to_text(stored: StoredModel) -> list[Any]:
+def _to_text(ours: ModelTokenizer) -> list[Any]:
     steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
-    if stored.tokenizer == "lossless":
-        steps.append(decoders.Replace(Regex(f" ?{lossless.JOINER}+ ?"), ""))
-    if stored.tokenizer != "moses":  # The escape character itself comes last, or it could start another escape.
+    if not ours.needs_moses:
+        if ours.kind == "lossless":
+            steps.append(decoders.Replace(Regex(f" ?{lossless.JOINER}+ ?"), ""))
+        # The escape character itself comes last, or it could start another escape.
         steps += [decoders.Replace(escaped, character) for character, escaped in reversed(lossless.ESCAPES.items())]
     return [*steps, decoders.Replace(Regex(r"\s+"), " "), decoders.Replace(Regex(r"\A | \z"), "")]

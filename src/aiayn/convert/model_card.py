@@ -1,14 +1,12 @@
 """The card of a model that is exported for transformers: how to use it, its data, its settings and its scores."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import yaml
 
-from aiayn.config.settings import SearchSettings, TrainSettings
-from aiayn.data import moses_spacing
+from aiayn.config.settings import TrainSettings
+from aiayn.convert import readme
 from aiayn.data.language_codes import base_language
 from aiayn.files import read_json
 from aiayn.models.folder import StoredModel
@@ -38,17 +36,8 @@ def _stored_search(run: Path) -> dict[str, Any] | None:
     return stamp.settings.get("search") if stamp else None
 
 
-def _search(folder: Path) -> dict[str, Any]:
-    """The beam and alpha of the run's scores."""
-    run = folder.resolve().parent
-    search = SearchSettings().model_dump() | (_stored_search(run) or {})
-    if search["grid"] and (run / "grid/decoded/grid.json").exists():
-        search |= read_json(run / "grid/decoded/grid.json")["chosen"]
-    return search
-
-
 def text(folder: Path, stored: StoredModel) -> str:
-    languages = [base_language(code) for code in (stored.source_language, stored.target_language)]
+    languages = [base_language(code) for code in stored.tokenizer.languages]
     metadata = {
         "language": list(dict.fromkeys(languages)),
         "library_name": "transformers",
@@ -59,20 +48,14 @@ def text(folder: Path, stored: StoredModel) -> str:
     settings = {"model": stored.members[0].settings.model_dump(exclude={"kernel", "blocks", "unfolding"})}
     if "train" in trained:
         settings["train"] = TrainSettings(**trained["train"]).model_dump(exclude={"init_from"})
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("aiayn.convert", "templates"), trim_blocks=True)
-    return (
-        environment.get_template("card.md.j2").render(
-            metadata=yaml.safe_dump(metadata),
-            stored=stored,
-            languages=languages,
-            corpus=read_json(folder / "config.json").get("corpus"),
-            parameters=stored.members[0].parameter_count,
-            training=read_json(folder / SUMMARY) if (folder / SUMMARY).exists() else None,
-            settings=yaml.safe_dump(settings, sort_keys=False),
-            scores=_scores(folder),
-            search=_search(folder),
-            moses_spacing=inspect.getsource(moses_spacing),
-            twins=repr(stored.twins),
-        )
-        + "\n"
+    return readme.render(
+        "card.md.j2",
+        stored,
+        metadata=yaml.safe_dump(metadata),
+        corpus=read_json(folder / "config.json").get("corpus"),
+        pieces=len(stored.vocabulary),
+        parameters=stored.members[0].parameter_count,
+        training=read_json(folder / SUMMARY) if (folder / SUMMARY).exists() else None,
+        settings=yaml.safe_dump(settings, sort_keys=False),
+        scores=_scores(folder),
     )

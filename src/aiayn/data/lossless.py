@@ -1,4 +1,4 @@
-"""Tokenization that can be undone exactly, in any script. An exported model's recipe holds a copy of this code.
+"""Tokenization that can be undone exactly, in any script. An exported model's README holds a copy of this code.
 
 Punctuation is split from words, so that a word is the same token wherever it stands. A joiner on the punctuation
 records each side on which there was no space: `(at 10:30)` becomes `(￭ at 10 ￭:￭ 30 ￭)`.

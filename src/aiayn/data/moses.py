@@ -17,7 +17,7 @@ MAX_CHARACTERS = 10_000
 # Matches the escapes that Moses's own tokenizer writes at the start of a token.
 _ESCAPE = re.compile(r"(?<= )(?:&apos;|&quot;|@-@)")
 # Matches every character that it escapes, anywhere in a line. Raw text can have these too, such as "&amp;".
-_ANY_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
+ANY_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
 
 # Matches a stray space beside the apostrophe of "l' Union" or "Parliament' s", which Europarl has on many lines. Moses
 # would make a token of that apostrophe, where it otherwise leaves it on the word.
@@ -84,7 +84,7 @@ def lowercase_and_tokenize(line: str, language: str) -> str:
 
 def lowercase_and_tokenize_once(line: str, language: str) -> str:
     """The same, for a line that may be in that form already. A second pass would escape its escapes."""
-    if line == line.lower() and _ANY_ESCAPE.search(line):
+    if line == line.lower() and ANY_ESCAPE.search(line):
         return line
     return lowercase_and_tokenize(line, language)
 

@@ -1,6 +1,6 @@
 """Joining Moses tokens into text, with the spacing that Moses's own detokenizer gets wrong put right.
 
-An exported model's recipe holds a copy of this code.
+An exported model's README holds a copy of this code.
 """
 
 import re

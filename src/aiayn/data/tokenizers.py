@@ -2,6 +2,7 @@
 
 import multiprocessing
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from aiayn.config.settings import Tokenizer
@@ -28,6 +29,39 @@ def detokenize(tokens: str, tokenizer: Tokenizer, languages: tuple[str, str], so
             return moses.detokenize(tokens, languages[1], source, languages[0])
         case "none":
             return lossless.unescape(tokens)
+
+
+@dataclass(frozen=True)
+class ModelTokenizer:
+    """All that happens to a translator's text on its way to the vocabulary and back. It is stored with the model."""
+
+    kind: Tokenizer
+    languages: tuple[str, str]
+    lowercase_and_tokenize: bool  # As its corpus was. This is never undone.
+    twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
+
+    @property
+    def needs_moses(self) -> bool:
+        return self.kind == "moses" or self.lowercase_and_tokenize
+
+    def source_tokens(self, sentence: str) -> str:
+        return tokenize(self._source_text(sentence), self.kind, self.languages[0])
+
+    def target_tokens(self, sentence: str) -> str:
+        return tokenize(self._as_in_the_corpus(sentence, self.languages[1]), self.kind, self.languages[1])
+
+    def text(self, tokens: str, source: str) -> str:
+        """Join the tokens that the model wrote for the sentence `source`."""
+        return detokenize(tokens, self.kind, self.languages, self._source_text(source))
+
+    def _source_text(self, sentence: str) -> str:
+        # The twins come last, because they are chosen by the characters of the corpus, which may be lower-cased.
+        text = self._as_in_the_corpus(sentence, self.languages[0])
+        return normalize(text.translate(str.maketrans(self.twins)))
+
+    def _as_in_the_corpus(self, sentence: str, language: str) -> str:
+        text = normalize(sentence)
+        return moses.lowercase_and_tokenize_once(text, language) if self.lowercase_and_tokenize else text
 
 
 def tokenize_all(lines: Iterable[str], tokenizer: Tokenizer, language: str, processes: int) -> Iterator[str]:

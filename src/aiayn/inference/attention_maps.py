@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiayn.data import lossless, moses
-from aiayn.data.lines import normalize
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.inference.parse import Parser
@@ -31,7 +30,7 @@ def of_sentence(folder: Path, sentence: str, translation: str | None = None) -> 
     stored = load_model(folder)
     moses.check_length(sentence, "The sentence")
     is_parser = isinstance(stored.vocabulary, TreeVocabulary)
-    tokens = sentence if is_parser else stored.tokenize(normalize(sentence), stored.source_language)
+    tokens = sentence if is_parser else stored.tokenizer.source_tokens(sentence)
     if not 0 < len(tokens.split()) <= _MAX_WORDS:
         raise InputError(f"The sentence has {len(tokens.split()):,} words, and a figure takes 1 to {_MAX_WORDS}.")
     if is_parser and translation is not None:
@@ -67,6 +66,6 @@ def _words(stored: StoredModel, pieces: list[str], each_a_word: bool = False) ->
         spelled[-1] += bytes.fromhex(byte[1]) if byte else piece.removeprefix("▁").encode()
         word_of.append(len(spelled) - 1)
     words = [word.decode(errors="replace") for word in spelled]
-    if stored.tokenizer != "moses":
+    if stored.tokenizer.kind != "moses":
         words = list(map(lossless.detokenize, words))
     return [*words, "<EOS>"], np.eye(len(words) + 1, dtype=np.float32)[[*word_of, len(words)]]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from aiayn.config.settings import Device, SearchPrecision, SearchSettings
+from aiayn.config.settings import Device, ModelSettings, SearchPrecision, SearchSettings
 from aiayn.data.batches import Renumber
 from aiayn.data.bpe import EOS
 from aiayn.data.encoded import Pairs, Sentences
@@ -17,9 +18,10 @@ from aiayn.devices import hardware
 from aiayn.errors import InputError
 from aiayn.inference import forced
 from aiayn.inference.search import Constraint, Output, best_outputs
-from aiayn.models import ensemble
+from aiayn.models import architectures, ensemble
 from aiayn.models.folder import StoredModel
 from aiayn.models.onednn import freeze
+from aiayn.models.tensor_files import Tensors
 
 MAX_ATTENTION_PIECES = 512  # The weights of the big model then take 300 MB.
 
@@ -50,12 +52,12 @@ def json_line(number: int, candidates: list[Candidate]) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def search_settings(**values: Any) -> SearchSettings:
+def check_unicode(text: str, where: str) -> None:
+    """Python keeps the bytes of an argument that is not UTF-8 as lone surrogates, which no vocabulary can encode."""
     try:
-        return SearchSettings(**values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from None
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{where}: not UTF-8. Give the text in UTF-8.") from None
 
 
 def numbered(sentences: Iterable[str], what: str = "sentence") -> Iterable[tuple[str, str]]:
@@ -71,9 +73,28 @@ def numbered(sentences: Iterable[str], what: str = "sentence") -> Iterable[tuple
 class Loaded:
     def __init__(self, stored: StoredModel, device: Device, precision: SearchPrecision) -> None:
         self._stored, self._hardware = stored, hardware.choose_for_many_shapes(device, precision)
+        # `freeze` converts the weights to a form that only this process can use, so a pickle holds the original ones.
+        self._originals = [(each.settings, each.outputs, each.state_dict()) for each in stored.members]
+        self._device, self._precision = device, precision
         self._model = ensemble.of([freeze(member, self._hardware) for member in stored.members])
         self._piece_names = stored.vocabulary.pieces()
         self._renumber: Renumber | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        without_members = replace(self._stored, members=[])
+        return _unpickle, (type(self), without_members, self._originals, self._device, self._precision)
+
+    def settings(
+        self, beam: int | None = None, alpha: float | None = None, max_extra_length: int | None = None, n_best: int = 1
+    ) -> SearchSettings:
+        """The search that is stored with the model, with the given values in place of its own."""
+        asked = {"beam": beam, "alpha": alpha, "max_extra_length": max_extra_length, "n_best": n_best}
+        given = {name: value for name, value in asked.items() if value is not None}
+        try:
+            return SearchSettings.model_validate(self._stored.search.model_dump() | given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from None
 
     def _pieces(self, ids: list[int]) -> list[str]:
         return [self._piece_names[number].strip(" ") for number in ids]
@@ -99,3 +120,19 @@ class Loaded:
             weights = model.attention_weights(forced.rows_of(pair, [0], model.device, self._renumber))
         arrays = (each.float().cpu().numpy() for each in weights)
         return Attention(self._pieces([*source, EOS]), self._pieces([*target, EOS]), *arrays)
+
+
+def _unpickle(
+    kind: type[Loaded],
+    stored: StoredModel,
+    originals: list[tuple[ModelSettings, int | None, Tensors]],
+    device: Device,
+    precision: SearchPrecision,
+) -> Loaded:
+    members = []
+    for settings, outputs, weights in originals:
+        with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
+            member = architectures.build(settings, len(stored.vocabulary), outputs)
+        member.load_state_dict(weights)
+        members.append(member)
+    return kind(replace(stored, members=members), device, precision)

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Literal
 
-from aiayn.config.settings import PARSER_SEARCH, Device, SearchPrecision, SearchSettings
+from aiayn.config.settings import Device, SearchPrecision, SearchSettings
 from aiayn.data import bpe, moses
 from aiayn.data.lines import normalize
 from aiayn.data.trees.tree import repair, words_of
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
-from aiayn.inference.loaded import Attention, Candidate, Loaded, numbered, search_settings
+from aiayn.inference.loaded import Attention, Candidate, Loaded, check_unicode, numbered
 from aiayn.inference.search import Output
 from aiayn.inference.tree_constraint import WellFormed
 from aiayn.models.folder import StoredModel
@@ -33,11 +33,14 @@ class Parser(Loaded):
         self,
         sentences: Iterable[str],
         *,
-        beam: int = PARSER_SEARCH.beam,
-        alpha: float = PARSER_SEARCH.alpha,
+        beam: int | None = None,
+        alpha: float | None = None,
         search: Search = "constrained",
     ) -> list[str]:
-        """Return one tree for each string of space-separated tokens. A blank string gives an empty string."""
+        """Return one tree for each string of space-separated tokens. A blank string gives an empty string.
+
+        The beam and alpha are by default those that the model was scored with.
+        """
         return [best[0].text for best in self.n_best(sentences, 1, beam=beam, alpha=alpha, search=search)]
 
     def n_best(
@@ -45,27 +48,25 @@ class Parser(Loaded):
         sentences: Iterable[str],
         n: int,
         *,
-        beam: int = PARSER_SEARCH.beam,
-        alpha: float = PARSER_SEARCH.alpha,
+        beam: int | None = None,
+        alpha: float | None = None,
         search: Search = "constrained",
     ) -> list[list[Candidate]]:
-        """Return up to `n` trees for each string, with their scores. The first is what `parse` returns."""
+        """Return up to `n` trees for each string, with their scores. The beam is at least `n`."""
         if search not in ("constrained", "free"):
             raise InputError(f"search is {search!r}. It should be constrained or free.")
         words = [self.read(normalize(sentence), where) for sentence, where in numbered(sentences)]
-        return self.answer(words, self.settings(beam, alpha, n), search == "free", None)
+        return self.answer(words, self.settings(beam, alpha, n_best=n), search == "free", None)
 
     def attention(self, sentence: str) -> Attention:
         """The attention weights between the sentence and the symbols of its parse."""
         words = self.read(normalize(sentence), "The sentence")
-        [output] = self._outputs([words], PARSER_SEARCH, False, None)
+        [output] = self._outputs([words], self.settings(), False, None)
         return self._attention(self._vocabulary.encode([" ".join(words)])[0], output.ids)
-
-    def settings(self, beam: int, alpha: float, n_best: int = 1) -> SearchSettings:
-        return search_settings(beam=beam, alpha=alpha, max_extra_length=PARSER_SEARCH.max_extra_length, n_best=n_best)
 
     def read(self, sentence: str, where: str) -> list[str]:
         """Split a tokenized sentence into words, and check that it is within the length limits."""
+        check_unicode(sentence, where)
         moses.check_length(sentence, where)
         words = words_of(sentence)
         bpe.check_length(self._vocabulary.encode([" ".join(words)])[0], where)

@@ -13,16 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiayn.config.settings import Device, SearchPrecision, SearchSettings
-from aiayn.data import bpe, moses, paragraphs, tokenizers
+from aiayn.data import bpe, moses, paragraphs
 from aiayn.data.lines import normalize
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.errors import InputError
 from aiayn.inference import forced
-from aiayn.inference.loaded import Attention, Candidate, Loaded, numbered, search_settings
+from aiayn.inference.loaded import Attention, Candidate, Loaded, check_unicode, numbered
 from aiayn.inference.search import Output, length_penalty
 from aiayn.models.folder import StoredModel
 
-_PAPER = SearchSettings()
 _BETWEEN_SENTENCES = re.compile(r"(?:[.!?।] |[。！？] ?)(?=[^\W\d])")
 
 
@@ -48,15 +47,15 @@ class Translator(Loaded):
         if isinstance(stored.vocabulary, TreeVocabulary):
             raise InputError("This model is a parser. Use it with `aiayn parse`.")
         super().__init__(stored, device, precision)
-        self._twins = str.maketrans(stored.twins)
+        self._tokenizer = stored.tokenizer
         self._ids = {piece: number for number, piece in enumerate(self._piece_names)}
 
     def translate(
         self,
         sentences: Iterable[str],
         *,
-        beam: int = _PAPER.beam,
-        alpha: float = _PAPER.alpha,
+        beam: int | None = None,
+        alpha: float | None = None,
         batch_tokens: int | None = None,
         max_extra_length: int | None = None,
         split: bool = True,
@@ -64,8 +63,8 @@ class Translator(Loaded):
         """Return one translation for each string, in order. A blank string gives an empty translation.
 
         A string may be a paragraph. Its sentences are translated one by one and joined, unless `split` is false. An
-        output has at most `max_extra_length` pieces more than its source sentence. By default, that limit is the one
-        that the model's run decoded with.
+        output has at most `max_extra_length` pieces more than its source sentence. That limit, the beam and alpha are
+        by default those that the model was scored with.
         """
         settings = self.settings(beam, alpha, max_extra_length)
         lines = [self.read(line, where, split) for line, where in numbered(sentences)]
@@ -77,48 +76,40 @@ class Translator(Loaded):
         sentences: Iterable[str],
         n: int,
         *,
-        beam: int = _PAPER.beam,
-        alpha: float = _PAPER.alpha,
+        beam: int | None = None,
+        alpha: float | None = None,
         batch_tokens: int | None = None,
         max_extra_length: int | None = None,
         split: bool = True,
     ) -> list[list[Candidate]]:
-        """Return up to `n` translations for each string, with their scores. The first is what `translate` returns."""
+        """Return up to `n` translations for each string, with their scores. The beam is at least `n`."""
         settings = self.settings(beam, alpha, max_extra_length, n)
         lines = [self.read(line, where, split) for line, where in numbered(sentences)]
         return self.answer(lines, settings, batch_tokens, partial(warnings.warn, stacklevel=3))
 
     def score(
-        self, sources: Iterable[str], targets: Iterable[str | list[str]], *, alpha: float = _PAPER.alpha
+        self, sources: Iterable[str], targets: Iterable[str | list[str]], *, alpha: float | None = None
     ) -> Scores:
-        """Score given translations. A target is a string, or a list of pieces such as a candidate's."""
+        """Score given translations. A target is a string, or the pieces of a candidate or of an earlier score."""
         if isinstance(targets, str):
             raise TypeError("this takes a list of translations, not one string")
         source_ids = [self.read_whole(line, where) for line, where in numbered(sources, "source")]
         target_ids = [self.read_target(line, f"target {number}") for number, line in enumerate(targets, 1)]
         if len(source_ids) != len(target_ids):
             raise InputError(f"There are {len(source_ids):,} sources but {len(target_ids):,} targets.")
-        return self.score_ids(source_ids, target_ids, search_settings(alpha=alpha).alpha)
+        return self.score_ids(source_ids, target_ids, self.settings(alpha=alpha).alpha)
 
     def attention(self, sentence: str, translation: str | None = None) -> Attention:
         """The attention weights between the sentence and a translation of it: by default, the model's own."""
         source = self.read_whole(sentence, "The sentence")
         if translation is not None:
             return self._attention(source, self.read_target(translation, "The translation"))
-        [output] = self._search([source], self.settings(_PAPER.beam, _PAPER.alpha, None), None)
+        [output] = self._search([source], self.settings(), None)
         return self._attention(source, output.ids)
 
-    def settings(self, beam: int, alpha: float, max_extra_length: int | None, n_best: int = 1) -> SearchSettings:
-        if max_extra_length is None:
-            max_extra_length = self._stored.search.max_extra_length
-        return search_settings(beam=beam, alpha=alpha, max_extra_length=max_extra_length, n_best=n_best)
-
-    def tokenize(self, sentence: str) -> str:
-        return self._stored.tokenize(sentence, self._stored.source_language)
-
-    def encode_tokens(self, lines: Iterable[str], name: str) -> list[list[int]]:
-        """Encode a test set's tokenized lines as they stand, with no twins. `name` is the file's, for errors."""
-        return [self._encode(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
+    def encode_sources(self, lines: Iterable[str], name: str) -> list[list[int]]:
+        """Encode a test set's plain text as `translate --no-split` does. `name` is the file's, for errors."""
+        return [self.read_whole(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
 
     def translate_ids(
         self, sources: list[list[int]], texts: list[str], settings: SearchSettings
@@ -133,15 +124,15 @@ class Translator(Loaded):
 
     def read(self, line: str, where: str, split: bool = True) -> list[Sentence]:
         """Split a line into sentences, and encode each as ids. `where` is the line's location, for messages."""
-        stored, line = self._stored, normalize(line)
-        texts = paragraphs.split(line, stored.source_language) if split else [line]
+        check_unicode(line, where)
+        line = normalize(line)
+        texts = paragraphs.split(line, self._tokenizer.languages[0]) if split else [line]
         sentences = []
         for number, text in enumerate(texts, 1):
             place = f"{where}, part {number} of {len(texts)}" if len(texts) > 1 else where
             moses.check_length(text, place)
             if not _looks_blank(text):
-                plain = normalize(text.translate(self._twins))
-                sentences.append(Sentence(plain, self._encode(self.tokenize(plain), place), place))
+                sentences.append(Sentence(text, self._encode(self._tokenizer.source_tokens(text), place), place))
         return sentences
 
     def read_whole(self, line: str, where: str) -> list[int]:
@@ -149,11 +140,16 @@ class Translator(Loaded):
 
     def read_target(self, target: str | list[str], where: str) -> list[int]:
         if isinstance(target, str):
+            check_unicode(target, where)
             moses.check_length(target, where)
-            return self._encode(self._stored.tokenize(normalize(target), self._stored.target_language), where)
+            return self._encode(self._tokenizer.target_tokens(target), where)
         for piece in set(target) - self._ids.keys():
             raise InputError(f"{where}: the vocabulary has no piece {piece!r}.")
         ids = [self._ids[piece] for piece in target]
+        if ids[-1:] == [bpe.EOS]:  # Scoring adds the end symbol itself.
+            ids.pop()
+        if bpe.EOS in ids or bpe.PAD in ids:
+            raise InputError(f"{where}: the end symbol can only come last, and padding cannot be scored.")
         bpe.check_length(ids, where)
         return ids
 
@@ -170,10 +166,9 @@ class Translator(Loaded):
         return Scores(totals / penalties, totals, [self._pieces([*ids, bpe.EOS]) for ids in targets], by_piece)
 
     def _candidates(self, output: Output, source: str) -> list[Candidate]:
-        stored, candidates = self._stored, []
-        languages = stored.source_language, stored.target_language
+        candidates = []
         for ids, log_probability, score in output.hypotheses:
-            text = tokenizers.detokenize(stored.vocabulary.decode(ids), stored.tokenizer, languages, source)
+            text = self._tokenizer.text(self._stored.vocabulary.decode(ids), source)
             candidates.append(Candidate(text, score, log_probability, self._pieces(ids)))
         return candidates
 

@@ -1,4 +1,4 @@
-"""Saves and loads a model folder: the weights, the vocabulary and config.json, which is all that a model needs."""
+"""Saves and loads a model folder: the weights, the vocabulary, config.json and search.json."""
 
 import json
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ import torch
 
 from aiayn.config.catalog import TREE_SIDES
 from aiayn.config.settings import ModelSettings, SearchSettings, Tokenizer
-from aiayn.data import moses, tokenizers
 from aiayn.data.bpe import Vocabulary
+from aiayn.data.tokenizers import ModelTokenizer
 from aiayn.data.trees.vocabulary import TreeVocabulary
 from aiayn.data.twins import characters_by_vocabulary, plain_twins
 from aiayn.errors import InputError
-from aiayn.files import check_format, read_json, sha256, write_atomically, write_json
+from aiayn.files import check_format, copy_atomically, read_json, sha256, write_atomically, write_json
 from aiayn.models import architectures, stored_search
 from aiayn.models.interface import Model
 from aiayn.models.tensor_files import Tensors, load_tensors, save_tensors
@@ -29,18 +29,8 @@ _MOSES_FORMAT, _PARSER_FORMAT, _NAMED_TOKENIZER_FORMAT, _ENSEMBLE_FORMAT = 1, 2,
 class StoredModel:
     members: list[Model]  # One model, or those of an ensemble.
     vocabulary: Vocabulary
-    source_language: str
-    target_language: str
-    tokenizer: Tokenizer  # A parser ignores this field.
+    tokenizer: ModelTokenizer  # A parser uses none of it but its languages, which are TREE_SIDES.
     search: SearchSettings
-    twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
-    lowercase_and_tokenize: bool  # Its corpus had this setting, so every input gets the same treatment.
-
-    def tokenize(self, line: str, language: str) -> str:
-        """A line of a translator's source or target language, in the form of its training text."""
-        if self.lowercase_and_tokenize:
-            line = moses.lowercase_and_tokenize_once(line, language)
-        return tokenizers.tokenize(line, self.tokenizer, language)
 
     def single(self, purpose: str) -> Model:
         if len(self.members) > 1:
@@ -92,13 +82,30 @@ def save_ensemble(folder: Path, members: list[Path], corpus: str) -> None:
         for number, member in enumerate(stored.members)
         for name, tensor in member.state_dict().items()
     }
-    languages, shapes = [stored.source_language, stored.target_language], [member.settings for member in stored.members]
-    save_tensors(folder / "model.safetensors", weights, _description(shapes, languages, stored.tokenizer, True))
+    languages, kind = list(stored.tokenizer.languages), stored.tokenizer.kind
+    shapes = [member.settings for member in stored.members]
+    save_tensors(folder / "model.safetensors", weights, _description(shapes, languages, kind, True))
     write_atomically(folder / "vocabulary.model", (members[0] / "vocabulary.model").read_bytes())
     config = read_json(members[0] / "config.json") | {"format": _ENSEMBLE_FORMAT, "corpus": corpus}
     config.pop("model", None)
-    config |= {"tokenizer": stored.tokenizer, "members": [shape.model_dump() for shape in shapes]}
+    config |= {"tokenizer": kind, "members": [shape.model_dump() for shape in shapes]}
     write_json(folder / "config.json", config)
+
+
+def save_half_copy(source: Path, folder: Path) -> None:
+    """Write a copy of the model folder `source` whose weights are in fp16, and so take half the space."""
+    load_model(source)  # A folder that is damaged, or is no model's, is reported here.
+    weights, description = load_tensors(source / "model.safetensors")
+    halves = {name: tensor.half() for name, tensor in weights.items()}
+    for name, tensor in halves.items():
+        if not tensor.isfinite().all():
+            raise InputError(f"{source} cannot be stored in fp16: the values of {name} are too large.")
+    folder.mkdir(parents=True, exist_ok=True)
+    save_tensors(folder / "model.safetensors", halves, description)
+    stored_search.save(folder, stored_search.load(source))
+    for name in ("vocabulary.model", "training.json", "log.csv", "config.json"):
+        if (source / name).exists():
+            copy_atomically(source / name, folder / name)
 
 
 def _description(
@@ -125,9 +132,9 @@ def load_models(folders: Sequence[Path]) -> StoredModel:
 def _difference(first: StoredModel, other: StoredModel) -> str | None:
     if first.vocabulary.pieces() != other.vocabulary.pieces():
         return "vocabularies. Models share one if they have the same corpus and `data` settings"
-    if (first.source_language, first.target_language) != (other.source_language, other.target_language):
+    if first.tokenizer.languages != other.tokenizer.languages:
         return "languages"
-    if first.tokenizer != other.tokenizer:
+    if replace(first.tokenizer, twins={}) != replace(other.tokenizer, twins={}):
         return "tokenizers"
     if (first.members[0].settings.positions == "words") != (other.members[0].settings.positions == "words"):
         return "kinds of positions"
@@ -172,7 +179,8 @@ def load_model(folder: Path) -> StoredModel:
         whole = torch.nn.ModuleList(members) if is_ensemble else members[0]
         whole.eval().load_state_dict(weights)
         seen = config.get("source_characters") or characters_by_vocabulary(vocabulary.pieces(), languages[0])
-        twins, lowercase = plain_twins(set(seen)), config.get("lowercase_and_tokenize", False)
-        return StoredModel(members, vocabulary, languages[0], languages[1], tokenizer, search, twins, lowercase)
+        lowercase = config.get("lowercase_and_tokenize", False)
+        model_tokenizer = ModelTokenizer(tokenizer, (languages[0], languages[1]), lowercase, plain_twins(set(seen)))
+        return StoredModel(members, vocabulary, model_tokenizer, search)
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

@@ -14,6 +14,8 @@ from aiayn.errors import InputError
 from aiayn.files import TENSORS_FORMAT, check_format, replacing
 
 Tensors = dict[str, Tensor]
+# A file with fp16 tensors has a format of its own, so that a release which cannot read it asks for an upgrade.
+_HALF_FORMAT = 2
 
 
 def _checksum(tensors: Tensors, info: dict[str, Any]) -> str:
@@ -27,7 +29,12 @@ def _checksum(tensors: Tensors, info: dict[str, Any]) -> str:
 def save_tensors(path: Path, tensors: Tensors, info: dict[str, Any] | None = None) -> None:
     """safetensors loads damaged bytes without complaint, so the file carries its own checksum."""
     tensors, info = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, info or {}
-    header = {"format": TENSORS_FORMAT, "sha256": _checksum(tensors, info), "info": info}
+    has_halves = any(tensor.dtype == torch.float16 for tensor in tensors.values())
+    header = {
+        "format": _HALF_FORMAT if has_halves else TENSORS_FORMAT,
+        "sha256": _checksum(tensors, info),
+        "info": info,
+    }
     with replacing(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode
@@ -41,15 +48,17 @@ def save_tensors(path: Path, tensors: Tensors, info: dict[str, Any] | None = Non
 
 
 def load_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """The tensors in fp32, even if they are stored in fp16, and the file's `info`."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["aiayn"])
-            check_format(path, header["format"], TENSORS_FORMAT)
+            if header["format"] != TENSORS_FORMAT:
+                check_format(path, header["format"], _HALF_FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         # The checksum does not cover the dtype.
-        is_fp32 = all(tensor.dtype == torch.float32 for tensor in tensors.values())
-        if is_fp32 and _checksum(tensors, header["info"]) == header["sha256"]:
-            return tensors, header["info"]
+        are_floats = all(tensor.dtype in (torch.float32, torch.float16) for tensor in tensors.values())
+        if are_floats and _checksum(tensors, header["info"]) == header["sha256"]:
+            return {name: tensor.float() for name, tensor in tensors.items()}, header["info"]
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError):
         pass
     raise InputError(f"{path} is damaged: it does not match its checksum.")
