@@ -93,7 +93,7 @@ def translate_set(job: Job[DecodeSettings]) -> None:
     translator, search = translation.open_translator(job), translation.search_of(job)
     files = prepare.side_files(job.inputs["text"], "test", job.settings.languages)
     texts, references = (translation.first_lines(path, job) for path in files)
-    sources = translator.encode_tokens(map(translator.tokenize, texts), str(files[0]))
+    sources = translator.encode_sources(texts, str(files[0]))
     found, cut = translator.translate_ids(sources, texts, search)
     write_lines(job.folder / files[1].name, (candidates[0].text for candidates in found))
     translation.write_n_best(job, "test", found)

@@ -62,8 +62,8 @@ def write_n_best(job: Job[Any], name: str, found: list[list["Candidate"]]) -> No
 def _sources(job: Job[DecodeSettings], translator: "Translator", split: str) -> tuple[list[list[int]], list[str]]:
     """A split's source sentences, as ids and as text."""
     name = f"{split}.{side_names(job.settings.languages)[0]}"
-    tokens = job.inputs["tokens"] / name
-    return translator.encode_tokens(first_lines(tokens, job), str(tokens)), first_lines(job.inputs["clean"] / name, job)
+    texts = first_lines(job.inputs["clean"] / name, job)
+    return translator.encode_sources(texts, str(job.inputs["clean"] / name)), texts
 
 
 def decode(job: Job[DecodeSettings]) -> None:
