@@ -106,10 +106,10 @@ def test_sentences_end_where_their_language_ends_them(language, sentences, space
 def test_a_character_that_no_source_had_is_read_as_its_twin(english, model_folder):
     """The targets of `english` have the curly apostrophe, so its vocabulary does."""
     translator = package.load(english / OWN / "model")
-    assert translator.read("Ann Bob Al’s.", "") == translator.read("Ann Bob Al's.", "")
+    assert translator.read_whole("Ann Bob Al’s.", "") == translator.read_whole("Ann Bob Al's.", "")
     assert translator.translate(["Ann Bob Al’s."]) == ["Ann Bob the boys’ ▁car."]
     by_moses = package.load(model_folder)
-    assert by_moses.read("The ｄo\xadg sees a cat.", "") == by_moses.read("The dog sees a cat.", "")
+    assert by_moses.read_whole("The ｄo\xadg sees a cat.", "") == by_moses.read_whole("The dog sees a cat.", "")
 
 
 def test_the_export_and_the_attention_maps_use_the_models_tokenizer(english, tmp_path, monkeypatch):
