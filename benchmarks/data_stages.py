@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tarfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -23,14 +22,10 @@ from pathlib import Path
 
 import psutil
 
-from aiayn.config.load import load_suite
 from aiayn.data.batches import Updates
 from aiayn.data.encoded import open_pairs
 from aiayn.data.lines import read_pairs
 from aiayn.files import sha256
-from aiayn.pipeline import job_files
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.stage import STAMP, AnyStage
 
 NAME, CORPUS = "wmt/spliced.tgz", "wmt14-en-de"
 # The chance that a sentence gets an invented word. 4.5 million pairs then hold over two million different words.
@@ -57,7 +52,7 @@ def spliced(real: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
             yield sides[0], sides[1]
 
 
-def make_graph(real: list[tuple[str, str]], count: int) -> Graph:
+def make_project(real: list[tuple[str, str]], count: int) -> None:
     archive, sizes, pairs = Path("mirror", NAME), {"dev": 16, "test": 16, "train": count}, spliced(real)
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(archive, "w:gz", compresslevel=1) as tar:
@@ -74,14 +69,13 @@ def make_graph(real: list[tuple[str, str]], count: int) -> Graph:
     download = {"url": "http://127.0.0.1/", "bytes": archive.stat().st_size, "sha256": sha256(archive)}
     overrides = {"corpora": {CORPUS: parts | {"lines": sizes}}, "downloads": {NAME: download}}
     Path("config.yaml").write_text(json.dumps(overrides, indent=2))
-    return Graph(load_suite("paper", {"mirror": "mirror"}))
 
 
-def measure(stage: AnyStage) -> tuple[float, int]:
-    """Run the stage's job. Return its seconds, and the peak memory in bytes of the job and its workers together."""
-    job_files.write(stage)
-    command = [sys.executable, "-m", "aiayn.pipeline.jobs", str(stage.folder / STAMP), str(os.cpu_count())]
-    start, peak, job = time.monotonic(), 0, psutil.Popen(command)
+def measure(rule: str) -> tuple[float, int]:
+    """Run the workflow up to a rule. Return the seconds, and the peak memory in bytes of all its processes together."""
+    target = f"results/paper/data/{CORPUS}/encoded/counts.json"
+    command = [sys.executable, "-m", "aiayn", "reproduce", "paper", target, "--mirror", "mirror", "--until", rule]
+    start, peak, job = time.monotonic(), 0, psutil.Popen(command, stdout=sys.stderr)
     while job.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(process.memory_info().rss for process in (job, *job.children(recursive=True))))
@@ -106,15 +100,13 @@ def main() -> None:
     real = list(read_pairs(given.english, given.german))
     given.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(given.folder)
-    graph = make_graph(real, given.pairs)
-    seconds, peaks = defaultdict[str, float](float), defaultdict[str, float](float)
-    for (rule, name), stage in graph.stages.items():
-        if name == NAME or name.startswith(CORPUS):
-            took, peak = measure(stage)
-            seconds[rule], peaks[rule] = round(seconds[rule] + took, 1), max(peaks[rule], round(peak / 1e9, 2))
-            print(f"{stage.folder}: {took:.1f} s, {peak / 1e9:.2f} GB", file=sys.stderr, flush=True)
+    make_project(real, given.pairs)
+    seconds, peaks = {}, {}
+    for rule in ("download", "clean", "tokenize", "learn_bpe", "encode"):
+        took, peak = measure(rule)
+        seconds[rule], peaks[rule] = round(took, 1), round(peak / 1e9, 2)
     result = {"pairs": given.pairs, "seconds": seconds, "total_seconds": round(sum(seconds.values()), 1)}
-    rate = loader_rate(graph.stages["encode", CORPUS].folder)
+    rate = loader_rate(Path("results/paper/data", CORPUS, "encoded"))
     print(json.dumps(result | {"peak_gb": peaks, "loader_pairs_per_second": rate}, indent=2))
 
 

@@ -19,16 +19,15 @@ from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
 from aiayn.files import check_format, copy_atomically, write_json
 from aiayn.inference import attention_maps
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.local_data import with_local_files
+from aiayn.pipeline import upgrade
+from aiayn.pipeline.command import open_results
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
-from aiayn.pipeline.stage import STAMP
-from aiayn.pipeline.stages.named_sets import SCORE_SET
-from aiayn.pipeline.stages.studies import STUDY
-from aiayn.pipeline.stages.translation import GRID
+from aiayn.pipeline.stamps import STAMP, joined
 from aiayn.report import build, explorer, metrics_file, samples
 from aiayn.report import folder as report_folder
 from aiayn.report.results import Results
+from aiayn.steps.common import GRID, STUDY
 
 FIGURES = frozenset({STAMP, "counts.json", "training.json", "log.csv", "scores.json", "sentences.json", STUDY, GRID})
 EXAMPLES = "examples.json"
@@ -46,55 +45,53 @@ TO_PARSE = [
 ]
 
 
-def sentences(graph: Graph, run: str) -> list[str]:
+def sentences(layout: Layout, run: str) -> list[str]:
     """A parser reads tokens, and so does a translator whose corpus came tokenized."""
-    settings = graph.runs[run]
+    settings = layout.runs[run]
     if settings.task == "translate":
-        corpus = graph.suite.corpora[settings.corpus]
-        if corpus.lowercase_and_tokenize or graph.suite.tokenizer(settings.corpus) != "none":
+        corpus = layout.suite.corpora[settings.corpus]
+        if corpus.lowercase_and_tokenize or layout.suite.tokenizer(settings.corpus) != "none":
             return TO_TRANSLATE
     return [moses.tokenize(line, "en") for line in (TO_PARSE if settings.task == "parse" else TO_TRANSLATE)]
 
 
-def copy_figures(here: Results, copy: Graph) -> None:
+def copy_figures(here: Results, copy: Layout) -> None:
     """Copy the files of finished runs only, so that an unfinished run never overwrites a published one."""
-    graph = here.graph
-    ends = [graph.evaluations[name].score for name, outcome in here.outcomes.items() if outcome]
-    ends += [graph.evaluations[last].model for run, last in graph.last.items() if run in here.finished]
-    ends += graph.studies.values()
-    ends += [stage for stage in graph.stages.values() if stage.kind is SCORE_SET and here.is_current(stage)]
-    for stage in {stage for end in ends for stage in (*end.upstream, end)}:
-        if stage.rule in ("download", "train") or not here.is_current(stage):
+    layout = here.layout
+    ends = [layout.evaluations[name].score for name, outcome in here.outcomes.items() if outcome]
+    ends += [layout.evaluations[last].model for run, last in layout.last.items() if run in here.finished]
+    ends += [*layout.studies.values(), *layout.of_step("score_set", "score_system")]
+    folders = {end.folder for end in ends if here.is_current(end)}
+    folders |= {joined(folder, name) for folder in folders for name in here.stamps.of(folder).sources}
+    for output in (layout.outputs[folder] for folder in folders if folder in layout.outputs):
+        if output.step in ("download", "train") or not here.is_current(output):
             continue
-        folder = copy.stages[stage.rule, stage.name].folder
+        folder = copy.root / output.folder.relative_to(layout.root)
         folder.mkdir(parents=True, exist_ok=True)
         for name in FIGURES:
-            if (stage.folder / name).exists():
-                copy_atomically(stage.folder / name, folder / name)
+            if (output.folder / name).exists():
+                copy_atomically(output.folder / name, folder / name)
 
 
-def write_examples(results: Results, copy: Graph, run: str) -> None:
+def write_examples(results: Results, copy: Layout, run: str) -> None:
     """Store the run's sample outputs and attention weights, since the next machine will not have its model."""
-    graph = results.graph
-    task = graph.runs[run].task  # The task's name is also the name of its command.
-    model, sources = graph.evaluations[run].model.folder, sentences(graph, run)
+    layout = results.layout
+    task = layout.runs[run].task  # The task's name is also the name of its command.
+    model, sources = layout.evaluations[run].model.folder, sentences(layout, run)
     command = [sys.executable, "-m", "aiayn", task, model]
-    if graph.runs[run].model_of:  # Its search is all that sets it apart.
-        search = graph.runs[run].search.model_dump() | results.grid(run).get("chosen", {})
-        command += [f"--beam={search['beam']}", f"--alpha={search['alpha']}"]
     done = subprocess.run(command, input="\n".join(sources), stdout=subprocess.PIPE, encoding="utf-8", check=True)
     examples = {"format": 1, "outputs": dict(zip(sources, done.stdout.splitlines(), strict=True))}
     if samples.has_self_attention(results, run):
         maps = attention_maps.of_sentence(model, sources[0])
         maps |= {kind: maps[kind].astype(float).round(3).tolist() for kind in explorer.KINDS}
         examples |= {"words": maps.pop("source_words"), "attention": maps.pop("encoder"), "of_output": maps}
-    (copy.stages["average", run].folder / EXAMPLES).write_text(json.dumps(examples, separators=(",", ":")))
+    (copy.evaluations[run].model.folder / EXAMPLES).write_text(json.dumps(examples, separators=(",", ":")))
 
 
 def read_examples(results: Results) -> samples.Examples:
-    graph, lines, drawn = results.graph, dict[str, dict[str, dict[str, str]]](), None
+    layout, lines, drawn = results.layout, dict[str, dict[str, dict[str, str]]](), None
     for run in samples.runs(results):
-        examples = json.loads((path := graph.stages["average", run].folder / EXAMPLES).read_bytes())
+        examples = json.loads((path := layout.evaluations[run].model.folder / EXAMPLES).read_bytes())
         check_format(path, examples["format"], 1)
         if not drawn and "attention" in examples:
             maps = {
@@ -104,18 +101,20 @@ def read_examples(results: Results) -> samples.Examples:
             }
             drawn = (run, maps | {kind: np.array(maps[kind], np.float32) for kind in maps.keys() & explorer.KINDS})
         for source, output in examples["outputs"].items():
-            lines.setdefault(graph.evaluations[run].references.name, {}).setdefault(source, {"Source": source})[run] = (
-                output
-            )
+            lines.setdefault(layout.evaluations[run].references.name, {}).setdefault(source, {"Source": source})[
+                run
+            ] = output
     tables = {corpus: samples.table(dict(enumerate(texts.values(), 1))) for corpus, texts in lines.items()}
     return samples.Examples(tables, drawn, from_corpus=False)
 
 
 def publish(suite: str, destination: Path) -> None:
-    graph = Graph(with_local_files(load_suite(suite)))
-    if destination.resolve().is_relative_to(graph.root.resolve()):
+    outcomes = open_results(load_suite(suite))
+    layout = outcomes.layout
+    if destination.resolve().is_relative_to(layout.root.resolve()):
         raise InputError(f"{destination} is the workflow's own folder. Name another.")
-    copy, here = Graph(graph.suite, destination), Results(Outcomes(graph))
+    copy, here = Layout(layout.suite, destination), Results(outcomes)
+    upgrade.convert_stamps(copy)
     copy_figures(here, copy)
     for run in samples.runs(here):
         write_examples(here, copy, run)
@@ -126,7 +125,7 @@ def publish(suite: str, destination: Path) -> None:
     report = {name: content for name, content in report.items() if not name.startswith("curves/")}
     report_folder.write(destination / "report", report_folder.fingerprint(published), report)
     write_json(destination / "metrics.json", metrics_file.contents(published))
-    print(f"{destination} has {len(results.finished)} of {len(graph.runs)} runs; {len(here.finished)} are from here.")
+    print(f"{destination} has {len(results.finished)} of {len(layout.runs)} runs; {len(here.finished)} are from here.")
 
 
 if __name__ == "__main__":

@@ -22,15 +22,14 @@ from aiayn.config.settings import ModelSettings
 from aiayn.data.encoded import Pairs, Sentences
 from aiayn.models import architectures
 from aiayn.models.tensor_files import load_tensors
-from aiayn.pipeline import stages
 
 ROOT = Path(__file__).parents[1]
 FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
-TREE_RULES = {"read_trees", "agree_on_trees", "add_trees", "build_trees"}
-# The rules that the built-in suites have a use for.
-RULES = [rule for rule in stages.RULES if rule not in ("read_test_set", "copy_parent")]
-STUDY_RULES = {"time_layers", "run_experiment"}
+CHECKPOINTS = "results/demo/kept/checkpoints"
+DATA_RULES = {"clean", "tokenize", "learn_bpe", "encode"}
+EVALUATE = {"decode", "detokenize", "score"}
+TRAIN = {"train", "average"} | EVALUATE
 TINY = dict(N=2, d_model=16, d_ff=24, h=2, d_k=8, d_v=8, dropout=0.0)
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 needs an x86 CPU")
 
@@ -174,7 +173,7 @@ def steady_project(folder, more="", data_from=None, dropout=0.0):
 
 def assert_same_state(folder, other, tolerance=1e-5):
     """Adam's moments too: its weights would not show a gradient of the wrong scale."""
-    states = [load_tensors(next(f.glob(f"{RUN}/checkpoints/*/state.safetensors")))[0] for f in (folder, other)]
+    states = [load_tensors(next(f.glob(f"{CHECKPOINTS}/*/state.safetensors")))[0] for f in (folder, other)]
     torch.testing.assert_close(*states, rtol=0, atol=tolerance)
 
 

@@ -2,7 +2,7 @@
 
     python job_server.py FOLDER     writes FOLDER/python, prints "ready", and ends with its standard input
 
-FOLDER/python stands in for the interpreter. It hands `-m aiayn.pipeline.jobs` to the server, which forks and runs
+FOLDER/python stands in for the interpreter. It hands `-m aiayn step` to the server, which forks and runs
 the job with the caller's folder, environment and output. Anything else goes to the real interpreter.
 """
 
@@ -19,7 +19,7 @@ CLIENT = """\
 #!{python} -IS
 import json, os, socket, sys
 
-if sys.argv[1:3] != ["-m", "aiayn.pipeline.jobs"]:
+if sys.argv[1:4] != ["-m", "aiayn", "step"]:
     os.execv({python!r}, [{python!r}, *sys.argv[1:]])
 with socket.socket(socket.AF_UNIX) as server:
     server.connect({address!r})
@@ -29,24 +29,25 @@ with socket.socket(socket.AF_UNIX) as server:
 """
 
 
-def die_as_asked(stamp):
-    """./kill.json names a folder and a number n. That folder's job is killed as it is about to replace its nth file."""
+def die_as_asked(step):
+    """./kill.json names a step and a file. Its job is killed as it is about to replace that file, or to do so again."""
     asked = json.loads(Path("kill.json").read_text()) if Path("kill.json").exists() else {}
-    if Path(stamp).parent.name != asked.get("folder"):
+    if step != asked.get("step"):
         return
-    replace, left = Path.replace, [asked["at_file"]]
+    replace, left = Path.replace, [asked.get("after", 0)]
 
     def dying(path, target):
-        left[0] -= 1
-        if not left[0]:
-            signal.raise_signal(signal.SIGKILL)
+        if Path(target).match(asked["file"]):
+            if not left[0]:
+                signal.raise_signal(signal.SIGKILL)
+            left[0] -= 1
         return replace(path, target)
 
     Path.replace = dying
 
 
 def run_job(connection):
-    from aiayn.pipeline import jobs
+    from aiayn import cli
 
     request, outputs, _, _ = socket.recv_fds(connection, 1 << 20, 2)
     folder, environment, arguments = json.loads(request)
@@ -55,13 +56,13 @@ def run_job(connection):
     os.environ.update(environment)
     for number, output in enumerate(outputs, 1):
         os.dup2(output, number)
-    die_as_asked(arguments[0])
+    die_as_asked(arguments[1])
     try:
-        jobs.main(arguments)
-        status = 0
+        cli.main(arguments)
     except SystemExit as end:
-        print(end.code, file=sys.stderr)
-        status = 1
+        status = int(bool(end.code))
+        if isinstance(end.code, str):
+            print(end.code, file=sys.stderr)
     except Exception:
         traceback.print_exc()
         status = 1
@@ -73,10 +74,11 @@ def serve(folder):
     import torch._dynamo
     import torch.utils.tensorboard  # noqa: F401
 
+    import aiayn.cli
     import aiayn.inference.parse
     import aiayn.inference.translate
     import aiayn.metrics.bleu
-    import aiayn.pipeline.jobs
+    import aiayn.steps.command
     import aiayn.training.loop  # noqa: F401
 
     address = str(folder / "socket")

@@ -2,17 +2,15 @@
 
 from aiayn.cli.snakefile import Launch
 
-# Reads config.yaml, applies --config and --configfile, checks every key, and finds the stages that are stale.
-launch = Launch(config)
-stages = launch.stages
-
-
-wildcard_constraints:
-    suite=stages.suite_pattern,
+# Reads config.yaml, applies --config and --configfile, and checks every key.
+launch = Launch(workflow, config)
+layout = launch.layout
+suite = layout.suite
 
 
 include: "rules/common.smk"
-include: "rules/data.smk"
+include: "rules/download.smk"
+include: "rules/prepare.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
 include: "rules/parse.smk"

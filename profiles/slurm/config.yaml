@@ -14,6 +14,15 @@ set-resources:
   decode:
     # slurm_partition: gpu
     nodes: 1
+  search_grid:
+    # slurm_partition: gpu
+    nodes: 1
+  translate_set:
+    # slurm_partition: gpu
+    nodes: 1
+  decode_trees:
+    # slurm_partition: gpu
+    nodes: 1
   agree_on_trees:
     # slurm_partition: gpu
     nodes: 1

@@ -39,7 +39,7 @@ def install(step, do, rank=0, **_):
         return learning_rate(trainer, at)
 
     def half_written(descriptor):
-        state = next(Path().glob("results/*/runs/*/checkpoints/*/.state.*"), None)
+        state = next(Path().glob("results/*/kept/checkpoints/*/.state.*"), None)
         if do == "freeze_save" and now["step"] >= step and state and FAULT.exists():
             os.truncate(state, 1000)
             meet()
@@ -48,7 +48,7 @@ def install(step, do, rank=0, **_):
     Trainer.learning_rate, os.fsync = between_backward_and_adam, half_written
 
 
-if FAULT.exists() and "aiayn.pipeline.jobs" in sys.orig_argv:
+if FAULT.exists() and "aiayn step train" in " ".join(sys.orig_argv):
     fault = json.loads(FAULT.read_text())
     if any(f"{fault.get('run', 'en-de-base')}/training" in argument for argument in sys.orig_argv):
         install(**fault)

@@ -1,14 +1,183 @@
-# What the rules share. src/aiayn/pipeline/snakemake/rules.py has `stages`, which they all use in the same way:
-#
-#   stages.reads     the job's input files that match these patterns; the config says which corpus a run uses
-#   stages.if_stale  one more input, which makes Snakemake run the job if its stage is stale
-#   stages.settings  the settings that decide the job's result
-#   stages.job       the command. It reads those settings from job.json, beside the job's log
+# What the rules share: where results lie, which corpus and models a run uses, and what a job asks of the machine.
 
-SPLITS = ["train", "dev", "test"]
-SCORED = ["dev", "test"]
-SIDES = ["source", "target"]
-SEARCHES = ["constrained", "free"]
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from aiayn.config.catalog import side_names
+from aiayn.errors import InputError
+from aiayn.pipeline import cost
+from aiayn.steps import STEPS
+
+AIAYN = shlex.join([sys.executable, "-m", "aiayn"])  # The `aiayn` command, which need not be on the PATH.
+
+DOWNLOAD = f"{layout.root}/downloads/{{collection}}/{{file}}"
+DATA = f"{layout.root}/data/{{corpus}}"
+RUN = f"{layout.results}/runs/{{run}}"
+STORE = f"{layout.results}/kept"  # It is no rule's output, so Snakemake never deletes it.
+LOGS = ".snakemake/aiayn/"
+
+IDS = expand("{split}.{side}.{part}", split=["train", "dev", "test"], side=["source", "target"], part=["ids", "lengths"])
+TREES = expand("{split}.{kind}", split=["dev", "test"], kind=["constrained.trees", "free.trees"])
+TREES += expand("{split}.{kind}.evalb", split=["dev", "test"], kind=["constrained", "free", "gold"])
+
+
+def model_in(folder):
+    return {
+        "weights": folder + "/model/model.safetensors",
+        "config": folder + "/model/config.json",
+        "vocabulary": folder + "/model/vocabulary.model",
+    }
+
+
+# ---- Settings ----
+
+
+def output_in(folder, wildcards):
+    """What the suite says of the output in this folder: its name and its settings."""
+    return layout.outputs[Path(folder.format(**wildcards))]
+
+
+def settings_for(folder):
+    """The job's settings, as a file among its inputs. Snakemake heeds its date only if the output is stale."""
+    return lambda wildcards: launch.settings_file(output_in(folder, wildcards))
+
+
+def names_of(step):
+    """A wildcard's constraint: the corpora or runs for which the config has this step."""
+    return "|".join(re.escape(output.name) for output in layout.of_step(step)) or "(?!)"
+
+
+# ---- A corpus's files ----
+
+
+def downloaded(names):
+    return [f"{layout.root}/downloads/{name}/{Path(name).name}" for name in names]
+
+
+def own_files(name, role, key):
+    """The user's own files. There are none if their folder is gone, and what was read from them is still there."""
+    return launch.own_files(suite.local_files[name].files.get(role, []), key)
+
+
+def files_of(split):
+    """The files that a split of a corpus or a treebank is read from."""
+
+    def of_job(wildcards):
+        name = wildcards.corpus
+        if name not in suite.corpora:
+            bank = suite.treebanks[name]
+            return own_files(name, split, f"treebanks.{name}") if bank.is_local else downloaded(bank.files[split])
+        entry = suite.corpora[name]
+        files = [file for part in entry.parts[split] for file in part.files]
+        if not entry.folder:
+            return downloaded(files)
+        is_there = own_files(name, split, f"corpora.{name}.{split}")
+        return [str(suite.path_of(name, file)) for file in files] if is_there else []
+
+    return of_job
+
+
+def generated(wildcards):
+    entry = suite.corpora.get(wildcards.corpus) or suite.treebanks[wildcards.corpus]
+    return DATA.format(**wildcards) + "/raw" if entry.synthetic else []
+
+
+def files_of_set(wildcards):
+    """A named test set's source, and then its references."""
+    corpus, _, name = wildcards.corpus.split("/")
+    is_there = own_files(wildcards.corpus, "set", f"corpora.{corpus}.tests.{name}")
+    files = suite.corpora[corpus].tests[name].files
+    paths = [str(suite.path_of(corpus, file) or downloaded([file])[0]) for file in files]
+    return paths if is_there or not any(suite.path_of(corpus, file) for file in files) else []
+
+
+def clean_text(wildcards):
+    return f"{layout.root}/data/{wildcards.corpus.split('/')[0]}/clean"
+
+
+def tokens_for(folder):
+    """Every shard of the tokens, or else the trees, that the output in this folder is made from."""
+
+    def of_job(wildcards):
+        settings = output_in(folder, wildcards).settings
+        if settings.task == "parse":
+            return f"{layout.gold_trees(settings.corpus).folder}/train.words"
+        return [str(tokens.folder) for tokens in layout.tokens(settings.corpus, settings.tokenizer)]
+
+    return of_job
+
+
+def gold_of_added_trees(wildcards):
+    gold = suite.treebanks[wildcards.corpus].adds_to
+    return DATA.format(corpus=gold) + "/trees/train.words" if gold else []
+
+
+def raw_text_to_parse(wildcards):
+    corpus = output_in(RUN + "/agreed", wildcards).settings.agreement.corpus
+    return [str(tokens.folder) for tokens in layout.tokens(corpus, "moses")]
+
+
+# ---- What a run uses. A wildcard such as RUN/last or RUN/tests/SET starts with the run's name. ----
+
+
+def run_of(wildcards):
+    return suite.runs[wildcards.run.split("/")[0]]
+
+
+def text_of_run(wildcards):
+    return f"{layout.root}/data/{run_of(wildcards).corpus}/clean"
+
+
+def trees_of_run(wildcards):
+    return f"{layout.gold_trees(run_of(wildcards).corpus).folder}/train.words"
+
+
+def data_of(wildcards):
+    """The folders that a run trains from. Those of a fine-tuned run are in its parent's vocabulary."""
+    return layout.data[wildcards.run.removesuffix("/last")]
+
+
+def vocabulary_of_run(wildcards):
+    return f"{data_of(wildcards).vocabulary.folder}/vocabulary.model"
+
+
+def weights_of(run):
+    return RUN.format(run=run) + "/model/model.safetensors"
+
+
+def models_used(wildcards):
+    """The models of an ensemble's members, or of a search variant's baseline."""
+    last = "/last" if wildcards.run.endswith("/last") else ""
+    return [weights_of(run + last) for run in run_of(wildcards).takes_model_from]
+
+
+def grid_of(run):
+    return RUN.format(run=run) + "/grid/decoded" if suite.runs[run.split("/")[0]].search.grid else []
+
+
+def language_of(run):
+    return side_names(suite.languages(suite.runs[run.split("/")[0]].corpus))[1]
+
+
+def translations_of(run, split):
+    return RUN.format(run=run) + f"/translations/{split}.{language_of(run)}"
+
+
+def decoded_into_language(wildcards):
+    if wildcards.language != language_of(wildcards.run):
+        raise InputError(f"{wildcards.run} translates into {language_of(wildcards.run)}, not {wildcards.language}.")
+    return RUN.format(**wildcards) + "/decoded"
+
+
+def references_of(corpus, name):
+    """The folder with the references of a named test set, or of `dev` or `test`."""
+    folder = f"tests/{name}/text" if name in suite.corpora[corpus].tests else "clean"
+    return f"{layout.root}/data/{corpus}/{folder}"
+
+
+# ---- Resources ----
 
 
 def longer(minutes):
@@ -16,5 +185,37 @@ def longer(minutes):
     return lambda wildcards, attempt: minutes * 2 ** (attempt - 1)
 
 
-def cores():
-    return workflow.cores
+def allocation(folder, wildcards):
+    cluster = launch.session.cluster
+    return cost.allocation(output_in(folder, wildcards), cluster, 1 if cluster else workflow.cores)
+
+
+def threads_for(folder):
+    return lambda wildcards: allocation(folder, wildcards).threads
+
+
+def whole_machine(wildcards):
+    """Every core. On a cluster, the scheduler sets a job's cores apart anyway."""
+    return allocation(RUN + "/study", wildcards).threads if launch.session.cluster else workflow.cores
+
+
+def memory_for(folder):
+    return lambda wildcards: cost.memory_mb(suite, output_in(folder, wildcards), launch.session.cluster)
+
+
+def devices_for(folder):
+    """The resources that ask for GPUs and nodes. One whose value is None is left unset."""
+
+    def on_a_cluster(value):
+        return lambda wildcards: value(allocation(folder, wildcards)) if launch.session.cluster else None
+
+    return {
+        "local_gpus": lambda wildcards: None if launch.session.cluster else allocation(folder, wildcards).gpus,
+        "cpus_per_task": on_a_cluster(lambda asked: asked.threads),  # Snakemake caps `threads` at the login node's.
+        "gres": on_a_cluster(lambda asked: f"gpu:{asked.gpus}" if asked.gpus else None),
+        "nodes": on_a_cluster(lambda asked: asked.nodes),
+        # Without these three, the Slurm plugin runs a job of several nodes only on the first.
+        "mpi": on_a_cluster(lambda asked: "srun" if asked.nodes > 1 else None),
+        "tasks": on_a_cluster(lambda asked: asked.nodes if asked.nodes > 1 else None),
+        "tasks_per_gpu": on_a_cluster(lambda asked: 0 if asked.nodes > 1 else None),
+    }

@@ -1,97 +1,179 @@
-# Section 6.1: decoding and scoring the dev and test sets.
+# Section 6.1: decoding and scoring.
+
+
+rule search_grid:
+    """Choose the beam and alpha on the dev set. The wildcard is RUN/grid."""
+    input:
+        model=lambda w: weights_of(w.run.removesuffix("/grid")),
+        text=text_of_run,
+        settings=settings_for(RUN + "/decoded"),
+    output:
+        grid=directory(RUN + "/decoded"),
+    log:
+        LOGS + RUN + "/decoded/job.log",
+    benchmark:
+        LOGS + RUN + "/decoded/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("search_grid"),
+    priority: 1
+    threads: threads_for(RUN + "/decoded")
+    resources:
+        **devices_for(RUN + "/decoded"),
+        mem_mb=memory_for(RUN + "/decoded"),
+        runtime=longer(60),
+    shell:
+        "{AIAYN} step search_grid --model {input.model:q} --text {input.text:q} --settings {input.settings:q} "
+        "--output {output.grid:q} --threads {threads} > {log:q} 2>&1"
 
 
 rule decode:
-    """Beam search. It writes SPLIT.LANGUAGE or, for a parser, SPLIT.constrained.symbols and SPLIT.free.symbols.
-
-    It also runs for RUN/grid, to choose the beam and alpha, and for RUN/tests/SET, to translate a named test set.
-    """
+    """Beam search on the dev and test sets. The search becomes the model's default."""
     input:
-        model=stages.reads(
-            "decode",
-            "results/{suite}/runs/{run}/model/model.safetensors",
-            "results/{suite}/runs/{run}/model/config.json",
-            "results/{suite}/runs/{run}/model/vocabulary.model",
-        ),
-        tokens=stages.reads("decode", "results/{suite}/data/{corpus}/tokens"),
-        trees=stages.reads("decode", "results/{suite}/data/{corpus}/trees/stamp.json"),
-        text=stages.reads("decode", "results/{suite}/data/{corpus}/clean", "results/{suite}/data/{corpus}/text"),
-        grid=stages.reads("decode", "results/{suite}/runs/{run}/grid/decoded"),
-        stale=stages.if_stale("decode"),
+        model=RUN + "/model/model.safetensors",
+        text=text_of_run,
+        grid=lambda w: grid_of(w.run),
+        settings=settings_for(RUN + "/decoded"),
     output:
-        outputs=directory("results/{suite}/runs/{run}/decoded"),
+        tokens=directory(RUN + "/decoded"),
+        search=RUN + "/model/search.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/decoded/job.log",
+        LOGS + RUN + "/decoded/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/decoded/benchmark.tsv"
-    threads: stages.threads("decode", cores)
+        LOGS + RUN + "/decoded/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("decode"),
+    priority: 1
+    threads: threads_for(RUN + "/decoded")
     resources:
-        **stages.devices("decode"),
-        mem_mb=stages.memory_mb("decode"),
+        **devices_for(RUN + "/decoded"),
+        mem_mb=memory_for(RUN + "/decoded"),
         runtime=longer(60),
-    params:
-        settings=stages.settings("decode"),
-        job=stages.job("decode"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step decode --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
+        "--search {output.search:q} --settings {input.settings:q} --output {output.tokens:q} --threads {threads} "
+        "> {log:q} 2>&1"
 
 
 rule detokenize:
-    """Turn tokens back into text. Moses tokens that were copied from the source get its spacing."""
+    """Turn tokens back into text."""
     input:
-        tokens=stages.reads("detokenize", "results/{suite}/runs/{run}/decoded"),
-        sources=stages.reads("detokenize", "results/{suite}/data/{corpus}/clean"),
-        stale=stages.if_stale("detokenize"),
+        decoded=decoded_into_language,
+        settings=settings_for(RUN + "/translations"),
     output:
-        dev="results/{suite}/runs/{run}/translations/dev.{language}",
-        test="results/{suite}/runs/{run}/translations/test.{language}",
+        dev=RUN + "/translations/dev.{language}",
+        test=RUN + "/translations/test.{language}",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/translations/job.{language}.log",
+        LOGS + RUN + "/translations/job.{language}.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/translations/benchmark.{language}.tsv"
+        LOGS + RUN + "/translations/benchmark.{language}.tsv"
     wildcard_constraints:
+        run=names_of("detokenize"),
         language="[^/.]+",
+    priority: 1
     resources:
         mem_mb=1000,
         runtime=longer(10),
-    params:
-        settings=stages.settings("detokenize"),
-        job=stages.job("detokenize"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step detokenize --decoded {input.decoded:q} --settings {input.settings:q} "
+        "--output {output.test:q} > {log:q} 2>&1"
 
 
 rule score:
-    """sacreBLEU, the authors' BLEU and chrF; for a parser, bracket F1."""
+    """sacreBLEU, the authors' BLEU and chrF."""
     input:
-        translations=stages.reads("score", "results/{suite}/runs/{run}/translations/{split}.{language}"),
-        references=stages.reads("score", "results/{suite}/data/{corpus}/clean", "results/{suite}/data/{corpus}/text"),
-        outside_system=stages.own_files("score"),
-        decoded=stages.reads("score", "results/{suite}/runs/{run}/decoded"),
-        trees=stages.reads(
-            "score",
-            "results/{suite}/runs/{run}/trees/{split}.{search}.trees",
-            "results/{suite}/runs/{run}/trees/{split}.gold.evalb",
-        ),
-        counts=stages.reads(
-            "score",
-            "results/{suite}/data/{corpus}/encoded/counts.json",
-            "results/{suite}/runs/{run}/encoded/counts.json",
-        ),
-        stale=stages.if_stale("score"),
+        translations=lambda w: translations_of(w.run, "test"),
+        references=text_of_run,
+        decoded=RUN + "/decoded",
+        settings=settings_for(RUN + "/scores"),
     output:
-        scores=report("results/{suite}/runs/{run}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
-        sentences="results/{suite}/runs/{run}/scores/sentences.json",
-        stamp="results/{suite}/runs/{run}/scores/stamp.json",
+        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=RUN + "/scores/sentences.json",
+        stamp=RUN + "/scores/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/scores/job.log",
+        LOGS + RUN + "/scores/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/scores/benchmark.tsv"
+        LOGS + RUN + "/scores/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("score"),
+    priority: 1
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    params:
-        settings=stages.settings("score"),
-        job=stages.job("score"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step score --translations {input.translations:q} --references {input.references:q} "
+        "--decoded {input.decoded:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
+
+
+rule translate_set:
+    """Translate a named test set. The wildcard is RUN/tests/SET."""
+    input:
+        model=lambda w: weights_of(w.run.split("/")[0]),
+        text=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
+        grid=lambda w: grid_of(w.run.split("/")[0]),
+        settings=settings_for(RUN + "/decoded"),
+    output:
+        text=directory(RUN + "/decoded"),
+    log:
+        LOGS + RUN + "/decoded/job.log",
+    benchmark:
+        LOGS + RUN + "/decoded/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("translate_set"),
+    priority: 1
+    threads: threads_for(RUN + "/decoded")
+    resources:
+        **devices_for(RUN + "/decoded"),
+        mem_mb=memory_for(RUN + "/decoded"),
+        runtime=longer(60),
+    shell:
+        "{AIAYN} step translate_set --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
+        "--settings {input.settings:q} --output {output.text:q} --threads {threads} > {log:q} 2>&1"
+
+
+rule score_set:
+    """Score a run's translations of a named test set."""
+    input:
+        decoded=RUN + "/decoded",
+        references=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
+        settings=settings_for(RUN + "/scores"),
+    output:
+        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=RUN + "/scores/sentences.json",
+        stamp=RUN + "/scores/stamp.json",
+    log:
+        LOGS + RUN + "/scores/job.log",
+    benchmark:
+        LOGS + RUN + "/scores/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("score_set"),
+    priority: 1
+    resources:
+        mem_mb=2000,
+        runtime=longer(10),
+    shell:
+        "{AIAYN} step score_set --decoded {input.decoded:q} --references {input.references:q} "
+        "--settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
+
+
+rule score_system:
+    """Score an outside system's translations. The wildcard is SYSTEM/CORPUS/SET."""
+    input:
+        translations=lambda w: own_files(w.run, "system", "corpora.{1}.systems.{0}.{2}".format(*w.run.split("/"))),
+        references=lambda w: references_of(*w.run.split("/")[1:]),
+        settings=settings_for(RUN + "/scores"),
+    output:
+        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=RUN + "/scores/sentences.json",
+        stamp=RUN + "/scores/stamp.json",
+    log:
+        LOGS + RUN + "/scores/job.log",
+    benchmark:
+        LOGS + RUN + "/scores/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("score_system"),
+    resources:
+        mem_mb=2000,
+        runtime=longer(10),
+    shell:
+        "{AIAYN} step score_system --translations {input.translations:q} --references {input.references:q} "
+        "--settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"

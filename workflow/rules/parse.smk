@@ -1,144 +1,162 @@
-# Section 6.3. A parser goes through the same rules as a translation model, except for these.
+# Section 6.3. A parser shares `learn_bpe`, `encode`, `train` and `average` with the translators.
 
 
 rule read_trees:
-    """Read and linearize a treebank, in place of `clean` and `tokenize`. The stamp lists any dev and test files."""
+    """Read and linearize a treebank, in place of `clean` and `tokenize`. The stamp lists the dev and test files."""
     input:
-        downloaded=stages.reads("read_trees", "results/{suite}/downloads/{collection}/{file}/{file}"),
-        generated=stages.reads("read_trees", "results/{suite}/data/{corpus}/raw"),
-        own=stages.own_files("read_trees"),
-        gold=stages.reads("read_trees", "results/{suite}/data/{corpus}/trees/stamp.json"),
-        stale=stages.if_stale("read_trees"),
+        train=files_of("train"),
+        dev=files_of("dev"),
+        test=files_of("test"),
+        generated=generated,
+        gold=gold_of_added_trees,
+        settings=settings_for(DATA + "/trees"),
     output:
-        words="results/{suite}/data/{corpus}/trees/train.words",
-        symbols="results/{suite}/data/{corpus}/trees/train.symbols",
-        counts=report(
-            "results/{suite}/data/{corpus}/trees/counts.json",
-            category="Data",
-            labels={"corpus": "{corpus}", "stage": "read_trees"},
-        ),
-        stamp="results/{suite}/data/{corpus}/trees/stamp.json",
+        words=DATA + "/trees/train.words",
+        symbols=DATA + "/trees/train.symbols",
+        counts=report(DATA + "/trees/counts.json", category="Data", labels={"corpus": "{corpus}", "step": "read_trees"}),
+        stamp=DATA + "/trees/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/data/{corpus}/trees/job.log",
+        LOGS + DATA + "/trees/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/data/{corpus}/trees/benchmark.tsv"
+        LOGS + DATA + "/trees/benchmark.tsv"
+    wildcard_constraints:
+        corpus=names_of("read_trees"),
     resources:
         mem_mb=1000,
         runtime=longer(120),
-    params:
-        settings=stages.settings("read_trees"),
-        job=stages.job("read_trees"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step read_trees --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
+        "--generated {input.generated:q} --gold {input.gold:q} --settings {input.settings:q} "
+        "--output {output.words:q} > {log:q} 2>&1"
 
 
 rule agree_on_trees:
     """Parse one shard of raw text with two parsers, and keep the trees on which they agree."""
     input:
-        models=stages.reads(
-            "agree_on_trees",
-            "results/{suite}/runs/{run}/model/model.safetensors",
-            "results/{suite}/runs/{run}/model/config.json",
-            "results/{suite}/runs/{run}/model/vocabulary.model",
-        ),
-        text=stages.reads("agree_on_trees", "results/{suite}/data/{corpus}/tokens"),
-        gold=stages.reads("agree_on_trees", "results/{suite}/data/{corpus}/trees/stamp.json"),
-        stale=stages.if_stale("agree_on_trees"),
+        parser=lambda w: weights_of(w.run.split("/")[0]),
+        second=lambda w: weights_of(w.run.split("/")[0] + "/second-seed"),
+        text=raw_text_to_parse,
+        gold=trees_of_run,
+        settings=settings_for(RUN + "/agreed"),
     output:
-        words="results/{suite}/runs/{run}/agreed/train.words",
-        symbols="results/{suite}/runs/{run}/agreed/train.symbols",
-        counts="results/{suite}/runs/{run}/agreed/counts.json",
-        stamp="results/{suite}/runs/{run}/agreed/stamp.json",
+        words=RUN + "/agreed/train.words",
+        symbols=RUN + "/agreed/train.symbols",
+        counts=RUN + "/agreed/counts.json",
+        stamp=RUN + "/agreed/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/agreed/job.log",
+        LOGS + RUN + "/agreed/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/agreed/benchmark.tsv"
-    threads: stages.threads("agree_on_trees", cores)
+        LOGS + RUN + "/agreed/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("agree_on_trees"),
+    threads: threads_for(RUN + "/agreed")
     resources:
-        **stages.devices("agree_on_trees"),
-        mem_mb=stages.memory_mb("agree_on_trees"),
+        **devices_for(RUN + "/agreed"),
+        mem_mb=memory_for(RUN + "/agreed"),
         runtime=longer(120),
-    params:
-        settings=stages.settings("agree_on_trees"),
-        job=stages.job("agree_on_trees"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step agree_on_trees --parser {input.parser:q} --second {input.second:q} --text {input.text:q} "
+        "--gold {input.gold:q} --store {STORE:q} --settings {input.settings:q} --output {output.words:q} "
+        "--threads {threads} > {log:q} 2>&1"
 
 
 rule add_trees:
-    """Join machine-parsed trees to the gold ones, and do `learn_bpe` and `encode` on the combined data."""
+    """Join machine-parsed trees to the gold ones, and do `learn_bpe` and `encode` on them all."""
     input:
-        trees=stages.reads(
-            "add_trees",
-            "results/{suite}/data/{corpus}/trees/train.words",
-            "results/{suite}/data/{corpus}/trees/train.symbols",
-        ),
-        agreed=stages.reads(
-            "add_trees",
-            "results/{suite}/runs/{run}/agreed/train.words",
-            "results/{suite}/runs/{run}/agreed/train.symbols",
-        ),
-        stale=stages.if_stale("add_trees"),
+        gold=trees_of_run,
+        added=lambda w: [f"{trees.folder}/train.words" for trees in layout.added_trees(run_of(w).corpus)],
+        settings=settings_for(RUN + "/encoded"),
     output:
-        ids=expand(
-            "results/{suite}/runs/{run}/encoded/{split}.{side}.{part}",
-            split=SPLITS,
-            side=SIDES,
-            part=["ids", "lengths"],
-            allow_missing=True,
-        ),
-        vocabulary="results/{suite}/runs/{run}/encoded/vocabulary.model",
-        counts="results/{suite}/runs/{run}/encoded/counts.json",
-        added=report(
-            "results/{suite}/runs/{run}/encoded/added.json",
-            category="Data",
-            labels={"corpus": "{run}", "stage": "add_trees"},
-        ),
-        stamp="results/{suite}/runs/{run}/encoded/stamp.json",
+        ids=[f"{RUN}/encoded/{name}" for name in IDS],
+        vocabulary=RUN + "/encoded/vocabulary.model",
+        counts=RUN + "/encoded/counts.json",
+        added=report(RUN + "/encoded/added.json", category="Data", labels={"corpus": "{run}", "step": "add_trees"}),
+        stamp=RUN + "/encoded/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/encoded/job.log",
+        LOGS + RUN + "/encoded/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/encoded/benchmark.tsv"
+        LOGS + RUN + "/encoded/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("add_trees"),
     resources:
         mem_mb=8000,
         runtime=longer(180),
-    params:
-        settings=stages.settings("add_trees"),
-        job=stages.job("add_trees"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step add_trees --gold {input.gold:q} --added {input.added:q} --settings {input.settings:q} "
+        "--output {output.counts:q} > {log:q} 2>&1"
+
+
+rule decode_trees:
+    """Beam search, with and without the constraint to well-formed trees."""
+    input:
+        model=RUN + "/model/model.safetensors",
+        trees=trees_of_run,
+        settings=settings_for(RUN + "/decoded"),
+    output:
+        symbols=directory(RUN + "/decoded"),
+        search=RUN + "/model/search.json",
+    log:
+        LOGS + RUN + "/decoded/job.log",
+    benchmark:
+        LOGS + RUN + "/decoded/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("decode_trees"),
+    priority: 1
+    threads: threads_for(RUN + "/decoded")
+    resources:
+        **devices_for(RUN + "/decoded"),
+        mem_mb=memory_for(RUN + "/decoded"),
+        runtime=longer(60),
+    shell:
+        "{AIAYN} step decode_trees --model {input.model:q} --trees {input.trees:q} --search {output.search:q} "
+        "--settings {input.settings:q} --output {output.symbols:q} --threads {threads} > {log:q} 2>&1"
 
 
 rule build_trees:
-    """Turn the decoded symbols into trees, repairing them if needed. This takes the place of `detokenize`."""
+    """Turn the decoded symbols into trees, repairing them if needed."""
     input:
-        symbols=stages.reads("build_trees", "results/{suite}/runs/{run}/decoded"),
-        gold=stages.reads("build_trees", "results/{suite}/data/{corpus}/trees/stamp.json"),
-        stale=stages.if_stale("build_trees"),
+        decoded=RUN + "/decoded",
+        gold=trees_of_run,
+        settings=settings_for(RUN + "/trees"),
     output:
-        trees=expand(
-            "results/{suite}/runs/{run}/trees/{split}.{search}.trees",
-            split=SCORED,
-            search=SEARCHES,
-            allow_missing=True,
-        ),
-        evalb=expand(
-            "results/{suite}/runs/{run}/trees/{split}.{of}.evalb",
-            split=SCORED,
-            of=[*SEARCHES, "gold"],
-            allow_missing=True,
-        ),
-        repaired="results/{suite}/runs/{run}/trees/repaired.json",
-        stamp="results/{suite}/runs/{run}/trees/stamp.json",
+        trees=[f"{RUN}/trees/{name}" for name in TREES],
+        repaired=RUN + "/trees/repaired.json",
+        stamp=RUN + "/trees/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/trees/job.log",
+        LOGS + RUN + "/trees/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/trees/benchmark.tsv"
+        LOGS + RUN + "/trees/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("build_trees"),
+    priority: 1
     resources:
         mem_mb=1000,
         runtime=longer(10),
-    params:
-        settings=stages.settings("build_trees"),
-        job=stages.job("build_trees"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step build_trees --decoded {input.decoded:q} --gold {input.gold:q} --settings {input.settings:q} "
+        "--output {output.repaired:q} > {log:q} 2>&1"
+
+
+rule score_trees:
+    """Labelled bracket F1."""
+    input:
+        trees=RUN + "/trees/repaired.json",
+        counts=lambda w: f"{layout.data[layout.trainings_behind(w.run)[0].name].encoded.folder}/counts.json",
+        settings=settings_for(RUN + "/scores"),
+    output:
+        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=RUN + "/scores/sentences.json",
+        stamp=RUN + "/scores/stamp.json",
+    log:
+        LOGS + RUN + "/scores/job.log",
+    benchmark:
+        LOGS + RUN + "/scores/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("score_trees"),
+    priority: 1
+    resources:
+        mem_mb=2000,
+        runtime=longer(10),
+    shell:
+        "{AIAYN} step score_trees --trees {input.trees:q} --counts {input.counts:q} --settings {input.settings:q} "
+        "--output {output.scores:q} > {log:q} 2>&1"

@@ -1,79 +1,105 @@
 # Sections 5.2 to 5.4, and the averaging of 6.1.
 #
-# Snakemake deletes a rule's outputs before it runs the rule. So the saved states in runs/RUN/checkpoints/ and the
-# finished models in kept/RUN/ are not declared as outputs.
+# Snakemake deletes a rule's outputs before it runs the rule. So saved states and finished models lie in the store, and
+# `train` looks there first: to run it again without need costs a second.
 
 
 rule train:
-    """Train, resume from the last saved state, or reuse a finished model from kept/."""
+    """Train, resume from a saved state, or take the finished training from the store."""
     input:
-        pairs=stages.reads(
-            "train",
-            "results/{suite}/data/{corpus}/encoded/train.{side}.{part}",
-            "results/{suite}/runs/{run}/encoded/train.{side}.{part}",
-        ),
-        dev=stages.reads(
-            "train",
-            "results/{suite}/data/{corpus}/encoded/dev.{side}.{part}",
-            "results/{suite}/runs/{run}/encoded/dev.{side}.{part}",
-        ),
-        vocabulary=stages.reads(
-            "train",
-            "results/{suite}/data/{corpus}/vocabulary/vocabulary.model",
-            "results/{suite}/runs/{run}/encoded/vocabulary.model",
-        ),
-        parent=stages.reads(
-            "train",
-            "results/{suite}/runs/{run}/model/model.safetensors",
-            "results/{suite}/data/{corpus}/model/model.safetensors",
-        ),
-        stale=stages.if_stale("train"),
+        pairs=lambda w: f"{data_of(w).encoded.folder}/train.source.ids",
+        vocabulary=vocabulary_of_run,
+        parent=lambda w: f"{data_of(w).parent.folder}/model.safetensors" if data_of(w).parent else [],
+        settings=settings_for(RUN + "/training"),
     output:
-        summary="results/{suite}/runs/{run}/training/training.json",
-        stamp="results/{suite}/runs/{run}/training/stamp.json",
+        summary=RUN + "/training/training.json",
+        stamp=RUN + "/training/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/training/job.log",
+        LOGS + RUN + "/training/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/training/benchmark.tsv"
+        LOGS + RUN + "/training/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("train"),
     retries: 0  # A diverged run would diverge again. A Slurm job requeues itself when that helps.
-    threads: stages.threads("train", cores)
+    threads: threads_for(RUN + "/training")
     resources:
-        **stages.devices("train"),
-        mem_mb=stages.memory_mb("train"),
+        **devices_for(RUN + "/training"),
+        mem_mb=memory_for(RUN + "/training"),
         runtime=240,
-    params:
-        settings=stages.settings("train"),
-        job=stages.job("train"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step train --pairs {input.pairs:q} --vocabulary {input.vocabulary:q} --parent {input.parent:q} "
+        "--store {STORE:q} --settings {input.settings:q} --output {output.summary:q} --threads {threads} "
+        "> {log:q} 2>&1"
 
 
 rule average:
-    """Average checkpoints into the model folder. A search variant or an ensemble takes other runs' models instead."""
+    """Average the last checkpoints into the model folder. For RUN/last, take the last one alone."""
     input:
-        training=stages.reads("average", "results/{suite}/runs/{run}/training/training.json"),
-        vocabulary=stages.reads(
-            "average",
-            "results/{suite}/data/{corpus}/vocabulary/vocabulary.model",
-            "results/{suite}/runs/{run}/encoded/vocabulary.model",
-        ),
-        models=stages.reads("average", "results/{suite}/runs/{run}/model/{file}"),
-        stale=stages.if_stale("average"),
+        training=lambda w: RUN.format(run=w.run.removesuffix("/last")) + "/training/training.json",
+        vocabulary=vocabulary_of_run,
+        settings=settings_for(RUN + "/model"),
     output:
-        weights="results/{suite}/runs/{run}/model/model.safetensors",
-        config="results/{suite}/runs/{run}/model/config.json",
-        vocabulary="results/{suite}/runs/{run}/model/vocabulary.model",
-        summary=report("results/{suite}/runs/{run}/model/training.json", category="Training", labels={"run": "{run}"}),
-        stamp="results/{suite}/runs/{run}/model/stamp.json",
+        **model_in(RUN),
+        summary=report(RUN + "/model/training.json", category="Training", labels={"run": "{run}"}),
+        stamp=RUN + "/model/stamp.json",
     log:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/model/job.log",
+        LOGS + RUN + "/model/job.log",
     benchmark:
-        ".snakemake/aiayn/results/{suite}/runs/{run}/model/benchmark.tsv"
+        LOGS + RUN + "/model/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("average"),
+    priority: 1  # From here on, so that a trained run is scored before the next one starts.
     resources:
-        mem_mb=stages.memory_mb("average"),
+        mem_mb=memory_for(RUN + "/model"),
         runtime=longer(30),
-    params:
-        settings=stages.settings("average"),
-        job=stages.job("average"),
     shell:
-        "{params.job} {threads} > {log:q} 2>&1"
+        "{AIAYN} step average --training {input.training:q} --vocabulary {input.vocabulary:q} --store {STORE:q} "
+        "--settings {input.settings:q} --output {output.weights:q} > {log:q} 2>&1"
+
+
+rule share_model:
+    """A run that differs from its baseline only in its search takes that run's model."""
+    input:
+        model=models_used,
+        settings=settings_for(RUN + "/model"),
+    output:
+        **model_in(RUN),
+        summary=RUN + "/model/training.json",
+        stamp=RUN + "/model/stamp.json",
+    log:
+        LOGS + RUN + "/model/job.log",
+    benchmark:
+        LOGS + RUN + "/model/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("share_model"),
+    priority: 1
+    resources:
+        mem_mb=1000,
+        runtime=longer(30),
+    shell:
+        "{AIAYN} step share_model --model {input.model:q} --settings {input.settings:q} "
+        "--output {output.weights:q} > {log:q} 2>&1"
+
+
+rule join_models:
+    """Put an ensemble's members into one model folder."""
+    input:
+        models=models_used,
+        settings=settings_for(RUN + "/model"),
+    output:
+        **model_in(RUN),
+        summary=RUN + "/model/training.json",
+        stamp=RUN + "/model/stamp.json",
+    log:
+        LOGS + RUN + "/model/job.log",
+    benchmark:
+        LOGS + RUN + "/model/benchmark.tsv"
+    wildcard_constraints:
+        run=names_of("join_models"),
+    priority: 1
+    resources:
+        mem_mb=memory_for(RUN + "/model"),
+        runtime=longer(30),
+    shell:
+        "{AIAYN} step join_models --models {input.models:q} --settings {input.settings:q} "
+        "--output {output.weights:q} > {log:q} 2>&1"

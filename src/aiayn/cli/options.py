@@ -9,7 +9,9 @@ from aiayn.config.settings import MAX_BATCH_TOKENS, MAX_BEAM
 
 Suite = Annotated[
     str | None,
-    typer.Argument(metavar="[SUITE]", help="demo, small, medium or paper. By default, the one in config.yaml."),
+    typer.Argument(
+        metavar="[SUITE]", help="demo, small, medium, europarl or paper. By default, the one in config.yaml."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every detail.")]
 Device = Annotated[settings.Device, typer.Option(help="auto is a GPU if there is one.")]

@@ -32,9 +32,16 @@ def reproduce(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output too.")] = False,
 ) -> None:
     """Run a suite in this folder, under results/SUITE. Only what is missing or stale runs."""
-    from aiayn.cli import workflow
-    from aiayn.cli.suites import load
+    from aiayn.cli import suites, workflow
+    from aiayn.pipeline.runner import Snakemake
 
+    suite, words = suites.name_first("reproduce", suite, rest)
+    snakemake = Snakemake(words)
+    given = snakemake.flags
+    if given.directory:
+        given.snakefile = Path(given.snakefile or "Snakefile").absolute()
     flags = {"mirror": mirror and str(mirror.absolute()), "rehearse": rehearse, "verify": verify}
-    loaded, arguments = load("reproduce", suite, rest, {key: value for key, value in flags.items() if value})
-    sys.exit(workflow.reproduce(loaded, arguments, verbose))
+    loaded = suites.load("reproduce", suite, given, {key: value for key, value in flags.items() if value})
+    # The Snakefile takes the suite as it is loaded here.
+    given.config, given.configfile, given.directory = [f"suite={loaded.name}"], [], None
+    sys.exit(workflow.reproduce(loaded, snakemake, verbose))

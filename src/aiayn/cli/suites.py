@@ -1,5 +1,6 @@
 """`aiayn status` and `aiayn clean`, and how they and `aiayn reproduce` find their suite."""
 
+import argparse
 import json
 import os
 import shutil
@@ -13,8 +14,6 @@ from aiayn.errors import InputError
 
 if TYPE_CHECKING:
     from aiayn.config.suite import Suite
-    from aiayn.pipeline.outcomes import Outcomes
-    from aiayn.pipeline.snakemake.arguments import Arguments
 
 _Overrides = Annotated[
     list[str] | None,
@@ -22,55 +21,48 @@ _Overrides = Annotated[
 ]
 
 
-def load(
-    command: str, name: str | None, rest: list[str] | None, flags: dict[str, Any] | None = None
-) -> tuple["Suite", "Arguments"]:
-    """Load the suite with the command line's overrides. Return it and the remaining arguments."""
+def name_first(command: str, name: str | None, rest: list[str] | None) -> tuple[str | None, list[str]]:
+    """The suite's name, if one is given, and the rest of the command line."""
+    if not name or not name.startswith("-"):
+        return name, rest or []
+    for late in {"demo", "small", "medium", "europarl", "paper", "own"}.intersection(rest or []):
+        raise InputError(f"Name the suite first, as in: aiayn {command} {late} {name}")
+    return None, [name, *(rest or [])]
+
+
+def load(command: str, name: str | None, given: argparse.Namespace, flags: dict[str, Any] | None = None) -> "Suite":
+    """Load the suite under Snakemake's flags --config, --configfile and --directory."""
     from aiayn.config.load import load_suite
     from aiayn.config.sources import parse_assignments
-    from aiayn.pipeline.snakemake.arguments import Arguments
 
-    words = rest or []
-    if name and name.startswith("-"):
-        words, name = [name, *words], None
-        for late in {"demo", "small", "medium", "paper", "own"}.intersection(words):
-            raise InputError(f"Name the suite first, as in: aiayn {command} {late} {words[0]}")
-    folders, arguments = Arguments(tuple(words)).split_off("--directory", "-d", single=True)
-    assignments, arguments = arguments.split_off("--config", "-C")
-    files, arguments = arguments.split_off("--configfile", "--configfiles")
-    # As in Snakemake, a flag on the command line takes the place of the same one in a profile.
-    assignments = assignments or arguments.from_profile("config")
-    paths = [Path(file) for file in files or arguments.from_profile("configfile")]
-    if folders:
-        paths = [path.absolute() for path in paths]
-        arguments = arguments.with_absolute_paths()
-        Path(folders[-1]).mkdir(parents=True, exist_ok=True)
-        os.chdir(folders[-1])
+    paths = [Path(file).absolute() if given.directory else Path(file) for file in given.configfile or []]
+    if given.directory:
+        Path(given.directory).mkdir(parents=True, exist_ok=True)
+        os.chdir(given.directory)
     if not name and not paths and not Path("config.yaml").exists():
         raise InputError(f"There is no config.yaml here. Go to your project, or name a suite: aiayn {command} demo")
-    return load_suite(name, parse_assignments(assignments) | (flags or {}), paths), arguments
+    return load_suite(name, parse_assignments(given.config or []) | (flags or {}), paths)
 
 
 def _load_alone(command: str, name: str | None, rest: list[str] | None) -> "Suite":
-    suite, arguments = load(command, name, rest)
-    if arguments.words:
-        raise InputError(f"aiayn {command} does not take {arguments.words[0]}. See: aiayn {command} --help")
-    return suite
-
-
-def _outcomes(suite: "Suite") -> "Outcomes":
-    from aiayn.pipeline.graph import Graph
-    from aiayn.pipeline.local_data import with_local_files
-    from aiayn.pipeline.outcomes import Outcomes
-
-    return Outcomes(Graph(with_local_files(suite)))
+    """Without Snakemake's own parser, which takes a second to import."""
+    name, words = name_first(command, name, rest)
+    parser = argparse.ArgumentParser(prog=f"aiayn {command}")
+    parser.add_argument("--config", "-C", nargs="*")
+    parser.add_argument("--configfile", "--configfiles", nargs="+")
+    parser.add_argument("--directory", "-d")
+    given, others = parser.parse_known_args(words)
+    if others:
+        raise InputError(f"aiayn {command} does not take {others[0]}. See: aiayn {command} --help")
+    return load(command, name, given)
 
 
 def status(suite: options.Suite = None, rest: _Overrides = None, as_json: options.Json = False) -> None:
     """Show each run's state and score, and the models that are kept from earlier settings."""
+    from aiayn.pipeline.command import open_results
     from aiayn.report import status
 
-    outcomes = _outcomes(_load_alone("status", suite, rest))
+    outcomes = open_results(_load_alone("status", suite, rest))
     print(json.dumps(status.facts(outcomes), indent=2) if as_json else status.text(outcomes))
 
 
@@ -81,22 +73,21 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only show what would be removed.")] = False,
 ) -> None:
     """List the models and checkpoints that are kept from earlier settings, then remove them."""
-    from aiayn.pipeline import command
-    from aiayn.pipeline.cluster import claims
-    from aiayn.pipeline.leftovers import leftovers
+    from aiayn import locks
+    from aiayn.pipeline import command, job_files, unused
+    from aiayn.pipeline.cluster import job_locks
     from aiayn.report.status import listing
 
     loaded = _load_alone("clean", suite, rest)
     root = Path("results", loaded.name)
-    lock = command.lock_suite(root)
+    lock = locks.try_lock(job_files.lock_path(root))
     if not lock:
         raise command.busy(root)
     with lock:
-        outcomes = _outcomes(loaded)
-        # Jobs keep running after their Snakemake is killed.
-        if any(claims.is_taken(stage.folder) for stage in outcomes.graph.stages.values()):
+        outcomes = command.open_results(loaded)
+        if any(map(job_locks.is_taken, outcomes.layout.outputs)):  # Jobs keep running after their Snakemake is killed.
             raise command.busy(root)
-        kept = [each for each in leftovers(outcomes.graph, outcomes.reasons) if not each.is_wanted]
+        kept = [each for each in unused.find(outcomes) if not each.may_be_needed]
         if not kept:
             print("Nothing is kept from other settings.")
             return

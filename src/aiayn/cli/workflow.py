@@ -4,25 +4,25 @@
 through snakefile.py.
 """
 
+import difflib
 import io
+import re
 import sys
+import tempfile
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aiayn.config.suite import Suite
-from aiayn.devices import gpus
 from aiayn.errors import InputError
-from aiayn.files import PACKAGED
-from aiayn.pipeline import causes
+from aiayn.files import SCRATCH
+from aiayn.pipeline import job_files, runner
 from aiayn.pipeline.cluster import lost_jobs
 from aiayn.pipeline.command import Command, busy
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.local_data import with_local_files
-from aiayn.pipeline.outcomes import Outcomes
-from aiayn.pipeline.plan import Plan, failure
-from aiayn.pipeline.snakemake import runner
-from aiayn.pipeline.snakemake.arguments import Arguments, Mode
+from aiayn.pipeline.outcomes import Outcomes, failure
+from aiayn.pipeline.plan import Plan
 from aiayn.report import folder as report_folder
 from aiayn.report import metrics_file, plan_text, summary
 from aiayn.report.screen import Screen
@@ -30,11 +30,9 @@ from aiayn.report.screen import Screen
 if TYPE_CHECKING:
     from aiayn.report.explorer import Maps
 
-# The same flags as in profiles/default. They are passed explicitly, because a project may have its own profile of that
-# name.
-_NEEDED = ("--rerun-triggers", "mtime", "--rerun-incomplete", "--keep-going", "--nolock")
 # Snakemake's failure messages that we hide, because the job's own message says more.
-_ECHOES = ("-m aiayn.pipeline.", "Exiting because a job execution failed", "At least one job did not complete")
+_ECHOES = ("-m aiayn step ", "Exiting because a job execution failed", "At least one job did not complete")
+running: list[Command] = []  # While `aiayn reproduce` runs Snakemake, the Snakefile finds its command here.
 
 
 def _say(text: str) -> None:
@@ -50,103 +48,91 @@ def _attention(model: Path, sentence: str) -> "Maps":
 
 
 class Work:
-    def __init__(self, command: Command) -> None:
-        self._command, self._graph = command, command.graph
+    def __init__(self, command: Command, is_dry: bool = False) -> None:
+        self._command, self._layout, self._is_dry = command, command.layout, is_dry
         self._report_asked = False
-        self._jobs: list[runner.SnakemakeJob] = []
         self._plan: Plan | None = None
 
-    def begin(self) -> bool:
-        """Do everything that comes before Snakemake runs. Returns whether Snakemake has anything to do."""
-        command, graph = self._command, self._graph
-        if command.mode == Mode.SHOW:
-            return True
-        for note in graph.suite.notes:
+    def begin(self, events: list[runner.Event]) -> bool:
+        """Show the plan for the jobs that Snakemake has listed, and get ready. Returns whether any is to run."""
+        command, outcomes, jobs = self._command, self._command.outcomes, runner.working_jobs(events, self._layout)
+        for note in self._layout.suite.notes:
             _say(f"Note: {note}")
-        if command.mode == Mode.DELETE:
-            if not command.has_lock:
-                raise busy(graph.root)
-            command.keep_all_results()
-            _say("Finished models stay under kept/, and are restored without retraining.")
-            return True
-
-        jobs = command.list_jobs()
-        self._report_asked = any(job.rule == "report" for job in jobs)
-        self._jobs = [job for job in jobs if job.rule not in (*graph.targets(), "report")]
-        if command.mode == Mode.RUN and not command.has_lock and (self._jobs or not self._report_asked):
-            raise busy(graph.root)
-        if command.has_lock:
-            command.protect_licensed_text()
-        if not self._jobs:
+        self._report_asked = any(event.get("rule") == "report" for event in events)
+        if not (self._is_dry or command.has_lock) and (jobs or not self._report_asked):
+            raise busy(self._layout.root)
+        if not jobs:
             if not self._report_asked:
                 _say("Nothing to be done.")
             return False
-
-        self._plan, outcomes = command.plan(self._jobs), Outcomes(graph)
-        _say(plan_text.text(self._plan, outcomes, [job.rule for job in self._jobs if not job.stage]))
-        if command.mode == Mode.DRY_RUN:
+        self._plan = Plan(outcomes, jobs, command.session.cluster)
+        _say(plan_text.text(self._plan))
+        if self._is_dry:
             return False
-        command.prepare(self._plan)
+        if obstacles := self._plan.obstacles():
+            raise InputError("\nAlso: ".join(obstacles))
+        for output in self._plan.pending:
+            job_files.Failure(output.folder, output.settings).clear()
+            job_files.events_path(output.folder).unlink(missing_ok=True)
         metrics_file.update(outcomes)
-        if report_folder.path(graph).exists():  # The report must not keep showing results that have just become stale.
+        if report_folder.path(self._layout).exists():  # It must not keep showing results that have just become stale.
             self._renew_report(outcomes)
         return True
 
     def screen(self, events: Path | None, live: bool) -> Screen:
         assert self._plan
-        return Screen(self._plan, self._jobs, events, live)
+        return Screen(self._plan, events, live)
 
     def watching_the_cluster(self) -> AbstractContextManager[None]:
         return lost_jobs.requeued(_say) if self._command.session.cluster else nullcontext()
 
     def _renew_report(self, outcomes: Outcomes) -> None:
-        wanted = report_folder.path(self._graph).exists() or outcomes.finished or outcomes.studies
+        wanted = report_folder.path(self._layout).exists() or outcomes.finished or outcomes.studies
         if self._report_asked or (wanted and not report_folder.is_current(outcomes)):
             from aiayn.report import build
 
-            build.write(self._graph, _attention)
+            build.write(self._layout, _attention)
 
     def end(self, screen: Screen | None = None, succeeded: bool = True) -> None:
-        command, graph = self._command, self._graph
-        if command.mode == Mode.SHOW or (command.mode == Mode.DRY_RUN and self._jobs):
+        if self._is_dry and self._plan:
             return
-        if self._plan:  # The user's files may have been edited while the jobs ran.
+        failures = [] if succeeded else self._failures(screen)
+        if self._plan:  # The user's files may have been made or edited while the jobs ran.
             with suppress(InputError):
-                graph = self._graph = Graph(with_local_files(graph.suite))
-        outcomes, failures = Outcomes(graph), [] if succeeded else self._failures(screen)
+                self._layout = Layout(with_local_files(self._layout.suite))
+        layout, outcomes = self._layout, Outcomes(self._layout)
         try:
-            if command.has_lock:
+            if self._command.has_lock:
                 metrics_file.update(outcomes)
-            if command.mode != Mode.DRY_RUN:
+            if not self._is_dry:
                 self._renew_report(outcomes)
         except (InputError, OSError) as error:
-            again = f"To try again: aiayn reproduce {graph.suite.name} report"
+            again = f"To try again: aiayn reproduce {layout.suite.name} report"
             raise InputError(f"The report was not written: {error}\n{again}") from None
         finally:
             if scores := summary.text(outcomes):
                 _say(f"\n{scores}")
-            elif succeeded and command.mode == Mode.RUN:
-                _say(f"Done. The files are in {report_folder.path(graph) if self._report_asked else graph.root}.")
+            elif succeeded and not self._is_dry:
+                _say(f"Done. The files are in {report_folder.path(layout) if self._report_asked else layout.root}.")
             for text in failures:
                 print(f"\n{text}", file=sys.stderr)
         if succeeded and self._plan:
             self._check_current(self._plan, outcomes)
 
     def _check_current(self, plan: Plan, outcomes: Outcomes) -> None:
-        """Raise an error if a job succeeded but its result is stale, because its input or code was edited meanwhile."""
-        made = {stage.folder for stage in plan.pending}
-        stale = [stage for stage in outcomes.reasons if stage.folder in made]
-        if stale:
-            why = "; ".join(causes.of_stages([*stale[0].upstream, stale[0]], outcomes.reasons))
+        """Raise an error if a job succeeded but its result is stale, because an input was edited meanwhile."""
+        made = (outcomes.layout.outputs.get(output.folder) for output in plan.pending)
+        if stale := [output for output in made if output and not outcomes.is_current(output)]:
+            why = "; ".join(outcomes.stamps.causes(stale[:1]))
             raise InputError(f"{stale[0].folder} became stale while the command ran: {why}. Run it again.")
 
     def _failures(self, screen: Screen | None) -> list[str]:
-        explained = {job.stage: failure(job.stage) for job in self._jobs if job.stage}
-        found = [f"{stage.folder} failed. {why}" for stage, why in explained.items() if why]
+        explained = {output: failure(output) for output in (self._plan.pending if self._plan else [])}
+        found = [f"{output.folder} failed. {why}" for output, why in explained.items() if why]
         if not screen:  # Snakemake has shown its own messages.
             return found
         for job, message in screen.failed.items():
-            if message or not job.stage:
+            if message or not job.output:
                 found.append(f"{job.label} failed. {message}".strip())
         others = [error.strip() for error in screen.errors if not any(echo in error for echo in _ECHOES)]
         if not found and not others:
@@ -154,32 +140,66 @@ class Work:
         return [*found, *dict.fromkeys(others), "Snakemake's own log is in .snakemake/log/."]
 
 
-def reproduce(suite: Suite, arguments: Arguments, verbose: bool) -> int:
-    """Print the plan, run Snakemake and report the results. Returns the exit status."""
-    if not arguments.has("--snakefile", "-s"):
-        snakefile = Path("Snakefile") if Path("Snakefile").exists() else PACKAGED / "Snakefile"
-        arguments = arguments.plus("--snakefile", str(snakefile))
-    arguments = arguments.plus(*_NEEDED)
-    if gpus.visible() and not arguments.submits_jobs:
-        limits = arguments.split_off("--resources", "--res")[0] or arguments.from_profile("resources")
-        arguments = arguments.split_off("--resources", "--res")[1]
-        arguments = arguments.plus("--resources", f"local_gpus={len(gpus.visible())}", *limits)
+def _explained(error: str, layout: Layout) -> str:
+    """Snakemake's message or, where we know the cause, ours."""
+    if ours := re.search(r"InputError: (.*)", error):
+        return ours[1]
+    missing = re.search(r"No rule to produce (.*?)(?: \(if you use|$)", error, re.MULTILINE)
+    if not missing:
+        return error
+    target, parts, suite = missing[1], Path(missing[1]).parts, layout.suite
+    if len(parts) == 1:
+        targets = dict.fromkeys(
+            ["all", "data", *layout.targets(), *layout.studies, *["systems"] * bool(layout.systems)]
+        )
+        return f"There is no target {target!r}. The targets are: {', '.join(targets)}, report."
+    if parts[0] == "results" and parts[1] != suite.name:
+        return f"{target} is not in the suite {suite.name}. With bare snakemake, pass --config suite={parts[1]}."
+    if len(parts) > 3 and parts[2] == "runs" and parts[3] not in layout.runs:
+        close = difflib.get_close_matches(parts[3], suite.runs, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"It has: {', '.join(suite.runs)}."
+        return layout.waiting.get(parts[3]) or f"The suite {suite.name} has no run {parts[3]!r}. {hint}"
+    return f"No rule makes {target}. `--summary` lists the files that can be asked for."
 
-    with Command(suite, arguments) as command:
-        work = Work(command)
-        has_work = work.begin()
-        arguments = runner.with_session(arguments, command.session)
-        if command.mode in (Mode.SHOW, Mode.DELETE) or (command.mode == Mode.DRY_RUN and verbose):
-            status = runner.run(arguments)
+
+def _list_jobs(snakemake: runner.Snakemake, command: Command, events: Path) -> list[runner.Event]:
+    try:
+        return snakemake.dry_run(events)
+    except InputError as error:
+        if "ProtectedOutputException" not in str(error):
+            raise InputError(_explained(str(error), command.layout)) from None
+    command.make_writable(command.layout.outputs.values())
+    return snakemake.dry_run(events)
+
+
+def reproduce(suite: Suite, snakemake: runner.Snakemake, verbose: bool) -> int:
+    """Print the plan, run Snakemake and report the results. Returns the exit status."""
+    deletes = snakemake.flags.delete_all_output and not snakemake.is_dry
+    only_looks = snakemake.is_dry or (snakemake.runs_no_job and not deletes)
+    with Command(suite, only_looks, snakemake.submits_jobs) as command:
+        work = Work(command, snakemake.is_dry)
+        running.append(command)
+        command.callback(running.remove, command)
+        if deletes and not command.has_lock:
+            raise busy(command.layout.root)
+        if snakemake.runs_no_job:
+            status = snakemake.run()
+            if deletes:
+                _say("Finished models stay under kept/, and are restored without retraining.")
+                work.end()
+            return status
+        SCRATCH.mkdir(parents=True, exist_ok=True)
+        # Relative, since Snakemake would expand a $ in the path.
+        events = SCRATCH / Path(command.enter_context(tempfile.TemporaryDirectory(dir=SCRATCH))).name / "events.jsonl"
+        if not work.begin(_list_jobs(snakemake, command, events)):
+            status = snakemake.run() if snakemake.is_dry and (verbose or snakemake.flags.printshellcmds) else 0
             work.end()
             return status
-        if not has_work:
-            work.end()
-            return 0
-        events = command.session.folder / "events.jsonl"
+        events.unlink()
+        verbose = verbose or snakemake.flags.printshellcmds
         with work.screen(events, live=not verbose) as screen, work.watching_the_cluster():
             try:
-                status = runner.run(runner.with_events(arguments, events, verbose), None if verbose else io.StringIO())
+                status = snakemake.run(None if verbose else io.StringIO(), events)
             except KeyboardInterrupt:
                 status = 130
         work.end(screen, succeeded=status == 0)

@@ -1,7 +1,6 @@
 """Works out where each run's model comes from: its own training, a parent that it fine-tunes, or other runs."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -87,16 +86,16 @@ class Origins:
         if run.task == "parse":
             raise self._error(name, keys, f"only a translator can be fine-tuned, and {name} is a parser")
         if parent in self._runs:
+            parent = self._same_seed(name, run, parent)
             parent_run = self.resolved(parent)
             if parent_run.members or parent_run.task == "parse":
                 raise self._error(name, keys, f"{parent} is an ensemble or a parser. Name a single translator")
             shape, update = parent_run.model, {"parent_run": parent}
             tokenizer, lowercase = self._tokenizer_of(parent_run), parent_run.lowercase_and_tokenize
         else:
-            folder = parent if Path(parent).expanduser().exists() else self._earlier_copy(name) or parent
-            shape, tokenizer, lowercase = self._read_folder(name, folder)
+            shape, tokenizer, lowercase = self._read_folder(name, parent)
             train = run.train.model_copy(update={"init_from": "a model folder"})  # A report must show no path.
-            update = {"parent_folder": folder, "train": train}
+            update = {"parent_folder": parent, "train": train}
         if lowercase == run.lowercase_and_tokenize and self._knows_the_languages(tokenizer, run.corpus):
             update["tokenizer"] = tokenizer
         own = self._entry.runs[name].model
@@ -105,6 +104,12 @@ class Origins:
                 raise self._error(name, ("model", key), f"a fine-tuned model keeps its parent's, {getattr(shape, key)}")
         model = shape.model_copy(update=run.model.model_dump(include=_DROPOUTS))
         return run.model_copy(update=update | {"model": model})
+
+    def _same_seed(self, name: str, run: Run, parent: str) -> str:
+        """A run's kth seed starts from its parent's kth, if that has one. Otherwise they would share its luck."""
+        later = (run.train.seed - self._runs[name].train.seed) % 2**32
+        seeds = [parent, *(other for other, each in self._runs.items() if each.seed_of == parent)]
+        return seeds[later % len(seeds)]
 
     def _knows_the_languages(self, tokenizer: Tokenizer | None, corpus: str) -> bool:
         """Moses would split and join a language that it has no rules for as if it were English."""
@@ -115,15 +120,6 @@ class Origins:
         languages = self._corpora[corpus].languages
         return has_rules_for(languages.source) and has_rules_for(languages.target)
 
-    def _earlier_copy(self, name: str) -> str | None:
-        """The copy of the parent that the run's finished model started from, for when the parent is gone."""
-        with suppress(OSError, ValueError, KeyError):
-            made_from = read_json(self._results / "runs" / name / "model/stamp.json")["upstream"].values()
-            for stamp in sorted(self._results.glob("data/parent-*/model/stamp.json")):
-                if read_json(stamp)["digest"] in made_from:
-                    return str(stamp.parent)
-        return None
-
     def _read_folder(self, name: str, folder: str) -> tuple[ModelSettings, Tokenizer, bool]:
         """The model's settings, its tokenizer, and whether its corpus had `lowercase_and_tokenize`."""
         path, keys = Path(folder).expanduser() / "config.json", ("train", "init_from")
@@ -131,6 +127,8 @@ class Origins:
             problem = (
                 f"{folder} is not a run, nor a model folder with a config.json; the runs are {', '.join(self._runs)}"
             )
+            if copies := sorted(self._results.glob("data/parent-*/model")):
+                problem += f". If a parent is gone, name its copy: {' or '.join(map(str, copies))}"
             raise self._error(name, keys, problem)
         try:
             config = read_json(path)

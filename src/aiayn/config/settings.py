@@ -48,7 +48,17 @@ class DataSettings(Section):
     max_ratio: Annotated[float, Field(ge=1)] | None = None
 
 
-_OF_TRANSFORMERS = ("d_ff", "h", "d_k", "d_v", "positions", "attention_dropout", "norm", "activation", "scale_attention")
+_OF_TRANSFORMERS = (
+    "d_ff",
+    "h",
+    "d_k",
+    "d_v",
+    "positions",
+    "attention_dropout",
+    "norm",
+    "activation",
+    "scale_attention",
+)
 _IGNORED = {
     "transformer": ("kernel", "blocks", "unfolding"),
     "lstm": (*_OF_TRANSFORMERS, "kernel", "blocks", "unfolding"),

@@ -11,29 +11,22 @@ from aiayn.data.language_codes import base_language
 from aiayn.files import read_json
 from aiayn.models.folder import StoredModel
 from aiayn.pipeline import stamps
-from aiayn.pipeline.kept import SUMMARY
-from aiayn.pipeline.stages.scoring import SCORES
+from aiayn.pipeline.store import SUMMARY
+from aiayn.steps.common import SCORES
 
 
 def _scores(folder: Path) -> dict[str, dict[str, Any]]:
     """The scores that lie beside the model's folder, by set. Those of an earlier model or search are left out."""
-    run, digest = folder.resolve().parent, stamps.digest(folder)
-    found: dict[str, dict[str, Any]] = {}
+    run, model, found = folder.resolve().parent, stamps.read(folder), dict[str, dict[str, Any]]()
+    decoded = stamps.read(run / "decoded")
     for path in [run / "scores" / SCORES, *sorted(run.glob(f"tests/*/scores/{SCORES}"))]:
         stamp = stamps.read(path.parent)
-        decoded = stamps.read(path.parents[1] / "decoded")
-        if not (stamp and decoded) or stamp.damaged_files(path.parent):
+        if not (model and decoded and stamp) or stamp.damaged_files(path.parent):
             continue
-        is_of_this_model = {digest, decoded.digest} <= set(stamp.upstream.values())
-        if is_of_this_model and decoded.settings.get("search") == _stored_search(run):
+        if model.digest in stamp.sources.values() and stamp.settings.get("search") == decoded.settings.get("search"):
             scores, name = read_json(path), path.parents[1]
             found |= {split: scores[split] for split in ("dev", "test")} if name == run else {name.name: scores["test"]}
     return found
-
-
-def _stored_search(run: Path) -> dict[str, Any] | None:
-    stamp = stamps.read(run / "decoded")
-    return stamp.settings.get("search") if stamp else None
 
 
 def text(folder: Path, stored: StoredModel) -> str:
@@ -44,7 +37,7 @@ def text(folder: Path, stored: StoredModel) -> str:
         "tags": ["translation", "aiayn"],
     }
     stamp = stamps.read(folder)
-    trained = stamp.trained["settings"] if stamp and stamp.trained else {}
+    trained = stamp.settings if stamp else {}
     settings = {"model": stored.members[0].settings.model_dump(exclude={"kernel", "blocks", "unfolding"})}
     if "train" in trained:
         settings["train"] = TrainSettings(**trained["train"]).model_dump(exclude={"init_from"})

@@ -45,16 +45,16 @@ class ModelTokenizer:
         return self.kind == "moses" or self.lowercase_and_tokenize
 
     def source_tokens(self, sentence: str) -> str:
-        return tokenize(self._source_text(sentence), self.kind, self.languages[0])
+        return tokenize(self.source_text(sentence), self.kind, self.languages[0])
 
     def target_tokens(self, sentence: str) -> str:
         return tokenize(self._as_in_the_corpus(sentence, self.languages[1]), self.kind, self.languages[1])
 
     def text(self, tokens: str, source: str) -> str:
         """Join the tokens that the model wrote for the sentence `source`."""
-        return detokenize(tokens, self.kind, self.languages, self._source_text(source))
+        return detokenize(tokens, self.kind, self.languages, self.source_text(source))
 
-    def _source_text(self, sentence: str) -> str:
+    def source_text(self, sentence: str) -> str:
         # The twins come last, because they are chosen by the characters of the corpus, which may be lower-cased.
         text = self._as_in_the_corpus(sentence, self.languages[0])
         return normalize(text.translate(str.maketrans(self.twins)))

@@ -21,12 +21,11 @@ from aiayn.config.settings import MachineSettings, TrainSettings
 from aiayn.devices import hardware
 from aiayn.devices.hardware import Hardware
 from aiayn.files import PACKAGED, read_json
-from aiayn.pipeline import job_files, jobs, staleness
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.kept import LOG, SUMMARY
+from aiayn.gpu_check import translator
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.local_data import with_local_files
-from aiayn.pipeline.stage import STAMP
-from aiayn.pipeline.stages.scoring import SCORES
+from aiayn.pipeline.store import LOG, SUMMARY
+from aiayn.steps.common import SCORES
 from aiayn.training import fast_paths
 from aiayn.training.step import Trainer
 
@@ -114,8 +113,8 @@ def time_decoding(check: Check) -> Figures:
     return decoding.bench_decode(size, shapes.vocab_size, sentences, shapes.length, 4, None, 3, where)
 
 
-def _graph(check: Check) -> tuple[Graph, str]:
-    """The graph of the suite in which the real training is, and the name of its run."""
+def _layout(check: Check) -> tuple[Layout, str]:
+    """The layout of the suite in which the real training is, and the name of its run."""
     suite, run = ("demo", "en-de-base") if check.rehearse else ("medium", "en-vi-big")
     overrides: dict[str, Any] = {"machine": check.machine.changed()}
     if check.mirror:
@@ -133,31 +132,24 @@ def _graph(check: Check) -> tuple[Graph, str]:
         corpus = {"folder": str(check.corpus), "languages": {"source": source, "target": target}, **files}
         overrides["corpora"] = {"given": corpus}
         overrides["suites"] = {suite: {"runs": {run: {"corpus": "given"}}}}
-    return Graph(with_local_files(load_suite(suite, overrides, check.config_files, as_shipped=True))), run
+    return Layout(with_local_files(load_suite(suite, overrides, check.config_files, as_shipped=True))), run
 
 
 def train_and_score(check: Check) -> Figures:
-    """Run the workflow's own jobs, one after another, from raw text to BLEU."""
+    """Run the workflow's own steps, one after another, from raw text to BLEU."""
     pause_at = time.time() + _TRAINING_SECONDS
     with chdir(check.folder):
-        graph, run = _graph(check)
-        evaluation, stale = graph.evaluations[run], staleness.judge(graph)
-        for stage in (*evaluation.score.upstream, evaluation.score):
-            if stage not in stale:
-                continue
-            is_training = stage is graph.trainings[run]
-            update = {"model_recipe": evaluation.model.recipe} if is_training else {}
-            job_files.write(stage, stage.settings.model_copy(update=update))
-            jobs.main([str(stage.folder / STAMP), str(torch.get_num_threads()), f"--pause-at={pause_at}"])
-            if not (stage.folder / STAMP).exists():
-                raise Paused
+        layout, run = _layout(check)
+        evaluation = layout.evaluations[run]
+        if not translator.train_and_score(layout, run, torch.get_num_threads(), pause_at):
+            raise Paused
         summary, scores = read_json(evaluation.model.folder / SUMMARY), read_json(evaluation.score.folder / SCORES)
         with (evaluation.model.folder / LOG).open(encoding="utf-8") as log:
             losses = [float(row["loss"]) for row in csv.DictReader(log)]
 
     figures = {
-        "run": f"{graph.suite.name} {run}",
-        "corpus": check.corpus.name if check.corpus else graph.runs[run].corpus,
+        "run": f"{layout.suite.name} {run}",
+        "corpus": check.corpus.name if check.corpus else layout.runs[run].corpus,
         "path": summary["sittings"][-1].get("path", str(fast_paths.PLAIN)),
         **{key: summary[key] for key in ("step", "seconds", "dev_perplexity")},
         **{f"{split}_sacrebleu": round(scores[split]["sacrebleu"], 2) for split in ("dev", "test")},

@@ -111,6 +111,10 @@ class Translator(Loaded):
         """Encode a test set's plain text as `translate --no-split` does. `name` is the file's, for errors."""
         return [self.read_whole(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
 
+    def as_read(self, sentence: str) -> str:
+        """A source sentence in the form that is tokenized, with twins in place of characters that the model lacks."""
+        return self._tokenizer.source_text(sentence)
+
     def translate_ids(
         self, sources: list[list[int]], texts: list[str], settings: SearchSettings
     ) -> tuple[list[list[Candidate]], list[int]]:

@@ -111,7 +111,9 @@ class Layout:
 
     def of_run(self, name: str) -> list[Output]:
         """All that lies in a run's folder."""
-        return [output for output in self.outputs.values() if output.folder.is_relative_to(self.results / "runs" / name)]
+        return [
+            output for output in self.outputs.values() if output.folder.is_relative_to(self.results / "runs" / name)
+        ]
 
     # Corpora and treebanks
 
@@ -277,7 +279,9 @@ class Layout:
     def _scored_on(self, run: Run) -> Settings:
         if run.task == "parse":
             return self.gold_trees(run.corpus).settings.but(corpus=run.corpus)
-        return self._tokenized(run.corpus, self.suite.tokenizer_of(run))
+        text = self.clean(run.corpus).settings
+        lowercase = run.lowercase_and_tokenize and not text.reading.lowercase_and_tokenize
+        return text.but(tokenizer=self.suite.tokenizer_of(run), lowercase_references=lowercase)
 
     def trainings_behind(self, run: str) -> list[Output]:
         """The run's own training, or those of the runs whose models it uses."""
@@ -328,7 +332,9 @@ class Layout:
                 name, is_named = f"{system}/{corpus}/{test}", test in entry.tests
                 text = (self.test_set(corpus, test) if is_named else self.clean(corpus)).settings
                 uses = text.uses | {"system": Settings(**self._own(name))}
-                settings = text.but(tokenizer=self.suite.tokenizer(corpus), split="test" if is_named else test, uses=uses)
+                settings = text.but(
+                    tokenizer=self.suite.tokenizer(corpus), split="test" if is_named else test, uses=uses
+                )
                 scores = self.systems.setdefault(corpus, {}).setdefault(system, {})
                 scores[test] = self._in_run("score_system", name, "scores", settings)
 

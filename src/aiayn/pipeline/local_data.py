@@ -94,7 +94,9 @@ def _find_test_sets(suite: Suite, name: str) -> dict[str, LocalFiles]:
     for system, files in corpus.systems.items():
         for test, file in files.items():
             if not suite.path_of(name, file):
-                raise InputError(f"corpora.{name}.systems.{system}.{test}: give a file of your own, and not a download.")
+                raise InputError(
+                    f"corpora.{name}.systems.{system}.{test}: give a file of your own, and not a download."
+                )
             found[f"{system}/{name}/{test}"] = find(f"runs/{system}/{name}/{test}/scores", "system", [file])
     return found
 

@@ -63,7 +63,9 @@ class Outcomes:
     def earlier_revisions(self, output: Output) -> list[str]:
         """The costly steps behind a current output that ran at another revision than today's."""
         stamp = self.stamps.of(output.folder)
-        return [step for step in stamp.earlier_revisions() if step in COSTLY] if stamp and self.is_current(output) else []
+        return (
+            [step for step in stamp.earlier_revisions() if step in COSTLY] if stamp and self.is_current(output) else []
+        )
 
     @cached_property
     def finished(self) -> dict[str, Outcome]:

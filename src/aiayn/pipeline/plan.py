@@ -65,7 +65,9 @@ class Plan:
         self.pending = [output for output in self.layout.outputs.values() if output in self._jobs]
         self.starts: dict[Output, Start] = {}
         for training in (output for output in self.pending if output.step == "train"):
-            equal = any(other.deciding == training.deciding for other in self.starts) and not self._jobs[training].forced
+            equal = (
+                any(other.deciding == training.deciding for other in self.starts) and not self._jobs[training].forced
+            )
             own = start_of(outcomes, training, self._jobs[training].forced, self._jobs)
             self.starts[training] = Start(training.settings.train.steps) if equal else own
         self._devices = {output.settings.machine.device for output in self.pending if output.step in RUN_A_MODEL}
@@ -142,7 +144,9 @@ class Plan:
     def _bytes_to_come(self, output: Output) -> int:
         folder = self.starts[output].saved_in if output in self.starts else output.folder
         there = [*folder.glob("*"), *folder.parent.glob(f"{folder.name}.*.partial")] if folder else []
-        needed = cost.disk_bytes(self.layout.suite, output) if output not in self.starts or self.steps_left(output) else 0
+        needed = (
+            cost.disk_bytes(self.layout.suite, output) if output not in self.starts or self.steps_left(output) else 0
+        )
         return max(0, needed - sum(path.stat().st_size for path in there if path.is_file()))
 
     def obstacles(self) -> list[str]:

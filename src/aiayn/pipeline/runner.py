@@ -67,12 +67,14 @@ class Job:
         output = layout.outputs.get(settings[0].parent.relative_to(SCRATCH)) if settings else None
         label = " ".join([event["rule"], *([output.name] if output else event["wildcards"].values())])
         forced = bool(output and read_json(settings[0]).get("forced"))
-        return cls(event["rule"], label, event["reason"], *map(frozenset, (event["input"], event["output"])), output, forced)
+        inputs, outputs = frozenset(event["input"]), frozenset(event["output"])
+        return cls(event["rule"], label, event["reason"], inputs, outputs, output, forced)
 
 
 def working_jobs(events: Iterable[Event], layout: Layout) -> list[Job]:
     """Snakemake also counts a named target as a job, though it does no work."""
-    return [Job.of(event, layout) for event in events if event["event"] == "job" and not event["is_target"]]
+    targets = {*layout.targets(), *layout.studies, "data", "systems", "report"}
+    return [Job.of(event, layout) for event in events if event["event"] == "job" and event["rule"] not in targets]
 
 
 class Snakemake:
@@ -122,5 +124,7 @@ class Snakemake:
             errors = [event["message"] for event in found if event["event"] == "error"]
             raise InputError("\n".join(errors).strip() or said.getvalue().strip().rpartition("\n")[2])
         if {"event": "complete"} not in found:
-            raise InputError(f"Snakemake's list of jobs could not be written to {events}. Is there a lack of disk space?")
+            raise InputError(
+                f"Snakemake's list of jobs could not be written to {events}. Is there a lack of disk space?"
+            )
         return found

@@ -19,7 +19,7 @@ from aiayn.files import joined_sha256
 from aiayn.pipeline.caches import checksum
 
 # Raise a step's revision when a change to the code changes its output. A step that is not listed is at revision 1.
-REVISIONS: dict[str, int] = {}
+REVISIONS = {"decode": 2, "search_grid": 2, "decode_trees": 2}
 # Redoing these steps could take days, so a new revision only flags what they made. Any other step runs again.
 COSTLY = ("train", "agree_on_trees")
 # These use a GPU if there is one.
@@ -59,6 +59,7 @@ class Settings(Section):
     last: bool = False  # The model is the last checkpoint alone, as in Table 3.
     search: SearchSettings = SearchSettings()
     split: str = "test"  # The name of the files that a named set's or an outside system's references are in.
+    lowercase_references: bool = False  # The model writes lower-cased tokens, and is scored on a cased corpus.
     lines: int | None = None  # A rehearsal decodes only this many lines.
     studies: Studies = Studies()
     uses: dict[str, "Settings"] = {}  # The settings of the other models and corpora that it is made from, by role.

@@ -62,7 +62,9 @@ def find(outcomes: Outcomes) -> list[Unused]:
             may_be_needed, about = fits and bool(record.identity), _about(outcomes, run, entry)
         about = "Kept: the current config may need it." if may_be_needed else about
         found.append(Unused(run, "trees" if is_trees else "model", entry.folder, about, may_be_needed))
-    found += [Unused("", "model", path, "a copy that was interrupted") for path in sorted(store.root.glob(".*.partial"))]
+    found += [
+        Unused("", "model", path, "a copy that was interrupted") for path in sorted(store.root.glob(".*.partial"))
+    ]
 
     keys = [key for identity in wanted.values() for key in identity.keys]
     keys += [entry.record.identity.key for entry in in_use if entry.record.identity and WEIGHTS in entry.record.files]

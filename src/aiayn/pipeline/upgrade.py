@@ -5,7 +5,7 @@ its recipe is the one that today's config would have had then. Any other is left
 """
 
 import contextlib
-import hashlib
+import os
 import shutil
 from functools import cache
 from pathlib import Path
@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 
 from aiayn import locks, progress
 from aiayn.config.settings import PARSER_SEARCH
-from aiayn.files import PACKAGED, copy_atomically, digest_of, read_json
+from aiayn.files import PACKAGED, copy_atomically, digest_of, read_json, sha256
 from aiayn.pipeline import job_files, stamps
 from aiayn.pipeline.layout import Layout, Output
-from aiayn.pipeline.stamps import STAMP, Stamp
-from aiayn.pipeline.store import LOG, RECORD, SUMMARY, Entry, Identity, Record, Store, steps_of
+from aiayn.pipeline.stamps import STAMP, Stamp, Stamps
+from aiayn.pipeline.store import RECORD, SUMMARY, Entry, Identity, Record, Store, steps_of
 from aiayn.training import checkpoints
 
-_PROFILE, _RELEASED_PROFILE = Path("profiles/default/config.yaml"), "@@PROFILE@@"
+_PROFILE = Path("profiles/default/config.yaml")
+_RELEASED_PROFILES = ("2864d9d866c1b5dd", "e2ea056386749976")  # The starts of their checksums.
 
 
 class _Old(NamedTuple):
@@ -30,90 +31,96 @@ class _Old(NamedTuple):
 
 
 def _as_it_was(layout: Layout, output: Output) -> _Old | None:
-    """An output's rule, settings and inputs in those releases. None for what is quickly made again."""
-    now, settings, at, name = output.deciding, output.settings, layout.outputs, output.name
-    corpus, run, reading = settings.corpus, output.folder.parent, now.get("reading", {})
+    """An output's rule, settings and inputs in those releases. None for named sets, which are quickly made again."""
+    now, settings, name = output.deciding, output.settings, output.name
+    at, beside, corpus = layout.outputs, output.folder.parent, settings.corpus
 
-    def taken(*keys: str) -> dict[str, Any]:
-        found = {key: now[key] for key in keys if key in now}
-        if "tokenizer" in keys and settings.task == "translate":  # A missing entry meant Moses.
-            found = {key: found[key] for key in found.keys() - {"tokenizer"}}
-            found |= {} if settings.tokenizer == "moses" else {"tokenizer": settings.tokenizer}
-        return found
+    def own(*keys: str) -> dict[str, Any]:
+        """Settings were left out at their defaults, of which Moses was one. Sections were never left out."""
+        values: dict[str, Any] = {"data": {}, "train": {}, "search": {}} | now | {"model": settings.model.changed()}
+        values["tokenizer"] = settings.tokenizer if settings.task == "translate" else "moses"
+        return {key: values[key] for key in keys if key in values and (key, values[key]) != ("tokenizer", "moses")}
 
-    def numbered(outputs: list[Output]) -> dict[str, Output]:
-        return {f"tokens-{number}": each for number, each in enumerate(outputs)}
+    def tokens(of: list[Output] | None = None) -> dict[str, Output]:
+        of = of or (
+            [layout.gold_trees(corpus)] if settings.task == "parse" else layout.tokens(corpus, settings.tokenizer)
+        )
+        return {f"tokens-{number}": each for number, each in enumerate(of)}
 
-    downloads = {file: at[layout.root / "downloads" / file] for files in settings.downloads.values() for file in files}
-    raw = {"raw": at[layout.root / "data" / corpus / "raw"]} if settings.reading.synthetic else downloads
-    tokens = [] if not corpus else [layout.gold_trees(corpus)] if settings.task == "parse" else None
-    tokens = layout.tokens(corpus, settings.tokenizer) if tokens is None and output.step not in ("generate", "clean") else tokens or []
-    text, data = taken("languages", "task", "tokenizer"), {"data": settings.data.changed()}
-    search = {"search": settings.search.changed()}
+    downloads = {split: list(files) for split, files in settings.downloads.items()}
+    raw = {file: at[layout.root / "downloads" / file] for files in downloads.values() for file in files}
+    raw |= {"raw": at[beside / "raw"]} if settings.reading.synthetic and beside / "raw" in at else {}
+    encoding = own("data", "languages", "task", "tokenizer")
     match output.step:
         case "download":
             return _Old("download", {"sha256": settings.downloads["download"][name]}, {})
         case "generate":
-            return _Old("generate", taken("languages") | reading["synthetic"], {})
+            return _Old("generate", own("languages") | now["reading"]["synthetic"], {})
         case "clean":
-            own = {key: reading[key] for key in reading.keys() - {"synthetic", "drop_held_out"}}
-            return _Old("clean", own | taken("languages", "sha256"), raw)
+            reading = {key: value for key, value in now["reading"].items() if key not in ("synthetic", "drop_held_out")}
+            return _Old("clean", reading | own("languages", "sha256"), raw)
         case "tokenize":
-            return _Old("tokenize", text | taken("shares"), {"clean": layout.clean(corpus)})
+            return _Old("tokenize", own("languages", "shares", "tokenizer"), {"clean": layout.clean(corpus)})
         case "read_trees":
-            listed = {"downloads": {split: list(files) for split, files in settings.downloads.items()}} if downloads else {}
-            gold = {"gold": tokens[0]} if "gold" in now else {}
-            was_dropping = {"drop_held_out": True} if _old_stamp(output.folder).get("settings", {}).get("drop_held_out") else {}
-            dropping = was_dropping if settings.reading.drop_held_out else {}
-            return _Old("read_trees", taken("task", "sha256") | listed | dropping, raw | gold)
+            dropped = settings.reading.drop_held_out and _old_stamp(output.folder).get("settings", {}).get(
+                "drop_held_out"
+            )
+            reading = ({"downloads": downloads} if downloads else {}) | ({"drop_held_out": True} if dropped else {})
+            gold = {"gold": layout.gold_trees(corpus)} if "gold" in now else {}
+            return _Old("read_trees", reading | own("task", "sha256"), raw | gold)
         case "copy_parent":
-            return _Old("copy_parent", taken("sha256"), {})
+            return _Old("copy_parent", own("sha256"), {})
         case "learn_bpe":
-            return _Old("learn_bpe", text | data, numbered(tokens))
+            return _Old("learn_bpe", encoding, tokens())
         case "borrow_vocabulary":
-            return _Old("learn_bpe", text | data, numbered(tokens) | {"parent": layout.lenders[name]})
+            return _Old("learn_bpe", encoding, tokens() | {"parent": layout.lenders[name]})
         case "encode":
-            return _Old("encode", text | data, numbered(tokens) | {"vocabulary": at[run / "vocabulary"]})
+            return _Old("encode", encoding, tokens() | {"vocabulary": at[beside / "vocabulary"]})
         case "add_trees":
-            return _Old("add_trees", text | data, numbered([*tokens, *layout.added_trees(corpus)]))
-        case "agree_on_trees" if settings.agreement:
-            asked, parser = settings.agreement, layout.results / "runs" / settings.agreement.run
-            own = asked.model_dump(include={"sentences", "max_words"}) | {"share": settings.shares["train"]}
-            own["search"] = PARSER_SEARCH.model_dump(include={"alpha", "max_extra_length"}) | {"beam": asked.beam}
-            own |= {"task": "parse", "languages": settings.uses["raw_text"].languages}
-            models = {"gold": tokens[0], "model": at[parser / "model"], "second": at[parser / "second-seed/model"]}
-            return _Old("agree_on_trees", own, models | numbered(layout.tokens(asked.corpus, "moses")))
+            return _Old("add_trees", encoding, tokens([layout.gold_trees(corpus), *layout.added_trees(corpus)]))
+        case "agree_on_trees" if asked := settings.agreement:
+            values = asked.model_dump(include={"sentences", "max_words"}) | own("task")
+            values["search"] = PARSER_SEARCH.model_dump(include={"alpha", "max_extra_length"}) | {"beam": asked.beam}
+            values |= {"share": settings.shares["train"], "languages": settings.uses["raw_text"].languages}
+            inputs = {"model": at[beside.parent / "model"], "second": at[beside.parent / "second-seed/model"]}
+            inputs |= {"gold": layout.gold_trees(corpus)} | tokens(layout.tokens(asked.corpus, "moses"))
+            return _Old("agree_on_trees", values, inputs)
         case "train":
-            own = {"model": settings.model.changed(), "train": settings.train.changed()} | taken("task")
-            return _Old("train", own, {role: each for role, each in layout.data[name]._asdict().items() if each})
+            data = {role: each for role, each in layout.data[name]._asdict().items() if each}
+            return _Old("train", own("model", "train", "task"), data)
         case "average" | "share_model" | "join_models":
-            own = {"model": settings.model.changed()} | taken("corpus", "languages", "tokenizer", "last")
-            owner, folder = name.removesuffix("/last"), "last/model" if settings.last else "model"
-            if output.step == "average":
-                return _Old("average", own, {"training": layout.trainings[owner], "vocabulary": layout.data[owner].vocabulary})
-            others = enumerate(layout.runs[owner].takes_model_from)
-            return _Old("average", own, {f"model-{n}": at[layout.results / "runs" / other / folder] for n, other in others})
+            run, folder = name.removesuffix("/last"), "last/model" if settings.last else "model"
+            if run in layout.trainings:
+                inputs = {"training": layout.trainings[run], "vocabulary": layout.data[run].vocabulary}
+            else:
+                others = enumerate(layout.runs[run].takes_model_from)
+                inputs = {f"model-{n}": at[layout.results / "runs" / other / folder] for n, other in others}
+            return _Old("average", own("model", "corpus", "languages", "tokenizer", "last"), inputs)
         case "search_grid":
-            own = search | taken("languages") | {"tokenizer": settings.tokenizer}
-            return _Old("decode", own, {"model": at[run.parent / "model"], "tokens": tokens[0]})
+            inputs = {"model": at[beside.parent / "model"], "tokens": tokens()["tokens-0"]}
+            return _Old("decode", own("search", "languages") | {"tokenizer": settings.tokenizer}, inputs)
         case "decode":
-            grid = {"grid": at[run / "grid/decoded"]} if settings.search.grid else {}
-            return _Old("decode", search | taken("languages"), {"model": at[run / "model"], "tokens": tokens[0]} | grid)
+            inputs = {"model": at[beside / "model"], "tokens": tokens()["tokens-0"]}
+            inputs |= {"grid": at[beside / "grid/decoded"]} if settings.search.grid else {}
+            return _Old("decode", own("search", "languages"), inputs)
         case "detokenize":
-            return _Old("detokenize", text, {"decoded": at[run / "decoded"]})
+            return _Old("detokenize", own("languages", "tokenizer"), {"decoded": at[beside / "decoded"]})
         case "score":
-            return _Old("score", text, {"translations": at[run / "translations"], "clean": layout.clean(corpus)})
+            inputs = {"translations": at[beside / "translations"], "clean": layout.clean(corpus)}
+            return _Old("score", own("languages", "tokenizer"), inputs)
         case "decode_trees":
-            return _Old("decode", search | taken("task"), {"model": at[run / "model"], "trees": tokens[0]})
+            return _Old(
+                "decode", own("search", "task"), {"model": at[beside / "model"], "trees": layout.gold_trees(corpus)}
+            )
         case "build_trees":
-            return _Old("build_trees", taken("task"), {"decoded": at[run / "decoded"], "trees": tokens[0]})
+            return _Old(
+                "build_trees", own("task"), {"decoded": at[beside / "decoded"], "trees": layout.gold_trees(corpus)}
+            )
         case "score_trees":
             encoded = layout.data[layout.trainings_behind(name)[0].name].encoded
-            return _Old("score", taken("task"), {"built": at[run / "trees"], "encoded": encoded})
-        case "time_layers":
-            return _Old("time_layers", now["studies"], {})
-        case "run_experiment":
-            return _Old("run_experiment", taken("studies"), {})
+            return _Old("score", own("task"), {"built": at[beside / "trees"], "encoded": encoded})
+        case "time_layers" | "run_experiment":
+            return _Old(output.step, now["studies"] if output.step == "time_layers" else own("studies"), {})
     return None
 
 
@@ -152,57 +159,155 @@ def _identity(folder: Path, old: dict[str, Any]) -> Identity | None:
     return None
 
 
-def _convert_stamps(layout: Layout, store: Store, old_stamps: dict[Output, dict[str, Any]], records: list[Path]) -> None:
+def convert_stamps(layout: Layout) -> dict[str, Output]:
+    """Returns today's trainings, by the recipes that their models had."""
+
     @cache
-    def history(output: Output) -> tuple[str, dict[Output, str]]:
+    def recipes(output: Output) -> dict[Output, str]:
         """The output's recipe, and that of each output behind it."""
         old = _as_it_was(layout, output)
         if not old or _has_a_known_fault(output):
-            return "", {}
-        inputs = {role: history(each)[0] for role, each in old.inputs.items()}
-        behind = {key: value for each in old.inputs.values() for key, value in (history(each)[1] | {each: history(each)[0]}).items()}
-        return digest_of([old.rule, 1, old.settings, inputs]), behind
+            return {output: ""}
+        behind = {other: recipe for each in old.inputs.values() for other, recipe in recipes(each).items()}
+        inputs = {role: behind[each] for role, each in old.inputs.items()}
+        return behind | {output: digest_of([old.rule, 1, old.settings, inputs])}
 
     converted: dict[Path, Stamp] = {}
-    for output, old in old_stamps.items():
-        (recipe, behind), was = history(output), _as_it_was(layout, output)
-        if not was or old["recipe"] != recipe:
+    for output in list(layout.outputs.values()):
+        old, folder = _old_stamp(output.folder), output.folder
+        was = _as_it_was(layout, output) if old else None
+        if not was or old["recipe"] != recipes(output)[output]:
             continue
-        direct = {each: old["made_from"].get(role) for role, each in was.inputs.items()}
-        digests = {each: old.get("upstream", {}).get(behind[each]) or direct.get(each) for each in behind}
-        known = {each.folder: converted[each.folder] for each in direct if each.folder in converted}
-        sources = stamps.sources_of(output.folder, known)
-        sources |= {stamps.relative(each.folder, output.folder): digest for each, digest in digests.items() if digest}
-        identity, revisions = _identity(output.folder, old), {each.step: 1 for each in (*behind, output)}
-        stamp = Stamp(settings=output.deciding, revisions=revisions, files=old["files"], sources=sources)
-        stamp.commit, stamp.stored = old.get("commit"), identity and identity.model_dump()
-        if output.step in ("decode", "decode_trees"):
-            _record_search(output, stamp)
-        converted[output.folder] = stamp
+        # Release 0.1 recorded the digests of an output's own inputs, and later ones those of all that is behind it.
+        digests = {each: old.get("upstream", {}).get(recipe) for each, recipe in recipes(output).items()}
+        digests |= {each: old["made_from"].get(role) for role, each in was.inputs.items()}
+        sources = stamps.sources_of(
+            folder, {each.folder: converted[each.folder] for each in digests if each.folder in converted}
+        )
+        sources |= {os.path.relpath(each.folder, folder): digest for each, digest in digests.items() if digest}
+        identity = _identity(folder, old)
+        converted[folder] = Stamp(
+            settings=output.deciding,
+            revisions={each.step: 1 for each in digests},
+            files=old["files"],
+            sources=sources,
+            commit=old.get("commit"),
+            stored=identity.model_dump() if identity else None,
+        )
+    trainings = {
+        recipes(model)[model]: layout.trainings[model.name]
+        for model in layout.of_step("average")
+        if not model.settings.last
+    }
     for folder, stamp in converted.items():
         stamp.save(folder)
-
-    trainings = {history(layout.outputs[each.folder.with_name("model")])[0]: each for each in layout.trainings.values()}
-    for path in records:
-        old = read_json(path)
-        training = next((trainings[recipe] for recipe in old["recipes"] if recipe in trainings), None)
-        record = Record(identity=old["identity"], settings=training.deciding if training else old["settings"], files=old["files"])
-        if SUMMARY not in record.files:
-            record.identity = None
-        elif not record.identity:
-            record.identity = _identity(path.parent, {"rule": "train", "settings": {}})
-        record.used = {path.parents[1].relative_to(store.root).as_posix(): 0 if old["retired"] else old["used"]}
-        Entry(path.parent, record).save() if False else None
-        folder = path.parent.rename(store.new_folder(record, path.parent))
-        Entry(folder, record).save()
+    if converted:  # Snakemake would otherwise rerun each job whose rule has been rewritten.
+        shutil.rmtree(".snakemake/metadata", ignore_errors=True)
+    return trainings
 
 
-def _record_search(decoded: Output, stamp: Stamp) -> None:
-    """Give the model's folder the search that it was scored with."""
-    from aiayn.models import stored_search
+def _move_kept(path: Path, store: Store, trainings: dict[str, Output]) -> None:
+    """Models lay under kept/RUN/, and agreed trees under kept/RUN/TREEBANK-K/."""
+    folder, old = path.parent, read_json(path)
+    run = folder.parent.relative_to(store.root).as_posix()
+    if path.name == STAMP:
+        record = Record(identity=_identity(folder, old), settings={}, used={folder.parent.name: path.stat().st_mtime})
+        if not stamps.required(folder).damaged_files(folder):
+            store.add(record, (folder / name for name in old["files"]))
+        shutil.rmtree(folder)
+        return
+    if old["format"] == 1:
+        identity = old["identity"] or _identity(folder, {"rule": "train", "settings": {}})
+        known = [trainings[recipe].deciding for recipe in old["recipes"] if recipe in trainings]
+        values: dict[str, Any] = {
+            "settings": known[0] if known else old["settings"],
+            "used": {run: 0 if old["retired"] else old["used"]},
+        }
+        Entry(
+            folder, Record(identity=identity if SUMMARY in old["files"] else None, files=old["files"], **values)
+        ).save()
+    folder.rename(store.new_folder(Record.model_validate(read_json(path)), folder))
 
-    model, grid = decoded.folder.with_name("model"), decoded.folder.parent / "grid/decoded/grid.json"
-    if (model / "config.json").exists():
-        chosen = read_json(grid)["chosen"] if decoded.settings.search.grid and grid.exists() else {}
-        stored_search.save(model, decoded.settings.search.model_copy(update=chosen))
-        stamp.files["../model/search.json"] = stamps.FileFacts.of(model / "search.json")
+
+def _move_checkpoints(folder: Path, store: Store, key: str) -> None:
+    store.checkpoints.mkdir(parents=True, exist_ok=True)
+    place = checkpoints.new_folder(store.checkpoints, key)
+    shutil.rmtree(place, ignore_errors=True)  # It can only be that of a training which never saved a state.
+    shutil.move(folder, place)
+
+
+def _renew_keys(layout: Layout, store: Store) -> None:
+    """Earlier keys covered the test set, or settings that an architecture ignores. A change there would lose them."""
+    current = Stamps(layout.outputs)
+    for name, training in layout.trainings.items():
+        inputs = [output for output in layout.data[name] if output]
+        if not all(map(current.is_current, inputs)):
+            continue
+        identity = Identity.of(training.settings, *(output.folder for output in inputs))
+        for key in identity.keys[1:]:
+            for folder in checkpoints.folders_of(store.checkpoints, [key]):
+                _move_checkpoints(folder, store, identity.key)
+            for entry in store.entries(f"{key}-*"):
+                assert entry.record.identity
+                entry.record.identity.key, entry.record.identity.dev = (
+                    identity.key,
+                    entry.record.identity.dev or identity.dev,
+                )
+                entry.save()
+                entry.folder.rename(store.new_folder(entry.record, entry.folder))
+
+
+def notes(layout: Layout) -> list[str]:
+    """In release 0.1 every corpus had Moses tokens. A project from then that names no tokenizer would train again."""
+    suite, runs = layout.suite, []
+    for name, run in layout.runs.items():
+        if run.task == "translate" and not run.tokenizer and not suite.data[run.corpus].tokenizer:
+            old = _old_stamp(layout.results / "runs" / name / "model") or _old_stamp(
+                layout.root / "data" / run.corpus / "tokens"
+            )
+            if (
+                old
+                and "tokenizer" not in old["settings"]
+                and "tokenizer" not in suite.corpora[run.corpus].model_fields_set
+            ):
+                runs.append(name)
+    note = (
+        f"Note: {', '.join(runs)} had Moses tokens, and the default tokenizer is lossless, so training starts over.\n"
+        f"To keep what is trained, add `tokenizer: moses` under suites.{suite.name}.data in config.yaml."
+    )
+    return [note] if runs else []
+
+
+def convert(layout: Layout) -> None:
+    if _PROFILE.exists() and sha256(_PROFILE)[:16] in _RELEASED_PROFILES:
+        copy_atomically(PACKAGED / _PROFILE, _PROFILE)
+        progress.say(f"{_PROFILE} was an earlier release's, unedited, and is now this release's.")
+    runs, store = layout.root / "runs", Store(layout.root / "kept")
+
+    def kept() -> list[Path]:
+        return [path for name in (RECORD, STAMP) for path in store.root.glob(f"[!.]*/**/[!.]*/{name}")]
+
+    def saved() -> list[Path]:
+        return [*runs.glob("*/checkpoints/"), *runs.glob("*/second-seed/checkpoints/")]
+
+    results = [*runs.glob("*/model"), *runs.glob("*/second-seed/model"), *runs.glob("*/*/agreed")]
+    if not (kept() or saved() or any(map(_old_stamp, {*layout.outputs, *results}))):
+        return
+    layout = Layout(layout.suite.model_copy(update={"rehearse": False}), layout.root)
+    with locks.wait_for_lock(job_files.lock_path(store.root), store.root):
+        old_results = {folder: old for folder in results if (old := _old_stamp(folder))}
+        trainings = convert_stamps(layout)
+        for path in kept():
+            _move_kept(path, store, trainings)
+            with contextlib.suppress(OSError):
+                os.removedirs(path.parents[1])
+        for root in (root for root in saved() if not locks.is_held(root / ".lock")):
+            for state in root.glob(f"*/{checkpoints.STATE}"):
+                _move_checkpoints(state.parent, store, state.parent.name.partition("-")[0])
+            shutil.rmtree(root)
+        for folder, old in old_results.items():
+            if identity := _identity(folder, old):
+                settings = trainings[old["recipe"]].deciding if old["recipe"] in trainings else {}
+                record = Record(identity=identity, settings=settings, files=old["files"])
+                store.adopt(folder.parent.relative_to(runs).as_posix(), Entry(folder, record))
+        _renew_keys(layout, store)

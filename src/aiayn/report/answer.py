@@ -50,14 +50,14 @@ def _tally(lines: list[Line]) -> str:
 
 def _scale(results: Results, run: str, subject: str) -> str:
     """The size of a finished run's model and of its training set. Empty if it is not finished."""
-    graph = results.graph
+    layout = results.layout
     if run not in results.finished:
         return ""
-    corpus, trained = graph.runs[run].corpus, graph.trainings_behind(run)[0]
-    counts = results.read(trained.inputs["encoded"], "counts.json")
-    is_parallel = corpus in graph.suite.corpora
+    corpus, trained = layout.runs[run].corpus, layout.trainings_behind(run)[0]
+    counts = results.read(layout.data[trained.name].encoded, "counts.json")
+    is_parallel = corpus in layout.suite.corpora
     examples = "sentence pairs" if is_parallel else "trees"
-    if is_parallel and graph.suite.corpora[corpus].synthetic:
+    if is_parallel and layout.suite.corpora[corpus].synthetic:
         examples = f"synthetic {examples}"
     amount = f"{counts['train']['kept']:,}" if counts else "the"
     parameters = results.outcomes[run].training["parameters"]
@@ -66,10 +66,10 @@ def _scale(results: Results, run: str, subject: str) -> str:
 
 
 def _scale_beside_the_paper(results: Results, tested: list[Row]) -> str:
-    if results.graph.suite.rehearse:
+    if results.layout.suite.rehearse:
         return summary.REHEARSAL
     sentences = []
-    if paper.BASE in results.finished and not paper.departures(results.graph, paper.BASE):
+    if paper.BASE in results.finished and not paper.departures(results.layout, paper.BASE):
         sentences.append("The translators have the paper's own size and data.")
     elif paper.BASE in results.finished:
         millions = paper.TABLE_3[paper.BASE].millions
@@ -151,7 +151,7 @@ def of_experiments(results: Results, experiments: list[Row], test_sets: list[Row
     """The user's own comparisons: the variants on the dev set, and the outside systems on whatever they translated."""
 
     def fair_set(run: str) -> str:
-        return "test" if results.graph.runs[run].search.grid else "dev"  # A grid is chosen on the dev set.
+        return "test" if results.layout.runs[run].search.grid else "dev"  # A grid is chosen on the dev set.
 
     compared = [row for row in experiments if "change" in row and row["set"] == fair_set(row["run"])]
     compared += [row for row in test_sets if "change" in row and row["outside"]]

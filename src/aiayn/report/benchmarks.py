@@ -43,7 +43,7 @@ BENCHMARKS = {
 
 def _our_row(results: Results, run: str, benchmark: Benchmark) -> Row | None:
     """A finished run's row, or None if it was scored on other text or in another way."""
-    settings, outcome = results.graph.runs[run], results.outcomes[run]
+    settings, outcome = results.layout.runs[run], results.outcomes[run]
     scores = outcome.scores["test"]
     if T2T not in scores or scores["details"][AT_SPACES]["reference_tokens"] != benchmark.reference_tokens:
         return None
@@ -59,7 +59,7 @@ def rows(results: Results) -> list[Row]:
     """For each benchmark that has a finished run: a row for each of ours, and then one for each published system."""
     found: list[Row] = []
     for corpus, benchmark in BENCHMARKS.items():
-        runs = [run for run in results.finished if results.graph.runs[run].corpus == corpus]
+        runs = [run for run in results.finished if results.layout.runs[run].corpus == corpus]
         if ours := [row for run in runs if (row := _our_row(results, run, benchmark))]:
             found += ours
             for system, architecture, bleu, scoring in benchmark.published:
@@ -84,10 +84,10 @@ def sentences(all_rows: list[Row]) -> list[str]:
 
 def notes_on_data(results: Results) -> list[str]:
     """A sentence for each benchmark whose training text does not have the published number of lines."""
-    graph, notes = results.graph, []
-    for corpus in filter(graph.suite.data.__contains__, BENCHMARKS):
-        counts = results.read(graph.stages["clean", corpus], "counts.json")
-        published = graph.suite.corpora[corpus].lines.get("train")
+    layout, notes = results.layout, []
+    for corpus in filter(layout.suite.data.__contains__, BENCHMARKS):
+        counts = results.read(layout.clean(corpus), "counts.json")
+        published = layout.suite.corpora[corpus].lines.get("train")
         if counts and published and (read := sum(counts["train"].values())) != published:
             notes.append(
                 f"Our runs were trained on another copy of {corpus} than the official one: "

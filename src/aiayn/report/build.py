@@ -8,7 +8,7 @@ import pandas as pd
 from aiayn import locks
 from aiayn.metrics import bootstrap
 from aiayn.pipeline import job_files
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import (
     answer,
@@ -36,10 +36,10 @@ from aiayn.report.results import Results
 from aiayn.report.verdicts import Verdicts
 
 
-def write(graph: Graph, attend: samples.Attend) -> None:
-    folder = report_folder.path(graph)
+def write(layout: Layout, attend: samples.Attend) -> None:
+    folder = report_folder.path(layout)
     with locks.wait_for_lock(job_files.lock_path(folder), folder):
-        outcomes = Outcomes(graph)
+        outcomes = Outcomes(layout)
         # Taken first, since a job may finish while the files are being read.
         made_from = report_folder.fingerprint(outcomes)
         results = Results(outcomes)
@@ -83,23 +83,23 @@ def _figures(
         return {f"figures/{name}.svg": figures.svg(figure) for name, figure in drawn.items() if figure}, attention
 
 
-def _corpora(graph: Graph) -> dict[str, list[str]]:
+def _corpora(layout: Layout) -> dict[str, list[str]]:
     """The suite's corpora, split into synthetic and real ones."""
 
     def synthetic(name: str) -> bool:
-        if name in graph.suite.corpora:
-            return bool(graph.suite.corpora[name].synthetic)
-        bank = graph.suite.treebanks[name]
+        if name in layout.suite.corpora:
+            return bool(layout.suite.corpora[name].synthetic)
+        bank = layout.suite.treebanks[name]
         return synthetic(bank.adds_to) if bank.adds_to else bool(bank.synthetic)
 
-    made_up = list(filter(synthetic, graph.suite.data))
-    return {"Synthetic data": made_up, "Data": [name for name in graph.suite.data if name not in made_up]}
+    made_up = list(filter(synthetic, layout.suite.data))
+    return {"Synthetic data": made_up, "Data": [name for name in layout.suite.data if name not in made_up]}
 
 
 def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
-    graph = results.graph
-    judged = graph.suite.name == "paper" and not graph.suite.rehearse
-    about = summary.REHEARSAL if graph.suite.rehearse else graph.suite.about
+    layout = results.layout
+    judged = layout.suite.name == "paper" and not layout.suite.rehearse
+    about = summary.REHEARSAL if layout.suite.rehearse else layout.suite.about
     verdicts = Verdicts(results)
     claims = verdicts.claims()
     rows = {
@@ -138,21 +138,21 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
     opening = answer.of_claims(results, claims) if results.beside_paper else own
     on_screen = [own._replace(scale=""), opening] if results.beside_paper and own.lines else [opening]
     facts, (images, attention) = provenance_tables.gather(results), _figures(results, opening, rows["table3"], examples)
-    metrics = graph.results / "metrics.json"
+    metrics = layout.results / "metrics.json"
     in_dvc = examples.from_corpus and metrics.exists()  # A published copy gathers runs from several folders.
     maps = examples.attention[1] if examples.attention else {}
     pages = {explorer.PAGE: explorer.page(maps)} if "decoder" in maps else {}  # A published copy may lack it.
-    title = f"Attention Is All You Need: the {graph.suite.name} suite"
+    title = f"Attention Is All You Need: the {layout.suite.name} suite"
     if not results.beside_paper:
-        title = f"The results of the {graph.suite.name} suite"
+        title = f"The results of the {layout.suite.name} suite"
     text = markup.markdown(
         title=title,
         about=about,
         judged=judged,
-        graph=graph,
+        layout=layout,
         results=results,
-        corpora=_corpora(graph),
-        variant_steps={graph.runs[run].train.steps for run in graph.table3 if run != "en-de-big"},
+        corpora=_corpora(layout),
+        variant_steps={layout.runs[run].train.steps for run in layout.table3 if run != "en-de-big"},
         opening=opening,
         claims=claims,
         comparisons=verdicts.comparisons,
@@ -164,7 +164,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         examples=examples,
         facts=facts,
         metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
-        training_notes=summary.training_notes(results.graph, results.outcomes),
+        training_notes=summary.training_notes(results.layout, results.outcomes),
         explorer=next(iter(pages), None),
         beside_published=beside_published,
         notes_on_data=benchmarks.notes_on_data(results),
@@ -174,7 +174,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         with_curves=contest.with_curves(results),
         provenance=provenance_tables,
     )
-    caveat = f"Suite {graph.suite.name}. {about} " + ("" if judged else "Not comparable with the paper's figures. ")
+    caveat = f"Suite {layout.suite.name}. {about} " + ("" if judged else "Not comparable with the paper's figures. ")
     caveat += "A score's interval covers the sentences. A change's covers the seeds too, if there are several."
     return {
         "index.html": markup.html(title, text, images).encode(),

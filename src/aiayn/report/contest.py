@@ -14,11 +14,11 @@ from aiayn.report.verdicts import Verdicts
 
 def rows(results: Results, verdicts: Verdicts) -> list[tables.Row]:
     """Base, and the runs of other architectures on its corpus. Until one of those is finished, there is no contest."""
-    rivals, found = evidence.rivals(results.graph), []
+    rivals, found = evidence.rivals(results.layout), []
     if not any(run in results.finished for run in rivals):
         return []
     for run in (BASE, *rivals):
-        architecture = ARCHITECTURES[results.graph.runs[run].model.architecture].title
+        architecture = ARCHITECTURES[results.layout.runs[run].model.architecture].title
         row: tables.Row = {"run": run, "state": results.state(run), "architecture": architecture}
         if outcome := results.outcomes[run]:
             row |= {key: outcome.training[key] for key in ("parameters", "tokens", "seconds")}
@@ -37,9 +37,9 @@ def rows(results: Results, verdicts: Verdicts) -> list[tables.Row]:
 def with_curves(results: Results) -> list[str]:
     """The finished runs that logged dev BLEU, on the same dev set as the first of them."""
     logged = [run for run, log in results.logs.items() if log.dev_bleu.notna().any()]
-    evaluations = results.graph.evaluations
+    evaluations = results.layout.evaluations
     same_set = [run for run in logged if evaluations[run].references is evaluations[logged[0]].references]
-    further_seeds = seeds.further(results.graph)
+    further_seeds = seeds.further(results.layout)
     return [run for run in same_set if run not in further_seeds]
 
 
@@ -55,7 +55,7 @@ def figure(results: Results) -> Figure | None:
     for run in runs:
         points, training = results.logs[run].dropna(subset="dev_bleu"), results.outcomes[run].training
         flops = points.tokens * (training_flops(training) / training["tokens"])
-        label = f"{ARCHITECTURES[results.graph.runs[run].model.architecture].title} ({run})"
+        label = f"{ARCHITECTURES[results.layout.runs[run].model.architecture].title} ({run})"
         by_flops.plot(flops, points.dev_bleu, marker="o", markersize=3, label=label)
         by_time.plot(points.seconds / seconds, points.dev_bleu, marker="o", markersize=3)
     by_flops.set(xlabel="Training operations", ylabel="Dev BLEU, greedy, on tokens")

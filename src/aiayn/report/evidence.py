@@ -12,7 +12,7 @@ import pandas as pd
 from aiayn.config.suite import Run
 from aiayn.metrics import bootstrap
 from aiayn.metrics.comparison import Pair, System
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.report import findings, paper, seeds
 from aiayn.report.paper import BASE
 from aiayn.report.results import Results, training_flops
@@ -77,7 +77,7 @@ class Evidence(ABC):
 def _seeds(results: Results, run: str, *, last: bool = False) -> list[str]:
     names = seeds.finished(results, run, last=last)
     if not names:
-        name = results.graph.last[run] if last else run
+        name = results.layout.last[run] if last else run
         raise Missing(f"{run if name == run else 'The last checkpoint of ' + run} is {results.state(name)}.")
     return names
 
@@ -89,9 +89,9 @@ def _scores(results: Results, run: str, split: str, kind: str = "sacrebleu", *, 
     return system
 
 
-def rivals(graph: Graph) -> list[str]:
+def rivals(layout: Layout) -> list[str]:
     """The runs of other architectures on base's corpus."""
-    runs, further_seeds = graph.runs, seeds.further(graph)
+    runs, further_seeds = layout.runs, seeds.further(layout)
     if BASE not in runs:
         return []
     return [
@@ -114,7 +114,7 @@ def _against_base(
         except Missing:
             if name in (run, BASE):
                 raise
-    return seeds.pair(results.graph, systems, run, BASE)
+    return seeds.pair(results.layout, systems, run, BASE)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class Variant(Evidence):
         return "Table 3: dev BLEU against base"
 
     def obstacle(self, results: Results) -> str | None:
-        if paper.makes_the_same_change(results.graph, self.run):
+        if paper.makes_the_same_change(results.layout, self.run):
             return None
         return f"Here, {self.run} does not differ from base as the paper's row does."
 
@@ -140,8 +140,8 @@ class Variant(Evidence):
         return _scores(results, run, "dev", last=True)
 
     def pair(self, results: Results) -> Pair:
-        graph, repeats = results.graph, seeds.repeats(results.graph, last=True)
-        rows = [run for run in graph.table3 if run not in repeats and results.same_sentences(run, BASE, "dev")]
+        layout, repeats = results.layout, seeds.repeats(results.layout, last=True)
+        rows = [run for run in layout.table3 if run not in repeats and results.same_sentences(run, BASE, "dev")]
         if self.run not in rows:
             raise Untestable(f"{self.run} and base are scored on different sentences.")
         return _against_base(results, self.run, rows, lambda run: self._system(results, run), last=True)
@@ -179,7 +179,7 @@ class Rival(Evidence):
         def tokens(run: Run) -> int:
             return run.train.steps * run.train.batch_tokens
 
-        rival, base = results.graph.runs[self.run], results.graph.runs[BASE]
+        rival, base = results.layout.runs[self.run], results.layout.runs[BASE]
         if (rival.model.architecture, base.model.architecture) != (paper.RIVALS[self.run], "transformer"):
             return f"Here, {self.run} or base has another architecture than its name says."
         if rival.corpus != base.corpus or tokens(rival) != tokens(base):
@@ -187,7 +187,7 @@ class Rival(Evidence):
         return None
 
     def pair(self, results: Results) -> Pair:
-        return _against_base(results, self.run, rivals(results.graph), lambda run: _scores(results, run, "test"))
+        return _against_base(results, self.run, rivals(results.layout), lambda run: _scores(results, run, "test"))
 
 
 @dataclass(frozen=True)
@@ -241,9 +241,12 @@ class Averaging(Evidence):
         return self.both(results).seed_by_seed()
 
     def both(self, results: Results) -> Pair:
-        graph = results.graph
+        layout = results.layout
         averaged, last = (
-            {graph.runs[graph.evaluations[name].run].train.seed: name for name in _seeds(results, self.run, last=last)}
+            {
+                layout.runs[layout.evaluations[name].run].train.seed: name
+                for name in _seeds(results, self.run, last=last)
+            }
             for last in (False, True)
         )
         both = [seed for seed in averaged if seed in last]
@@ -272,7 +275,7 @@ class AddedTrees(Evidence):
         return f"Test F1 of {self.run} against {self.gold}"
 
     def obstacle(self, results: Results) -> str | None:
-        suite, treebank = results.graph.suite, results.graph.runs[self.run].corpus
+        suite, treebank = results.layout.suite, results.layout.runs[self.run].corpus
         if treebank not in suite.treebanks or suite.treebanks[treebank].adds_to != suite.runs[self.gold].corpus:
             return f"Here, {self.run} does not add trees to those of {self.gold}."
         agreement = suite.treebanks[treebank].agreement
@@ -301,7 +304,7 @@ class PublishedBleu(Evidence):
         return f"Test {self.scale.unit} of {self.run} against the published {self.figure}"
 
     def obstacle(self, results: Results) -> str | None:
-        departures = paper.departures(results.graph, self.run)
+        departures = paper.departures(results.layout, self.run)
         if departures == [paper.ANOTHER_SUITE]:
             return "It is about published scores, so it needs the paper's own data and sizes."
         return f"{self.run} is not comparable with published scores: {', '.join(departures)}." if departures else None

@@ -122,11 +122,11 @@ def _curves(axes: Axes, logs: dict[str, pd.DataFrame], column: str) -> None:
 
 def curves(results: Results) -> Figure | None:
     """Plot the learning curves, with one column of panels for each dev set."""
-    graph, groups = results.graph, defaultdict[str, dict[str, pd.DataFrame]](dict)
-    further_seeds = seeds.further(graph)
+    layout, groups = results.layout, defaultdict[str, dict[str, pd.DataFrame]](dict)
+    further_seeds = seeds.further(layout)
     for run, log in results.logs.items():
-        if graph.runs[run].table != "table3" and run not in further_seeds:
-            groups[graph.evaluations[run].references.name][run] = log
+        if layout.runs[run].table != "table3" and run not in further_seeds:
+            groups[layout.evaluations[run].references.name][run] = log
     if not groups:
         return None
     figure = Figure((max(3.4 * len(groups), 6), 5), layout="constrained")
@@ -144,12 +144,12 @@ def curves(results: Results) -> Figure | None:
 
 def table3_curves(results: Results) -> Figure | None:
     """Plot dev perplexity, with one panel for each of Table 3's groups. The base model is in every panel."""
-    graph, groups = results.graph, defaultdict[str, dict[str, pd.DataFrame]](dict)
-    repeats = seeds.repeats(graph, last=True)
+    layout, groups = results.layout, defaultdict[str, dict[str, pd.DataFrame]](dict)
+    repeats = seeds.repeats(layout, last=True)
     for run, log in results.logs.items():
-        if graph.runs[run].table == "table3" and run in graph.table3 and run not in repeats:
+        if layout.runs[run].table == "table3" and run in layout.table3 and run not in repeats:
             group = _GROUPS.get(run.removeprefix("table3-").rstrip("0123456789"), "Other variants")
-            name = table3_rows.name_of_run(graph, run)
+            name = table3_rows.name_of_run(layout, run)
             groups[group][run if name in groups[group] else name] = log
     if not groups:
         return None

@@ -4,37 +4,30 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from aiayn import code_version
 from aiayn.files import digest_of, read_json, sha256, write_atomically, write_json
-from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
-from aiayn.pipeline.stage import STAMP
+from aiayn.pipeline.stamps import STAMP
 
 ANSWER = "answer.txt"  # What the report opens with, as plain text for the screen.
 _HERE = Path(__file__).parent
 
 
-def path(graph: Graph) -> Path:
-    return graph.results / "report"
-
-
-def _code() -> list[str]:
-    sources = sorted([*_HERE.glob("*.py"), *_HERE.parent.glob("metrics/*.py")])
-    names = tuple(source.relative_to(_HERE.parent).as_posix() for source in sources)
-    return [code_version.of(names), *map(sha256, sorted(_HERE.glob("templates/*")))]
+def path(layout: Layout) -> Path:
+    return layout.results / "report"
 
 
 def fingerprint(outcomes: Outcomes) -> str:
     """A hash of everything that the report shows, and of the code that builds it."""
-    graph = outcomes.graph
-    shown = [stage for stage in graph.stages.values() if stage.rule not in ("download", "train")]
-    stages = [
-        (str(stage.folder), stage.recipe, outcomes.reasons.get(stage), stamps.digest(stage.folder), stage.may_be_shared)
-        for stage in shown
-    ]
-    suite = [graph.suite.about, graph.waiting, graph.suite.baselines, graph.suite.seeds]
-    return digest_of([_code(), suite, outcomes.trained_by_other_code, stages])
+    layout, stamps, shown = outcomes.layout, outcomes.stamps, []
+    for output in layout.outputs.values():
+        if output.step not in ("download", "train"):
+            stamp = stamps.of(output.folder)
+            content = (stamp.digest, stamp.earlier_revisions()) if stamp else None
+            shown.append((str(output.folder), output.deciding, stamps.reason(output), content, output.may_be_shared))
+    code = sorted([*_HERE.glob("*.py"), *_HERE.glob("templates/*"), *_HERE.parent.glob("metrics/*.py")])
+    suite = [layout.suite.about, layout.waiting, layout.suite.baselines, layout.suite.seeds]
+    return digest_of([list(map(sha256, code)), suite, sorted(shown, key=lambda each: each[0])])
 
 
 def _stamp(folder: Path) -> dict[str, Any]:
@@ -45,7 +38,7 @@ def _stamp(folder: Path) -> dict[str, Any]:
 
 
 def is_current(outcomes: Outcomes) -> bool:
-    folder = path(outcomes.graph)
+    folder = path(outcomes.layout)
     stamp = _stamp(folder)
     return stamp.get("made_from") == fingerprint(outcomes) and all(
         (folder / name).is_file() and sha256(folder / name) == digest for name, digest in stamp["files"].items()

@@ -10,7 +10,7 @@ from aiayn.report.tasks import TASKS
 def contents(outcomes: Outcomes) -> dict[str, Any]:
     found: dict[str, dict[str, Any]] = {}
     for run, outcome in outcomes.finished.items():
-        metrics = TASKS[outcomes.graph.runs[run].task].metrics
+        metrics = TASKS[outcomes.layout.runs[run].task].metrics
         dev = metrics(outcome.scores["dev"]) | {"perplexity": outcome.training["dev_perplexity"]}
         found[run] = {"dev": dev, "test": metrics(outcome.scores["test"])}
         found[run] |= {test: metrics(scores) for test, scores in outcomes.named_sets(run).items()}
@@ -20,7 +20,7 @@ def contents(outcomes: Outcomes) -> dict[str, Any]:
 
 
 def update(outcomes: Outcomes) -> None:
-    metrics, path = contents(outcomes), outcomes.graph.results / "metrics.json"
+    metrics, path = contents(outcomes), outcomes.layout.results / "metrics.json"
     try:
         before = read_json(path)
     except (FileNotFoundError, ValueError, TypeError):

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 from aiayn.metrics import bleu, bootstrap
 from aiayn.metrics.comparison import System
+from aiayn.pipeline.layout import Output
 from aiayn.pipeline.outcomes import Outcome
-from aiayn.pipeline.stage import AnyStage
-from aiayn.pipeline.stages.named_sets import COUNTS
-from aiayn.pipeline.stages.scoring import SENTENCES
 from aiayn.report import findings, seeds, tables
 from aiayn.report.results import Results
 from aiayn.report.tables import Row
+from aiayn.steps.common import COUNTS, SENTENCES
 
 
 class _Entry(NamedTuple):
@@ -24,11 +23,11 @@ class _Entry(NamedTuple):
     runs: Sequence[str] = ()  # An outside system has none.
 
 
-def _of_stages(results: Results, stages: list[AnyStage], *, is_fixed: bool = False) -> _Entry:
-    outcomes = [results.of_set(stage) for stage in stages]
+def _of_scores(results: Results, outputs: list[Output], *, is_fixed: bool = False) -> _Entry:
+    outcomes = [results.of_set(output) for output in outputs]
     if not all(outcomes):
         return _Entry(_first_unfinished(outcomes))
-    counts = [results.read(stage, SENTENCES)["test"]["sacrebleu"] for stage in stages]
+    counts = [results.read(output, SENTENCES)["test"]["sacrebleu"] for output in outputs]
     system = System([bootstrap.estimate(each, bleu.from_counts("sacrebleu")) for each in counts], is_fixed)
     return _Entry(outcomes[0].state, [outcome.scores for outcome in outcomes], system)
 
@@ -38,19 +37,19 @@ def _first_unfinished(outcomes: list[Outcome]) -> str:
 
 
 def _of_seeds(results: Results, names: list[str], test: str) -> _Entry:
-    graph, outcomes = results.graph, [results.outcomes[name] for name in names]
+    layout, outcomes = results.layout, [results.outcomes[name] for name in names]
     if not all(outcomes):
         return _Entry(_first_unfinished(outcomes))
     if test in ("dev", "test"):
         scores = [outcome.scores[test] for outcome in outcomes]
         return _Entry(outcomes[0].state, scores, seeds.system(results, names, test, "sacrebleu"), names)
-    stages = [graph.named_scores[name][test] for name in names]
-    entry = _of_stages(results, stages)
+    outputs = [layout.named_scores[name][test] for name in names]
+    entry = _of_scores(results, outputs)
     return entry._replace(state=outcomes[0].state, runs=names) if entry.scores else entry
 
 
 def _of_run(results: Results, run: str, test: str) -> _Entry:
-    with_repeats, own = seeds.choices(results.graph, run)
+    with_repeats, own = seeds.choices(results.layout, run)
     entry = _of_seeds(results, with_repeats, test)
     return entry if entry.scores or with_repeats == own else _of_seeds(results, own, test)
 
@@ -71,25 +70,25 @@ def _figures(entry: _Entry) -> Row:
 
 def _rows_of_set(results: Results, corpus: str, test: str) -> list[Row]:
     """A row for each run and system. One that is not `like` another run is compared with the corpus's first run."""
-    graph, further_seeds = results.graph, seeds.further(results.graph)
-    on_corpus = [name for name, run in graph.runs.items() if (run.corpus, run.table) == (corpus, "table2")]
+    layout, further_seeds = results.layout, seeds.further(results.layout)
+    on_corpus = [name for name, run in layout.runs.items() if (run.corpus, run.table) == (corpus, "table2")]
     runs = [name for name in on_corpus if name not in further_seeds]
     entries = {run: _of_run(results, run, test) for run in runs}
-    for system, sets in graph.systems.get(corpus, {}).items():
+    for system, sets in layout.systems.get(corpus, {}).items():
         if test in sets:
-            entries[system] = _of_stages(results, [sets[test]], is_fixed=True)
+            entries[system] = _of_scores(results, [sets[test]], is_fixed=True)
 
     systems = {name: (list(entry.runs), entry.system) for name, entry in entries.items() if entry.system}
     baselines, pairs = {}, {}
     for name in systems:
-        own = graph.suite.baselines.get(name)
+        own = layout.suite.baselines.get(name)
         baseline = own if own in runs else next(iter(entries))
         if baseline != name and baseline in systems:
             baselines[name] = {"baseline": baseline}
-            pairs[name] = seeds.pair(graph, systems, name, baseline)
+            pairs[name] = seeds.pair(layout, systems, name, baseline)
     compared = findings.of_table(pairs)
 
-    text = graph.stages.get(("read_test_set", f"{corpus}/tests/{test}"))
+    text = layout.test_set(corpus, test) if test in layout.suite.corpora[corpus].tests else None
     counts, rows = results.read(text, COUNTS) if text else {}, []
     for name, entry in entries.items():
         row = {"corpus": corpus, "set": test, "run": name, "outside": name not in runs, "state": entry.state}
@@ -99,9 +98,9 @@ def _rows_of_set(results: Results, corpus: str, test: str) -> list[Row]:
 
 def rows(results: Results) -> list[Row]:
     """The rows of every named set, and of the dev and test sets too if an outside system has translated them."""
-    suite, found = results.graph.suite, []
+    suite, found = results.layout.suite, []
     for corpus in filter(suite.corpora.__contains__, suite.data):
-        of_systems = {test for sets in results.graph.systems.get(corpus, {}).values() for test in sets}
+        of_systems = {test for sets in results.layout.systems.get(corpus, {}).values() for test in sets}
         for test in (*(split for split in ("dev", "test") if split in of_systems), *suite.corpora[corpus].tests):
             found += _rows_of_set(results, corpus, test)
     return found

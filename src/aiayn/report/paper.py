@@ -3,14 +3,14 @@
 The settings are repeated here, and not read from config.yaml, because users edit that file.
 """
 
-import hashlib
 import json
 from numbers import Real
 from typing import Any, NamedTuple
 
 from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
+from aiayn.files import digest_of
 from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.report import table3_rows
 
 BASE = "en-de-base"
@@ -104,23 +104,18 @@ _LANGUAGES = {"en-fr-base": "fr", "en-fr-big": "fr"}  # All other translation ru
 _WSJ = {"train": 39_832, "dev": 1700, "test": 2416}
 
 
-def _corpus_digest(graph: Graph, corpus: str) -> str:
+def _corpus_digest(layout: Layout, corpus: str) -> str:
     """A hash of the archives' checksums, and of which archive members make up each split."""
-    clean = graph.stages["clean", corpus]
-    facts = [
-        clean.settings.in_recipe(),
-        {name: download.settings.in_recipe() for name, download in clean.inputs.items()},
-    ]
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+    return digest_of(layout.clean(corpus).deciding | {"corpus": ""})[:16]
 
 
-def _has_the_data(graph: Graph, run: str) -> bool:
-    corpus = graph.runs[run].corpus
+def _has_the_data(layout: Layout, run: str) -> bool:
+    corpus = layout.runs[run].corpus
     if run not in TABLE_4:
-        return corpus in graph.suite.corpora and _corpus_digest(graph, corpus) == _WMT14[_LANGUAGES.get(run, "de")]
-    trees = graph.stages.get(("read_trees", corpus))
+        return corpus in layout.suite.corpora and _corpus_digest(layout, corpus) == _WMT14[_LANGUAGES.get(run, "de")]
+    trees = layout.trees(corpus) if run in layout.runs else None
     stamp = stamps.read(trees.folder) if trees else None
-    if not (trees and stamp and trees.settings.sha256 and stamp.recipe == trees.recipe):
+    if not (trees and stamp and trees.settings.sha256 and stamp.settings == trees.deciding):
         return False
     if stamp.damaged_files(trees.folder, only={"counts.json"}):
         return False
@@ -128,9 +123,9 @@ def _has_the_data(graph: Graph, run: str) -> bool:
     return {split: count["kept"] for split, count in counts.items()} == _WSJ
 
 
-def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
+def departures(layout: Layout, run: str, *, averaged: bool = True) -> list[str]:
     """The ways in which a run differs from the paper's setup. If there are none, the two are comparable."""
-    if graph.suite.name != "paper" or graph.suite.rehearse:
+    if layout.suite.name != "paper" or layout.suite.rehearse:
         return [ANOTHER_SUITE]
     if run in TABLE_2 and run not in _SETTINGS:
         return ["not trained as in its own paper"]
@@ -140,11 +135,11 @@ def departures(graph: Graph, run: str, *, averaged: bool = True) -> list[str]:
     wanted = {key: value for section in sections for key, value in section} | _SETTINGS[run]
     free = _FREE | (_FREE_FOR_PARSERS if run in TABLE_4 else set() if averaged else _AVERAGING)
     other = []
-    for name, value in graph.suite.settings_of(run).items():
+    for name, value in layout.suite.settings_of(run).items():
         key = name.partition(".")[2]
         if key not in free and value != wanted[key]:
             other.append(f"{name}={value}")
-    return other if _has_the_data(graph, run) else ["other data", *other]
+    return other if _has_the_data(layout, run) else ["other data", *other]
 
 
 def _directions(variant: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
@@ -156,9 +151,9 @@ def _directions(variant: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]
     }
 
 
-def makes_the_same_change(graph: Graph, run: str) -> bool:
+def makes_the_same_change(layout: Layout, run: str) -> bool:
     """Whether a row of Table 3 moves the same settings as the paper's row does, and in the same direction."""
-    ours, base = graph.runs[run], graph.runs[BASE]
+    ours, base = layout.runs[run], layout.runs[BASE]
     theirs = _directions(TABLE_3[run].changes, dict(ModelSettings()) | dict(TrainSettings()))
     if ours.corpus != base.corpus or base.model.architecture != "transformer":
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 
 Results = dict[str, Any]  # A run's scores.json.
 COLUMNS = (
@@ -30,12 +30,12 @@ def metrics(scores: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def _note(graph: Graph, run: str, results: Results) -> str:
+def _note(layout: Layout, run: str, results: Results) -> str:
     if "added" not in results:
         return ""
-    name, added = graph.runs[run].corpus, results["added"]
-    bank = graph.suite.treebanks[name]
-    if bank.agreement and name not in graph.suite.local_files:
+    name, added = layout.runs[run].corpus, results["added"]
+    bank = layout.suite.treebanks[name]
+    if bank.agreement and name not in layout.suite.local_files:
         parsed = added["kept"] + added.get("disagreed", 0)
         origin = f"on which two seeds of {bank.agreement.run} agree, of {parsed:,} parsed from {bank.agreement.corpus}"
     else:
@@ -43,22 +43,22 @@ def _note(graph: Graph, run: str, results: Results) -> str:
     return f"Not the paper's data: {bank.adds_to} and {added['kept']:,} machine-parsed trees {origin}."
 
 
-def baseline(graph: Graph, run: str, finished: Iterable[str]) -> str | None:
+def baseline(layout: Layout, run: str, finished: Iterable[str]) -> str | None:
     """For a parser with added machine-parsed trees, the finished parser that was trained on the gold trees only."""
-    adds_to = graph.suite.treebanks[graph.runs[run].corpus].adds_to
-    return next((other for other in finished if graph.runs[other].corpus == adds_to), None)
+    adds_to = layout.suite.treebanks[layout.runs[run].corpus].adds_to
+    return next((other for other in finished if layout.runs[other].corpus == adds_to), None)
 
 
-def rows(graph: Graph, finished: dict[str, Results]) -> list[dict[str, Any]]:
+def rows(layout: Layout, finished: dict[str, Results]) -> list[dict[str, Any]]:
     """A row for each finished parser and search, and one for each parser that waits for its treebank."""
     table: list[dict[str, Any]] = []
-    for run in graph.suite.in_table("table4"):
-        if run in graph.waiting:
-            table.append({"run": run, "note": graph.waiting[run]})
+    for run in layout.suite.in_table("table4"):
+        if run in layout.waiting:
+            table.append({"run": run, "note": layout.waiting[run]})
         results = finished.get(run)
         if not results:
             continue
-        gold = finished.get(baseline(graph, run, finished) or "")
+        gold = finished.get(baseline(layout, run, finished) or "")
         table += [
             {
                 "run": run,
@@ -70,7 +70,7 @@ def rows(graph: Graph, finished: dict[str, Results]) -> list[dict[str, Any]]:
                 "repaired": test["repaired"],
                 "training_trees": results["training_trees"],
                 "added_trees": results.get("added", {"kept": 0})["kept"],
-                "note": _note(graph, run, results),
+                "note": _note(layout, run, results),
             }
             for search, test in results["test"].items()
         ]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from aiayn import provenance
 from aiayn.pipeline import stamps
-from aiayn.pipeline.stage import AnyStage
+from aiayn.pipeline.layout import Output
+from aiayn.pipeline.settings import Settings
 from aiayn.report import tables
 from aiayn.report.display import Absent
 from aiayn.report.results import Results
@@ -15,49 +16,44 @@ from aiayn.report.results import Results
 _LISTED = 8  # If a corpus has more source files than this, the tables show one combined checksum.
 
 
-def _sources(stage: AnyStage) -> dict[str, str]:
-    """The checksums of the downloads and the user's files that a stage is made from."""
-    found = {}
-    for each in (*stage.upstream, stage):
-        checksums = each.settings.in_recipe().get("sha256", {})
-        if each.rule == "download":
-            found[each.name] = checksums
-        else:
-            found |= {f"the {split} files": checksum for split, checksum in checksums.items()}
-    return found
+def _sources(settings: Settings) -> dict[str, str]:
+    """The checksums of the downloads and the user's files that these settings name."""
+    found = {name: checksum for files in settings.downloads.values() for name, checksum in files.items()}
+    found |= {f"the {split} files": checksum for split, checksum in settings.sha256.items()}
+    return found | {name: checksum for other in settings.uses.values() for name, checksum in _sources(other).items()}
 
 
 def _run(results: Results, run: str) -> dict[str, Any]:
-    graph = results.graph
-    facts = {"state": results.state(run), "corpus": graph.suite.runs[run].corpus}
-    if graph.suite.runs[run].takes_model_from:
-        facts["models_of"] = ", ".join(graph.suite.runs[run].takes_model_from)
+    layout = results.layout
+    facts = {"state": results.state(run), "corpus": layout.suite.runs[run].corpus}
+    if layout.suite.runs[run].takes_model_from:
+        facts["models_of"] = ", ".join(layout.suite.runs[run].takes_model_from)
     if run not in results.finished:
-        return facts | {"settings": graph.suite.settings_of(run)}
-    scored = stamps.read(graph.evaluations[run].score.folder)
+        return facts | {"settings": layout.suite.settings_of(run)}
+    scored = stamps.read(layout.evaluations[run].score.folder)
     return facts | {
-        "settings": graph.suite.settings_of(run),
-        "weights_sha256": results.checksums(graph.evaluations[run].model)["model.safetensors"],
+        "settings": layout.suite.settings_of(run),
+        "weights_sha256": results.checksums(layout.evaluations[run].model)["model.safetensors"],
         "sittings": results.outcomes[run].training["sittings"],
         "scored_at": scored.commit if scored else None,
     }
 
 
-def _corpus(results: Results, encoded: AnyStage) -> dict[str, Any]:
-    graph = results.graph
+def _corpus(results: Results, encoded: Output) -> dict[str, Any]:
+    layout = results.layout
     ids = {name: checksum for name, checksum in results.checksums(encoded).items() if name.endswith(".ids")}
     # The same in a published copy.
-    folder = f"results/{graph.suite.name}/{encoded.folder.relative_to(graph.root).as_posix()}"
-    return {"sources": _sources(encoded), "folder": folder, "prepared": ids}
+    folder = f"results/{layout.suite.name}/{encoded.folder.relative_to(layout.root).as_posix()}"
+    return {"sources": _sources(encoded.settings), "folder": folder, "prepared": ids}
 
 
 def gather(results: Results) -> dict[str, Any]:
-    graph = results.graph
-    data = dict(graph.training_data(run) for run in graph.runs if run in graph.trainings)
+    layout = results.layout
+    data = dict(tables.training_data(layout, run) for run in layout.runs if run in layout.trainings)
     return {
         "format": 1,
-        "suite": graph.suite.name,
-        "runs": {run: _run(results, run) for run in graph.suite.runs},
+        "suite": layout.suite.name,
+        "runs": {run: _run(results, run) for run in layout.suite.runs},
         "data": {name: _corpus(results, encoded) for name, encoded in data.items()},
         "report_versions": provenance.versions("aiayn", "sacrebleu", "numpy", "pandas", "matplotlib"),
     }
@@ -90,7 +86,11 @@ def machines(facts: dict[str, Any]) -> pd.DataFrame:
     runs: dict[tuple[str, str], list[str]] = {}
     for name, run in facts["runs"].items():
         for start in run.get("sittings", []):
-            software = {"torch": start["torch"], **start.get("versions", {}), "training code": start["code"]}
+            software = {
+                "torch": start["torch"],
+                **start.get("versions", {}),
+                "training revision": start.get("revision", 1),
+            }
             if start.get("aiayn_commit"):
                 software["aiayn's commit"] = _commits([start["aiayn_commit"]])
             hardware = ", ".join(filter(None, [tables.device(start), start["precision"], start.get("system")]))

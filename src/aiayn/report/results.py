@@ -8,13 +8,11 @@ import pandas as pd
 
 from aiayn.files import check_format, read_json
 from aiayn.metrics import bleu, bootstrap, brackets
-from aiayn.pipeline import stamps
+from aiayn.pipeline.layout import Output
 from aiayn.pipeline.outcomes import BY_OTHER_CODE, Outcomes
-from aiayn.pipeline.stage import AnyStage, Job
-from aiayn.pipeline.stages.scoring import SENTENCES
-from aiayn.pipeline.stages.translation import GRID
 from aiayn.report import paper
 from aiayn.report.tasks import TASKS, TaskView
+from aiayn.steps.common import GRID, SENTENCES
 
 _PLOTTED = ["step", "tokens", "seconds", "loss", "dev_perplexity", "dev_bleu"]
 
@@ -29,54 +27,48 @@ def training_flops(training: dict[str, Any]) -> float:
 
 class Results:
     def __init__(self, outcomes: Outcomes) -> None:
-        self.graph = graph = outcomes.graph
-        self.is_current, self.reasons = outcomes.is_current, outcomes.reasons
+        self.layout = layout = outcomes.layout
+        self.is_current, self.stamps, self.state_of = outcomes.is_current, outcomes.stamps, outcomes.state
         self.of_set = outcomes.of_set
-        names = dict.fromkeys([*graph.suite.runs, *graph.last.values()])
+        names = dict.fromkeys([*layout.suite.runs, *layout.last.values()])
         self.outcomes = {name: outcomes[name] for name in names}
         self.studies = outcomes.studies
         self.finished = list(outcomes.finished)
-        self.beside_paper = bool(graph.suite.runs.keys() & {*paper.TABLE_2, *paper.TABLE_3, *paper.TABLE_4})
+        self.beside_paper = bool(layout.suite.runs.keys() & {*paper.TABLE_2, *paper.TABLE_3, *paper.TABLE_4})
         self.by_other_code = [run for run in self.finished if outcomes[run].state == BY_OTHER_CODE]
         self.counts = {name: self._read_counts(name) for name in names if self.outcomes[name]}
         self._estimates: dict[tuple[str, str, str], bootstrap.Estimate] = {}
 
     def task(self, run: str) -> TaskView:
-        return TASKS[self.graph.suite.runs[run].task]
+        return TASKS[self.layout.suite.runs[run].task]
 
-    def read(self, stage: AnyStage, name: str) -> dict[str, Any]:
-        """Read a stage's JSON file, or return {} if it is missing or stale.
+    def read(self, output: Output, name: str) -> dict[str, Any]:
+        """Read an output's JSON file, or return {} if it is missing or stale.
 
         The data may be deleted while runs remain.
         """
-        path = stage.folder / name
-        return read_json(path) if path.exists() and self.is_current(stage) else {}
+        path = output.folder / name
+        return read_json(path) if path.exists() and self.is_current(output) else {}
 
     def grid(self, run: str) -> dict[str, Any]:
         """The run's grid.json, or {} if it has none that is current."""
-        stage = self.graph.evaluations[run].grid
-        found = self.read(stage, GRID) if stage else {}
-        if stage and found:
-            check_format(stage.folder / GRID, found["format"], 1)
+        output = self.layout.evaluations[run].grid
+        found = self.read(output, GRID) if output else {}
+        if output and found:
+            check_format(output.folder / GRID, found["format"], 1)
         return found
 
-    def checksums(self, stage: AnyStage) -> dict[str, str]:
-        """The checksums of a stage's files, or {} if it is stale."""
-        stamp = stamps.read(stage.folder) if self.is_current(stage) else None
+    def checksums(self, output: Output) -> dict[str, str]:
+        """The checksums of an output's files, or {} if it is stale."""
+        stamp = self.stamps.of(output.folder) if self.is_current(output) else None
         return {name: facts.sha256 for name, facts in stamp.files.items()} if stamp else {}
 
     def _read_counts(self, name: str) -> dict[str, Any]:
-        evaluation = self.graph.evaluations[name]
-        score = evaluation.score
-        if counts := self.read(score, SENTENCES):
+        score = self.layout.evaluations[name].score
+        counts = self.read(score, SENTENCES)
+        if counts:  # The first release stored none. Such a score has no interval.
             check_format(score.folder / SENTENCES, counts["format"], 1)
-            return counts
-        # Older scores lack the per-sentence counts, so they are recomputed. If the references are missing too, there is
-        # no interval.
-        if not all(self.is_current(stage) for role, stage in score.inputs.items() if role != "encoded"):
-            return {}
-        inputs = {role: stage.folder for role, stage in score.inputs.items()}
-        return self.task(evaluation.run).count_sentences(Job(score.folder, inputs, score.settings))
+        return counts
 
     def estimate(self, name: str, split: str, kind: str) -> bootstrap.Estimate | None:
         """The bootstrap estimate of a score.
@@ -95,12 +87,12 @@ class Results:
 
         That can be so even for different corpora, if they differ only in their training text.
         """
-        ours, theirs = (self.graph.evaluations[each].references for each in (name, other))
+        ours, theirs = (self.layout.evaluations[each].references for each in (name, other))
         files, other_files = (
-            {file: checksum for file, checksum in self.checksums(stage).items() if file.startswith(f"{split}.")}
-            for stage in (ours, theirs)
+            {file: checksum for file, checksum in self.checksums(output).items() if file.startswith(f"{split}.")}
+            for output in (ours, theirs)
         )
-        return ours.recipe == theirs.recipe or (bool(files) and files == other_files)
+        return ours is theirs or (bool(files) and files == other_files)
 
     def of_the_paper(self, table: Iterable[str]) -> list[str]:
         """The paper's rows of a table, or none if the suite has none of the paper's runs."""
@@ -116,12 +108,14 @@ class Results:
         They have no checksum, since people may resave them from a spreadsheet.
         """
         logs = {}
-        for run in filter(self.graph.trainings.__contains__, self.finished):
+        for run in filter(self.layout.trainings.__contains__, self.finished):
             try:
-                path = self.graph.stages["average", run].folder / "log.csv"
+                path = self.layout.evaluations[run].model.folder / "log.csv"
                 log = pd.read_csv(path, usecols=lambda name: name in _PLOTTED, dtype=float)
             except (FileNotFoundError, ValueError):
                 continue
             if {"step", "loss", "dev_perplexity"} <= set(log):
                 logs[run] = log.reindex(columns=_PLOTTED)
+                if self.outcomes[run].training.get("logged_on_another_dev_set"):
+                    logs[run][["dev_perplexity", "dev_bleu"]] = float("nan")
         return logs

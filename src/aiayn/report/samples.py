@@ -30,18 +30,18 @@ def from_corpus(results: Results, attend: Attend) -> Examples:
     attention = None
     if chosen := _for_attention(results):
         run, sentence = chosen
-        attention = run, attend(results.graph.stages["average", run].folder, sentence)
+        attention = run, attend(results.layout.evaluations[run].model.folder, sentence)
     return Examples(_outputs(results), attention, from_corpus=True)
 
 
 def runs(results: Results) -> list[str]:
     """The runs whose outputs are shown."""
-    runs, further_seeds = results.graph.runs, seeds.further(results.graph)
+    runs, further_seeds = results.layout.runs, seeds.further(results.layout)
     return [name for name in results.finished if runs[name].table != "table3" and name not in further_seeds]
 
 
 def has_self_attention(results: Results, run: str) -> bool:
-    settings = results.graph.runs[run]
+    settings = results.layout.runs[run]
     return settings.model.architecture == "transformer" and not settings.members
 
 
@@ -60,7 +60,7 @@ def _may_quote(results: Results, run: str) -> bool:
 
     The report is shared with the results, so it has no licensed text.
     """
-    references = results.graph.evaluations[run].references
+    references = results.layout.evaluations[run].references
     return results.is_current(references) and references.may_be_shared
 
 
@@ -70,7 +70,7 @@ def _outputs(results: Results) -> dict[str, pd.DataFrame]:
     lengths: dict[str, range | None] = {}
     for run in runs(results):
         if _may_quote(results, run):
-            evaluation, task = results.graph.evaluations[run], results.task(run)
+            evaluation, task = results.layout.evaluations[run], results.task(run)
             reference, output = task.reference_and_output(evaluation)
             corpus = evaluation.references.name
             files.setdefault(corpus, {"Source": evaluation.sources("test"), "Reference": reference})[run] = output
@@ -95,7 +95,7 @@ def _for_attention(results: Results) -> tuple[str, str] | None:
     for run in results.finished:
         if not (has_self_attention(results, run) and _may_quote(results, run)):
             continue
-        lines = read_lines(results.graph.evaluations[run].sources("dev"))
+        lines = read_lines(results.layout.evaluations[run].sources("dev"))
         fitting = [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]
         if fitting:
             return run, max(fitting, key=lambda line: (bool(POSSESSIVES & set(line.lower().split())), _words(line)))

@@ -15,8 +15,9 @@ from rich.text import Text
 
 from aiayn.files import size_text
 from aiayn.pipeline import job_files
-from aiayn.pipeline.plan import Plan, failure
-from aiayn.pipeline.snakemake.runner import Event, EventFile, SnakemakeJob
+from aiayn.pipeline.outcomes import failure
+from aiayn.pipeline.plan import Plan
+from aiayn.pipeline.runner import Event, EventFile, Job
 from aiayn.progress import Advance
 from aiayn.report.text import duration
 from aiayn.report.time_left import TimeLeft
@@ -27,7 +28,7 @@ _LINE_SECONDS = 30  # In a pipe, a long job gets a line this often.
 
 @dataclass
 class _Running:
-    job: SnakemakeJob
+    job: Job
     events: EventFile | None
     started: float = field(default_factory=time.monotonic)
     shown: float = field(default_factory=time.monotonic)
@@ -46,15 +47,15 @@ class _Running:
 class Screen:
     """The progress display. While it is open, a thread reads Snakemake's events and those of each running job."""
 
-    def __init__(self, plan: Plan, jobs: list[SnakemakeJob], events: Path | None, live: bool = True) -> None:
+    def __init__(self, plan: Plan, events: Path | None, live: bool = True) -> None:
         """Without Snakemake's `events`, it shows only what the jobs themselves report."""
-        self._graph, self._time_left = plan.graph, TimeLeft(plan)
+        self._layout, self._time_left, jobs = plan.layout, TimeLeft(plan), plan.jobs
         self._labels = {job.label for job in jobs}
         self._total, self._finished = len(jobs), 0
         self._events = EventFile(events) if events else None
         self._running = {} if events else dict(enumerate(map(self._start, jobs)))
         self.errors: list[str] = []  # Snakemake's own error messages.
-        self.failed: dict[SnakemakeJob, str] = {}  # Each failed job, with the message from Snakemake or the cluster.
+        self.failed: dict[Job, str] = {}  # Each failed job, with the message from Snakemake or the cluster.
         self._console = Console()
         self._live = None
         if live and self._console.is_terminal and not self._console.is_dumb_terminal:
@@ -89,14 +90,14 @@ class Screen:
             with suppress(OSError):
                 self._live.update(self._view(), refresh=True)
 
-    def _start(self, job: SnakemakeJob) -> _Running:
-        return _Running(job, EventFile(job_files.events_path(job.stage.folder)) if job.stage else None)
+    def _start(self, job: Job) -> _Running:
+        return _Running(job, EventFile(job_files.events_path(job.output.folder)) if job.output else None)
 
     def _on_snakemake_event(self, event: Event) -> None:
         if event["event"] == "error":
             self.errors.append(event["message"])
         elif event["event"] == "job":
-            job = SnakemakeJob.of(event, self._graph)
+            job = Job.of(event, self._layout)
             if job.label in self._labels:  # Snakemake also counts named targets as jobs, but they do no work.
                 self._running[event["id"]] = self._start(job)
         elif event.get("id") in self._running:
@@ -106,18 +107,18 @@ class Screen:
 
     def _on_end(self, running: _Running, event: Event) -> None:
         job, seconds = running.job, time.monotonic() - running.started
-        if job.stage:
-            self._time_left.ended(job.stage, seconds)
+        if job.output:
+            self._time_left.ended(job.output, seconds)
         if event["event"] == "failed":
             self.failed[job], how = event["message"], "failed"
             # A job leaves no record of a failure if it was stopped, as by Ctrl-C, or if it crashed while starting.
-            has_no_record = job.stage and not job_files.failure_path(job.stage.folder, job.stage.recipe).exists()
-            if job.stage and has_no_record and not event["message"]:
-                self.failed[job] = job_files.crash_in_log(job.stage)
+            has_no_record = job.output and not job_files.Failure(job.output.folder, job.output.settings).path.exists()
+            if job.output and has_no_record and not event["message"]:
+                self.failed[job] = job_files.crash_in_log(job.output.folder)
                 how = "failed" if self.failed[job] else "stopped"
             self._say(f"{job.label}: {how} after {duration(seconds)}")
             # The studies need no download, and may go on for minutes. The user should not have to wait for the reason.
-            if job.stage and job.stage.rule == "download" and self._graph.studies and (why := failure(job.stage)):
+            if job.output and job.output.step == "download" and self._layout.studies and (why := failure(job.output)):
                 self._say(why)
             return
         self.failed = {other: message for other, message in self.failed.items() if other.label != job.label}
@@ -136,15 +137,15 @@ class Screen:
         if not running.advance and not self._events:
             running.shown = now
         running.advance = advances[-1]
-        if running.job.stage:
-            self._time_left.advanced(running.job.stage, running.advance, now)
+        if running.job.output:
+            self._time_left.advanced(running.job.output, running.advance, now)
         if not self._live and now - running.shown >= _LINE_SECONDS and running.advance.done != running.advance.total:
             running.shown = now
             left = f"; {self._left()}" if self._events else ""
             self._say(f"{running.job.label}: {running.position()}{left}")
 
     def _left(self) -> str:
-        at_once = [running.job.stage for running in self._running.values() if running.job.stage]
+        at_once = [running.job.output for running in self._running.values() if running.job.output]
         return f"about {duration(self._time_left.seconds(at_once))} left in all"
 
     def _say(self, line: str) -> None:

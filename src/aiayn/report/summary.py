@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.outcomes import BY_OTHER_CODE, Outcome, Outcomes
+from aiayn.pipeline.layout import Layout
+from aiayn.pipeline.outcomes import Outcome, Outcomes
 from aiayn.report import folder as report_folder
 from aiayn.report import parser_scores, study_tables, table3_rows
 from aiayn.report.tasks import TASKS
@@ -18,24 +18,24 @@ def text(outcomes: Outcomes) -> str:
     """The summary's text, which is empty if nothing is finished."""
     if not (outcomes.finished or outcomes.studies or outcomes.systems):
         return ""
-    suite = outcomes.graph.suite
+    suite = outcomes.layout.suite
     parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}"]
     parts += [study_tables.text(target, study) for target, study in outcomes.studies.items()]
     parts += [*_table2(outcomes), *_named_sets(outcomes), *_table3(outcomes), *_table4(outcomes)]
-    parts += [*_signatures(outcomes), *_cut_outputs(outcomes), *training_notes(outcomes.graph, outcomes.finished)]
+    parts += [*_signatures(outcomes), *_cut_outputs(outcomes), *training_notes(outcomes.layout, outcomes.finished)]
     return "\n\n".join([*parts, *code_notes(outcomes), *_answer(outcomes), _files(outcomes)])
 
 
 def _answer(outcomes: Outcomes) -> list[str]:
     """What the report opens with. A dry run does not renew the report, so it may be out of date."""
-    if outcomes.graph.suite.rehearse or not report_folder.is_current(outcomes):
+    if outcomes.layout.suite.rehearse or not report_folder.is_current(outcomes):
         return []
-    return [(report_folder.path(outcomes.graph) / report_folder.ANSWER).read_text(encoding="utf-8").rstrip()]
+    return [(report_folder.path(outcomes.layout) / report_folder.ANSWER).read_text(encoding="utf-8").rstrip()]
 
 
 def _translators(outcomes: Outcomes) -> dict[str, dict[str, Any]]:
     """The scores of the finished translation runs, by run."""
-    runs = outcomes.graph.runs
+    runs = outcomes.layout.runs
     return {run: outcome.scores for run, outcome in outcomes.finished.items() if runs[run].task == "translate"}
 
 
@@ -62,29 +62,23 @@ def _cut_outputs(outcomes: Outcomes) -> list[str]:
     return [f"Outputs cut at the limit that search.max_extra_length sets: {', '.join(counts)}."]
 
 
-def training_notes(graph: Graph, outcomes: Mapping[str, Outcome]) -> list[str]:
+def training_notes(layout: Layout, outcomes: Mapping[str, Outcome]) -> list[str]:
     """Warnings about the checkpoints that the finished trainings have averaged."""
-    notes = {run: selection.note(outcomes[run].training) for run in graph.trainings if outcomes.get(run)}
+    notes = {run: selection.note(outcomes[run].training) for run in layout.trainings if outcomes.get(run)}
     return [f"Warning: in {run}, {note}." for run, note in notes.items() if note]
 
 
 def code_notes(outcomes: Outcomes) -> list[str]:
-    trained, suite, notes = outcomes.trained_by_other_code, outcomes.graph.suite.name, []
-    if trained:
-        notes.append(
-            f"Note: a different version of the code trained {', '.join(trained)}.\n"
-            f"To train again, keeping the earlier model: aiayn reproduce {suite} {trained[0]} --forcerun train"
-        )
-    if parsed := outcomes.with_trees_by_other_code:
-        notes.append(
-            f"Note: a different version of the code parsed the raw text for {', '.join(parsed)}.\n"
-            f"To parse it again: aiayn reproduce {suite} {parsed[0]} --forcerun agree_on_trees"
-        )
-    flagged = [run for run, outcome in outcomes.finished.items() if outcome.state == BY_OTHER_CODE]
-    if averaged := [run for run in flagged if run not in trained + parsed]:
-        notes.append(
-            f"Note: a different version of the code averaged {', '.join(averaged)}, and the checkpoints are gone."
-        )
+    """Notes on the models that another revision of a costly step had a part in."""
+    layout, notes = outcomes.layout, []
+    for step, did, again in (
+        ("train", "trained", "To train again, keeping the earlier model"),
+        ("agree_on_trees", "parsed the raw text for", "To parse it again"),
+    ):
+        runs = [run for run in layout.runs if step in outcomes.earlier_revisions(layout.evaluations[run].model)]
+        if runs:
+            command = f"aiayn reproduce {layout.suite.name} {runs[0]} --forcerun {step}"
+            notes.append(f"Note: a different version of the code {did} {', '.join(runs)}.\n{again}: {command}")
     return notes
 
 
@@ -95,7 +89,7 @@ def _figures(scores: dict[str, Any]) -> dict[str, object]:
 
 
 def _table2(outcomes: Outcomes) -> list[str]:
-    runs = [run for run in outcomes.graph.suite.in_table("table2") if outcomes[run]]
+    runs = [run for run in outcomes.layout.suite.in_table("table2") if outcomes[run]]
     rows = [
         {"run": run, "set": split, **_figures(outcomes[run].scores[split])} for run in runs for split in ("dev", "test")
     ]
@@ -110,15 +104,15 @@ def _named_sets(outcomes: Outcomes) -> list[str]:
 
 
 def _table3(outcomes: Outcomes) -> list[str]:
-    graph = outcomes.graph
-    lasts = {run: outcomes[graph.last[run]] for run in graph.table3}
-    rows = [table3_rows.row(graph, run, last) for run, last in lasts.items() if last]
+    layout = outcomes.layout
+    lasts = {run: outcomes[layout.last[run]] for run in layout.table3}
+    rows = [table3_rows.row(layout, run, last) for run, last in lasts.items() if last]
     return [f"Table 3: the dev set, and the first seed's last checkpoint\n{table_of(rows)}"] if rows else []
 
 
 def _table4(outcomes: Outcomes) -> list[str]:
     scores = {run: outcome.scores for run, outcome in outcomes.finished.items()}
-    rows, parts = parser_scores.rows(outcomes.graph, scores), []
+    rows, parts = parser_scores.rows(outcomes.layout, scores), []
     scored = [{key: value for key, value in row.items() if key != "note"} for row in rows if "search" in row]
     if scored:
         by_length = [
@@ -133,12 +127,12 @@ def _table4(outcomes: Outcomes) -> list[str]:
 
 
 def _files(outcomes: Outcomes) -> str:
-    graph, finished = outcomes.graph, list(outcomes.finished)
-    folder = graph.results / "runs" / (finished[0] if len(finished) == 1 else "RUN")
-    files = {"Report": graph.results / "report/index.html"}
+    layout, finished = outcomes.layout, list(outcomes.finished)
+    folder = layout.results / "runs" / (finished[0] if len(finished) == 1 else "RUN")
+    files = {"Report": layout.results / "report/index.html"}
     if finished:
-        files |= {"Scores": graph.results / "metrics.json", "Model": folder / "model"}
+        files |= {"Scores": layout.results / "metrics.json", "Model": folder / "model"}
         for run in finished:
-            files[TASKS[graph.runs[run].task].outputs_name] = folder / graph.evaluations[run].text.folder.name
+            files[TASKS[layout.runs[run].task].outputs_name] = folder / layout.evaluations[run].text.folder.name
         files["Training log"] = folder / "model/log.csv"
     return table([[what, str(path)] for what, path in files.items()])

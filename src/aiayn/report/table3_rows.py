@@ -4,7 +4,7 @@ from typing import Any
 
 from aiayn.config.settings import ModelSettings
 from aiayn.config.suite import Run
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcome
 
 _MODELS = {"en-de-base": "base", "en-de-big": "big"}
@@ -19,8 +19,8 @@ def settings(run: Run) -> dict[str, Any]:
     return run.model.model_dump() | train | run.search.model_dump(exclude={"precision"})
 
 
-def _changes(graph: Graph, run: str) -> dict[str, Any]:
-    own, base = (settings(graph.runs[each]) for each in (run, graph.table3[0]))
+def _changes(layout: Layout, run: str) -> dict[str, Any]:
+    own, base = (settings(layout.runs[each]) for each in (run, layout.table3[0]))
     return {key: value for key, value in own.items() if value != base[key]}
 
 
@@ -53,16 +53,16 @@ def name(run: str, changes: dict[str, Any], base: ModelSettings) -> str:
     return run
 
 
-def name_of_run(graph: Graph, run: str) -> str:
-    return name(run, _changes(graph, run), graph.runs[graph.table3[0]].model)
+def name_of_run(layout: Layout, run: str) -> str:
+    return name(run, _changes(layout, run), layout.runs[layout.table3[0]].model)
 
 
-def row(graph: Graph, run: str, last: Outcome) -> dict[str, Any]:
+def row(layout: Layout, run: str, last: Outcome) -> dict[str, Any]:
     """One row of Table 3. Every figure is for the last checkpoint of the first seed, on the dev set."""
     return {
         "run": run,
-        "name": name_of_run(graph, run),
-        "differs_in": " ".join(f"{key}={value}" for key, value in _changes(graph, run).items()),
+        "name": name_of_run(layout, run),
+        "differs_in": " ".join(f"{key}={value}" for key, value in _changes(layout, run).items()),
         "perplexity": last.training["dev_perplexity"],
         **{key: last.scores["dev"][key] for key in ("sacrebleu", "paper_bleu") if key in last.scores["dev"]},
         "parameters": last.training["parameters"],

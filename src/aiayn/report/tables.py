@@ -7,8 +7,8 @@ from typing import Any
 from aiayn.config.settings import ModelSettings
 from aiayn.metrics import bleu
 from aiayn.metrics.bootstrap import Estimate
-from aiayn.pipeline.stage import AnyStage
-from aiayn.pipeline.staleness import Reason
+from aiayn.pipeline.layout import Layout, Output
+from aiayn.pipeline.outcomes import DONE
 from aiayn.report import evidence, paper, seeds, table3_rows
 from aiayn.report import parser_scores as parsers
 from aiayn.report.results import Results, training_flops
@@ -43,16 +43,16 @@ def _judged(row: Row, key: str, published: float | None, departures: list[str]) 
 
 
 def table2(results: Results) -> list[Row]:
-    graph, rows = results.graph, []
-    own = [run for run in graph.suite.in_table("table2") if not graph.runs[run].seed_of]
+    layout, rows = results.layout, []
+    own = [run for run in layout.suite.in_table("table2") if not layout.runs[run].seed_of]
     for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_2), *own]):
         published, published_flops = paper.TABLE_2.get(run, (None, None))
         row: Row = {"run": run, "state": results.state(run)}
         if run in results.finished and run in own:
             training = results.outcomes[run].training
-            row |= {"corpus": graph.runs[run].corpus} | _bleus(results, run, "test")
+            row |= {"corpus": layout.runs[run].corpus} | _bleus(results, run, "test")
             row["flops"] = training_flops(training)
-            row |= _judged(row, paper.AS_IN_THE_PAPER, published, paper.departures(graph, run))
+            row |= _judged(row, paper.AS_IN_THE_PAPER, published, paper.departures(layout, run))
         rows.append(row | {"published_bleu": published, "published_flops": published_flops})
     return rows
 
@@ -73,19 +73,19 @@ def _over_seeds(results: Results, run: str) -> Row:
 
 
 def table3(results: Results, verdicts: Verdicts) -> list[Row]:
-    graph, rows, repeats = results.graph, [], seeds.repeats(results.graph, last=True)
-    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_3), *graph.table3]):
-        name, variant = graph.last.get(run, ""), paper.TABLE_3.get(run)
+    layout, rows, repeats = results.layout, [], seeds.repeats(results.layout, last=True)
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_3), *layout.table3]):
+        name, variant = layout.last.get(run, ""), paper.TABLE_3.get(run)
         row: Row = dict.fromkeys(("run", "name", "differs_in", "perplexity", "sacrebleu", "paper_bleu", "parameters"))
         row |= {"run": run, "state": results.state(name), "seed_of": repeats.get(run)}
-        if run in graph.table3:
-            row["name"] = table3_rows.name_of_run(graph, run)
+        if run in layout.table3:
+            row["name"] = table3_rows.name_of_run(layout, run)
         if last := results.outcomes.get(name):
-            row |= table3_rows.row(graph, run, last) | _bleus(results, name, "dev")
+            row |= table3_rows.row(layout, run, last) | _bleus(results, name, "dev")
             if run not in repeats:
                 row |= _over_seeds(results, run) | verdicts.columns(evidence.Variant(run))
                 row["effect"] = verdicts.on(evidence.Variant(run))
-            departures = paper.departures(graph, run, averaged=False)
+            departures = paper.departures(layout, run, averaged=False)
             row |= _judged(row, paper.AS_IN_THE_PAPER, variant.bleu if variant else None, departures)
         if variant:
             row |= {
@@ -103,18 +103,18 @@ def table3(results: Results, verdicts: Verdicts) -> list[Row]:
 
 
 def table4(results: Results, verdicts: Verdicts) -> list[Row]:
-    graph, rows = results.graph, []
+    layout, rows = results.layout, []
     scores = {run: results.outcomes[run].scores for run in results.finished}
-    known = parsers.rows(graph, scores)
-    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_4), *graph.suite.in_table("table4")]):
+    known = parsers.rows(layout, scores)
+    for run in dict.fromkeys([*results.of_the_paper(paper.TABLE_4), *layout.suite.in_table("table4")]):
         for row in [row for row in known if row["run"] == run] or [{"run": run}]:
             row = dict.fromkeys(parsers.COLUMNS) | row | {"state": results.state(run)}
             if search := row["search"]:
                 estimate = results.estimate(run, "test", search)
                 row |= interval("test_f1", estimate) | interval("dev_f1", results.estimate(run, "dev", search))
-                if baseline := parsers.baseline(graph, run, scores):
+                if baseline := parsers.baseline(layout, run, scores):
                     row |= verdicts.columns(evidence.AddedTrees(run, baseline, search))
-                departures = paper.departures(graph, run) or ["the paper's search is free"] * (search != "free")
+                departures = paper.departures(layout, run) or ["the paper's search is free"] * (search != "free")
                 row |= _judged(row, "test_f1", paper.TABLE_4.get(run), departures)
             rows.append(row | {"published_f1": paper.TABLE_4.get(run)})
     return rows
@@ -123,8 +123,8 @@ def table4(results: Results, verdicts: Verdicts) -> list[Row]:
 def averaging(results: Results, verdicts: Verdicts) -> list[Row]:
     """The gain from checkpoint averaging, for the runs whose last checkpoint Table 3 scores."""
     rows: list[Row] = []
-    for run in results.graph.table3:
-        last = results.graph.last[run]
+    for run in results.layout.table3:
+        last = results.layout.last[run]
         if last == run:
             continue
         if unfinished := [name for name in (run, last) if not results.outcomes[name]]:
@@ -156,11 +156,11 @@ def devices(training: dict[str, Any]) -> str:
 
 def training_cost(results: Results) -> list[Row]:
     rows = []
-    for run, settings in results.graph.suite.runs.items():
+    for run, settings in results.layout.suite.runs.items():
         if settings.takes_model_from:
             continue
         trainings = {run: results.outcomes[run].training}
-        second = results.graph.stages.get(("average", f"{run}/second-seed"))
+        second = results.layout.outputs.get(results.layout.results / "runs" / run / "second-seed/model")
         if second and results.is_current(second):
             trainings[second.name] = results.read(second, "training.json")
         for name, training in trainings.items():
@@ -173,13 +173,20 @@ def training_cost(results: Results) -> list[Row]:
     return rows
 
 
-def _funnel_row(results: Results, corpus: str, earlier: list[AnyStage], encoded: AnyStage) -> Row:
-    """The counts of pairs or trees read, dropped and kept. Each stage reads what the previous one kept."""
-    if stale := next(filter(None, map(results.reasons.get, [*earlier, encoded])), None):
-        return {"corpus": corpus, "state": "missing: not prepared" if stale == Reason.UNFINISHED else "stale"}
+def training_data(layout: Layout, run: str) -> tuple[str, Output]:
+    """The ids that a run trains on, and their name, which says if the vocabulary is borrowed."""
+    encoded = layout.data[run].encoded
+    return layout.runs[run].corpus if encoded.step == "add_trees" else encoded.name, encoded
+
+
+def _funnel_row(results: Results, corpus: str, earlier: list[Output], encoded: Output) -> Row:
+    """The counts of pairs or trees read, dropped and kept. Each step reads what the previous one kept."""
+    state = results.state_of([*earlier, encoded], "not prepared")
+    if state != DONE:
+        return {"corpus": corpus, "state": "stale" if state.startswith("stale") else state}
     counts, dropped = results.read(encoded, "counts.json"), Counter[str]()
-    for stage in (*earlier, encoded):
-        dropped.update(results.read(stage, "counts.json")["train"])
+    for output in (*earlier, encoded):
+        dropped.update(results.read(output, "counts.json")["train"])
     del dropped["kept"]
     kept = {split: counts[split]["kept"] for split in ("train", "dev", "test")}
     row: Row = {"corpus": corpus, "state": "done", "read": kept["train"] + dropped.total()}
@@ -187,13 +194,13 @@ def _funnel_row(results: Results, corpus: str, earlier: list[AnyStage], encoded:
 
 
 def funnel(results: Results) -> list[Row]:
-    graph, rows = results.graph, {}
-    for run, settings in graph.runs.items():
+    layout, rows = results.layout, {}
+    for run, settings in layout.runs.items():
         if settings.takes_model_from:
             continue
-        corpus, encoded = graph.training_data(run)
-        parts = [stage for role, stage in encoded.inputs.items() if role.startswith("tokens-")]
+        corpus, encoded = training_data(layout, run)
         # Text is filtered before it is tokenized, and trees as they are read or parsed.
-        filters = list(dict.fromkeys(part.inputs.get("clean", part) for part in parts))
+        filters = [layout.evaluations[run].references]
+        filters += layout.added_trees(settings.corpus) if encoded.step == "add_trees" else []
         rows[corpus] = _funnel_row(results, corpus, filters, encoded)
     return list(rows.values())

@@ -7,9 +7,7 @@ from typing import Any
 
 from aiayn.config.catalog import side_names
 from aiayn.config.settings import Task
-from aiayn.pipeline.graph import Evaluation
-from aiayn.pipeline.stage import Job
-from aiayn.pipeline.stages import scoring
+from aiayn.pipeline.layout import Evaluation
 from aiayn.report import parser_scores
 
 Scores = dict[str, Any]  # One split's part of scores.json.
@@ -21,7 +19,6 @@ class TaskView:
     headline: Callable[[Scores], float]
     counts_key: str  # The key in sentences.json that has the headline score's counts.
     metrics: Callable[[Scores], dict[str, float]]  # What metrics.json holds.
-    count_sentences: Callable[[Job[Any]], dict[str, Any]]  # Computes the contents of sentences.json.
     outputs_name: str
     reference_and_output: Callable[[Evaluation], tuple[Path, Path]]  # The paths of these two files for the test set.
     sample_words: range | None  # The sentence lengths that may be shown as samples, or None for any.
@@ -38,7 +35,6 @@ TASKS: dict[Task, TaskView] = {
         headline=lambda scores: scores["sacrebleu"],
         counts_key="sacrebleu",
         metrics=lambda scores: {key: value for key, value in scores.items() if key != "details"},
-        count_sentences=scoring.ngram_counts,
         outputs_name="Translations",
         reference_and_output=_translator_files,
         sample_words=None,
@@ -48,7 +44,6 @@ TASKS: dict[Task, TaskView] = {
         headline=lambda scores: scores["constrained"]["f1"],
         counts_key="constrained",
         metrics=parser_scores.metrics,
-        count_sentences=scoring.bracket_counts,
         outputs_name="Trees",
         reference_and_output=lambda of: (of.text.folder / "test.gold.evalb", of.text.folder / "test.constrained.trees"),
         sample_words=range(5, 16),

@@ -5,40 +5,40 @@ from typing import Any
 
 from aiayn.metrics import comparison
 from aiayn.metrics.comparison import Pair
-from aiayn.pipeline.stages.parsing import SEARCHES
 from aiayn.report import evidence, findings, parser_scores, seeds
 from aiayn.report.claims import CLAIMS, Claim
 from aiayn.report.evidence import Evidence, Missing, Untestable
 from aiayn.report.findings import NOT_RUN, UNCLEAR
 from aiayn.report.paper import BASE
 from aiayn.report.results import Results
+from aiayn.steps.common import SEARCHES
 
 
 def _rows_of_the_tables(results: Results) -> Iterator[Evidence]:
-    graph, repeats = results.graph, seeds.repeats(results.graph, last=True)
-    yield from map(evidence.Rival, evidence.rivals(graph))
-    for run in graph.table3:
-        if BASE in graph.table3 and run != BASE and run not in repeats:
+    layout, repeats = results.layout, seeds.repeats(results.layout, last=True)
+    yield from map(evidence.Rival, evidence.rivals(layout))
+    for run in layout.table3:
+        if BASE in layout.table3 and run != BASE and run not in repeats:
             yield evidence.Variant(run)
-        if graph.last[run] != run:
+        if layout.last[run] != run:
             yield from (evidence.Averaging(run, split) for split in ("dev", "test"))
-    for run in graph.suite.in_table("table4"):
-        if run in results.finished and not graph.runs[run].seed_of:
-            gold = parser_scores.baseline(graph, run, results.finished)
+    for run in layout.suite.in_table("table4"):
+        if run in results.finished and not layout.runs[run].seed_of:
+            gold = parser_scores.baseline(layout, run, results.finished)
             yield from (evidence.AddedTrees(run, gold, search) for search in SEARCHES if gold)
 
 
 def _obstacle(results: Results, claim: Claim) -> str | None:
     """Why this suite cannot test the claim, however many of its runs are finished."""
-    graph = results.graph
+    layout = results.layout
     if isinstance(claim.evidence, str):
         return claim.evidence
-    if graph.suite.rehearse:
+    if layout.suite.rehearse:
         return "A rehearsal trains too briefly."
     for run in claim.evidence.runs:
-        if run in graph.waiting:
+        if run in layout.waiting:
             return f"The treebank of {run} has not been supplied."
-        if run not in graph.runs and run not in graph.studies:
+        if run not in layout.runs and run not in layout.studies:
             return f"It needs {run}, which this suite does not have."
     return claim.evidence.obstacle(results)
 

@@ -18,8 +18,8 @@ def run(job: Job, training: Path, vocabulary: Path, store: Path) -> Notes:
     paths = _to_average(entry, settings.last) if entry else []
     if not (entry and paths):
         raise InputError(
-            f"The checkpoints of {training.parents[1]} are not in {store}. If DVC has the model, `dvc checkout --force` "
-            "restores it. To train again, pass --forcerun train."
+            f"The checkpoints of {training.parents[1]} are not in {store}. If DVC has the model, "
+            "`dvc checkout --force` restores it. To train again, pass --forcerun train."
         )
     characters = vocabulary.with_name(CHARACTERS)
     save_model(

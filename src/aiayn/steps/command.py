@@ -8,7 +8,6 @@ import importlib
 import inspect
 import math
 import os
-import pkgutil
 import shlex
 import shutil
 import sys
@@ -18,7 +17,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from aiayn import locks, progress, provenance, steps
+from aiayn import locks, progress, provenance
 from aiayn.devices import gpus
 from aiayn.errors import InputError, plain_errors
 from aiayn.pipeline import caches, job_files, stamps
@@ -26,9 +25,9 @@ from aiayn.pipeline.cluster import slurm, torchrun
 from aiayn.pipeline.settings import RUN_A_MODEL, Settings, revision
 from aiayn.pipeline.stamps import STAMP, FileFacts, Stamp
 from aiayn.pipeline.store import LOG, MODEL_FILES, SUMMARY
+from aiayn.steps import STEPS
 from aiayn.steps.common import Job, Notes, folder_of
 
-STEPS = [module.name for module in pkgutil.iter_modules(steps.__path__) if module.name not in ("command", "common")]
 Run = Callable[..., Notes | None]
 _NOT_INPUTS = ("store", "search")
 _IN_A_MODEL = (*MODEL_FILES, SUMMARY, LOG)  # A model's folder may hold other files too, such as the user's exports.

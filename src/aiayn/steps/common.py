@@ -46,6 +46,19 @@ class Job:
         """All of a file's lines, unless this is a rehearsal."""
         return list(islice(read_lines(path), self.settings.lines))
 
+    def references(self, path: Path) -> list[str]:
+        """A file of references, in the form in which the model writes."""
+        if not self.settings.lowercase_references:
+            return self.first_lines(path)
+        from aiayn.data.moses import lowercase_and_tokenize_once
+
+        return [lowercase_and_tokenize_once(line, self.settings.languages[1]) for line in self.first_lines(path)]
+
+    @property
+    def is_tokenized(self) -> bool:
+        """Whether translations are scored as they stand, since they are tokens already."""
+        return self.settings.tokenizer == "none"
+
 
 class Notes(NamedTuple):
     """What a step may add to its stamp."""

@@ -7,9 +7,9 @@ from aiayn.data.lines import read_lines, write_lines
 from aiayn.steps.common import SCORED, Job
 
 
-def run(job: Job, decoded: Path, text: Path) -> None:
+def run(job: Job, decoded: Path) -> None:
     tokenizer, languages = job.settings.tokenizer, job.settings.languages
     for split in SCORED:
-        pairs = zip(read_lines(job.sides(decoded, split)[1]), job.first_lines(job.sides(text, split)[0]), strict=True)
-        outputs = (tokenizers.detokenize(tokens, tokenizer, languages, source) for tokens, source in pairs)
+        pairs = zip(*map(read_lines, job.sides(decoded, split)), strict=True)
+        outputs = (tokenizers.detokenize(tokens, tokenizer, languages, source) for source, tokens in pairs)
         write_lines(job.sides(job.folder, split)[1], outputs)

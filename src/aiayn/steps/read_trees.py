@@ -11,7 +11,9 @@ from aiayn.files import write_json
 from aiayn.steps.common import COUNTS, SCORED, Job, say_counts
 
 
-def run(job: Job, train: list[Path], dev: list[Path], test: list[Path], generated: Path | None, gold: Path | None) -> None:
+def run(
+    job: Job, train: list[Path], dev: list[Path], test: list[Path], generated: Path | None, gold: Path | None
+) -> None:
     files = {"train": train} if gold else {"train": train, "dev": dev, "test": test}
     if generated:
         files = {split: [generated / f"{split}.tree"] for split in files}

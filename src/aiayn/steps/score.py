@@ -9,10 +9,10 @@ from aiayn.steps.common import SCORED, Job, write_scores
 
 
 def run(job: Job, translations: Path, references: Path, decoded: Path) -> None:
-    language, tokenized, scores, counts = job.settings.languages[1], job.settings.tokenizer == "none", {}, {}
+    language, tokenized, scores, counts = job.settings.languages[1], job.is_tokenized, {}, {}
     for split in SCORED:
         outputs = read_lines(job.sides(translations.parent, split)[1])
-        lines = list(zip(outputs, job.first_lines(job.sides(references, split)[1]), strict=True))
+        lines: list[tuple[str, ...]] = list(zip(outputs, job.references(job.sides(references, split)[1]), strict=True))
         scores[split] = bleu.score(lines, language, tokenized=tokenized)
         counts[split] = bleu.sentence_counts(lines, language, tokenized=tokenized)
         if (decoded / "cut.json").exists():  # Stored outputs may have none.

@@ -12,10 +12,10 @@ from aiayn.steps.common import Job, write_scores
 def score(job: Job, outputs: list[str], name: str, references: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The scores, and each sentence's counts. References after the first have a number in their files' names."""
     path = job.sides(references, job.settings.split)[1]
-    first, *others = map(job.first_lines, [path, *sorted(references.glob(f"{path.name}.*"))])
+    first, *others = map(job.references, [path, *sorted(references.glob(f"{path.name}.*"))])
     pairs = side_by_side(iter(outputs), iter(first), name, str(path))
     lines = [(*pair, *more) for pair, *more in zip(list(pairs), *others, strict=False)]
-    language, tokenized = job.settings.languages[1], job.settings.tokenizer == "none"
+    language, tokenized = job.settings.languages[1], job.is_tokenized
     return bleu.score(lines, language, tokenized=tokenized), bleu.sentence_counts(lines, language, tokenized=tokenized)
 
 

@@ -11,7 +11,9 @@ from aiayn.steps.score_set import score
 
 def run(job: Job, translations: Path, references: Path) -> None:
     language = job.settings.languages[1]
-    outputs = list(open_sentences(translations, Side("output", language, "a column headed `output`", None), Reading()).read())
+    outputs = list(
+        open_sentences(translations, Side("output", language, "a column headed `output`", None), Reading()).read()
+    )
     for number, output in enumerate(outputs, 1):
         moses.check_length(output, f"{translations}, line {number}")
     if job.settings.reading.lowercase_and_tokenize:  # As was done to the references.

@@ -17,6 +17,7 @@ def run(job: Job, trees: Path, counts: Path) -> None:
         gold = folder / f"{split}.gold.evalb"
         sentences[split] = {kind: brackets.sentence_counts(folder / f"{split}.{kind}.trees", gold) for kind in SEARCHES}
         scores[split] = {
-            kind: brackets.score(sentences[split][kind]) | {"repaired": repaired[f"{split}.{kind}"]} for kind in SEARCHES
+            kind: brackets.score(sentences[split][kind]) | {"repaired": repaired[f"{split}.{kind}"]}
+            for kind in SEARCHES
         }
     write_scores(job, scores, sentences)

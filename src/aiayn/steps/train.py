@@ -28,7 +28,8 @@ def run(job: Job, pairs: Path, vocabulary: Path, parent: Path | None, store: Pat
         return _training(job, name, identity, kept, pairs.parent, vocabulary, parent)
 
     if torchrun.is_a_rank(job.arguments):
-        return _train_here(training())
+        _train_here(training())
+        return None
     is_first_node, saved = torchrun.node_rank(job.port) == 0, kept.checkpoints / identity.key
     # An equal run may be training. This one then waits, and finds its model.
     with locks.wait_for_lock(job_files.lock_path(saved), saved) if is_first_node else nullcontext():
@@ -42,7 +43,9 @@ def run(job: Job, pairs: Path, vocabulary: Path, parent: Path | None, store: Pat
                     _train_here(training())
         if not is_first_node or not (isinstance(found, Finished) or (job.folder / SUMMARY).exists()):
             return None
-        entry = _restore(job, kept, found.entry, identity) if isinstance(found, Finished) else _keep(job, kept, identity)
+        entry = (
+            _restore(job, kept, found.entry, identity) if isinstance(found, Finished) else _keep(job, kept, identity)
+        )
         entry.mark_used(name)
     if isinstance(found, Finished):
         progress.say(f"{name}: no training is needed, since {entry.folder} has this model")
@@ -94,7 +97,9 @@ def _keep(job: Job, store: Store, identity: Identity) -> Entry:
     averaged = [store.root / name for name in summary["checkpoints"]]
     earliest = min(start.get("revision", 1) for start in summary["sittings"])
     record = Record(identity=identity, settings=job.settings.with_checksums_of_now().deciding(), revision=earliest)
-    entry = store.add(record, (job.folder / SUMMARY, job.folder / LOG), dict(zip(steps_of(summary), averaged, strict=True)))
+    entry = store.add(
+        record, (job.folder / SUMMARY, job.folder / LOG), dict(zip(steps_of(summary), averaged, strict=True))
+    )
     if (averaged[-1].parent / checkpoints.FORCED).exists():
         checkpoints.replace_others(averaged[-1].parent, identity.keys)
     return entry

@@ -11,7 +11,7 @@ from aiayn.steps.common import Job, chosen_search, open_model, write_n_best
 def run(job: Job, model: Path, text: Path, grid: Path | None) -> None:
     translator, search, files = open_model(job, model), chosen_search(job, grid), job.sides(text, "test")
     texts, references = map(job.first_lines, files)
-    sources = translator.encode_tokens(map(translator.tokenize, texts), str(files[0]))
+    sources = translator.encode_sources(texts, str(files[0]))
     found, cut = translator.translate_ids(sources, texts, search)
     write_lines(job.folder / files[1].name, (candidates[0].text for candidates in found))
     write_n_best(job, "test", found)

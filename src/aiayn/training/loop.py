@@ -58,9 +58,7 @@ def train(training: Training) -> None:
     if progress.step == end:
         log.say(f"already trained to step {end}, so its checkpoints are used")
         if settings.average_around == "last" or end % settings.checkpoint_every:
-            progress.log[-1]["dev_perplexity"] = dev_perplexity(
-                trainer, checkpoint_path(folder, end), training.data
-            )
+            progress.log[-1]["dev_perplexity"] = dev_perplexity(trainer, checkpoint_path(folder, end), training.data)
         log.rewrite()
     else:
         started = time.monotonic()

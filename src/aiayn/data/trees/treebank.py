@@ -71,12 +71,6 @@ def without_held_out(trees: Iterable[Tree], gold: Path, counts: Counter[str]) ->
             yield tree
 
 
-def repeats_held_out(files: dict[str, list[Path]]) -> bool:
-    """Whether a training tree in these files has the sentence of a dev or test tree."""
-    held_out = {key_of(" ".join(tree.words)) for tree in read_files([*files["dev"], *files["test"]])}
-    return any(key_of(" ".join(tree.words)) in held_out for tree in read_files(files["train"]))
-
-
 def count_trained_on(folder: Path, splits: Iterable[str]) -> dict[str, int]:
     """For each of these stored splits, how many of its trees have the words of a training tree."""
     trained_on = set(read_lines(folder / "train.words"))

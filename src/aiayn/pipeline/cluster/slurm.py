@@ -9,6 +9,7 @@ import argparse
 import math
 import os
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -22,6 +23,7 @@ import tenacity
 
 from aiayn import progress
 from aiayn.errors import InputError
+from aiayn.files import SCRATCH
 from aiayn.pipeline.cluster import job_locks
 from aiayn.pipeline.job_files import Failure
 from aiayn.pipeline.settings import Settings
@@ -66,7 +68,11 @@ def _saved_states(arguments: Sequence[str], settings: Settings) -> Path:
 
 
 def _train(command: list[str], job: str, folder: Path, settings: Settings, threads: int) -> int:
-    nodes, saved, failure = settings.machine.nodes, _saved_states(command[command.index("train") :], settings), Failure(folder, settings)
+    nodes, saved, failure = (
+        settings.machine.nodes,
+        _saved_states(command[command.index("train") :], settings),
+        Failure(folder, settings),
+    )
     time_left, allocated = _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%L %D").split()
     if int(allocated) != nodes:
         raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set only machine.nodes.")
@@ -133,7 +139,6 @@ def supervise(arguments: Sequence[str], folder: Path, settings: Settings, thread
     """Run `aiayn step` with these arguments, and return its exit status."""
     python = shlex.split(os.environ.get("AIAYN_PYTHON", "")) or [sys.executable]
     command, job = [*python, "-m", "aiayn", "step", *arguments, "--supervised"], os.environ["SLURM_JOB_ID"]
-    # Snakemake's job-step plugin takes SLURM_CONF out of the environment, and some clusters cannot do without it.
     if "AIAYN_SLURM_CONF" in os.environ:
         os.environ["SLURM_CONF"] = os.environ["AIAYN_SLURM_CONF"]
     if arguments[0] == "train":

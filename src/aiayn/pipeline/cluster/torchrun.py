@@ -35,7 +35,7 @@ def _why_all_stopped(rank: int, status: int, several_nodes: bool) -> str:
 
 
 def start(arguments: Sequence[str], machine: MachineSettings, processes: int, threads: int, port: int | None) -> None:
-    """Run torchrun in this process, with the step's own `arguments`. It ends all of the node's ranks as soon as one fails."""
+    """Run the step's `arguments` under torchrun. It ends all of the node's ranks as soon as one fails."""
     from torch.distributed import DistError, run
     from torch.distributed.elastic.multiprocessing import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
