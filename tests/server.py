@@ -17,6 +17,12 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         site.requests.append((name, start))
         faults = site.faults.get(name)
         fault = faults.pop(0) if faults else ""
+        if fault.startswith("retry after "):
+            self.send_response(429)
+            self.send_header("Retry-After", fault.removeprefix("retry after "))
+            return self.end_headers()
+        if fault == "silent":
+            return self.rfile.read()  # Until the client hangs up.
         if name not in site.files or fault == "busy":
             return self.send_error(503 if fault else 404)
         if "no ranges" in fault or fault == "page":

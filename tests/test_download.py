@@ -5,6 +5,7 @@ import json
 import random
 import socket
 import time
+from email.utils import formatdate
 from itertools import islice
 
 import pytest
@@ -20,13 +21,38 @@ from aiayn.errors import InputError
 NAME, CONTENT = "toy/a.tgz", random.Random(0).randbytes(1 << 20)
 
 
+class Clock:
+    """Stands in for the `time` module, so that a wait takes no time."""
+
+    waited = 0
+
+    def sleep(self, seconds):
+        self.waited += seconds
+
+    def monotonic(self):
+        return time.monotonic() + self.waited
+
+
 @pytest.fixture
-def fetch(site, tmp_path):
+def clock(monkeypatch):
+    monkeypatch.setattr(download, "time", clock := Clock())
+    return clock
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as bound:  # It is ours, and does not listen.
+        bound.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{bound.getsockname()[1]}/{NAME}"
+
+
+@pytest.fixture
+def fetch(site, tmp_path, clock):
     site.files[NAME] = CONTENT
 
-    def fetch(*faults, expected=CONTENT, mirror=None, name=NAME):
+    def fetch(*faults, expected=CONTENT, mirror=None, name=NAME, first=None):
         site.faults[name] = list(faults)
-        listed = Download(**entry(f"{site.url}/{name}", expected))
+        listed = Download(**entry([first, f"{site.url}/{name}"] if first else f"{site.url}/{name}", expected))
         download.fetch(name, listed, mirror, tmp_path / "got", tmp_path / "partial")
         assert not (tmp_path / "partial").exists()
         return (tmp_path / "got").read_bytes()
@@ -50,18 +76,52 @@ def test_a_download_goes_on_from_where_it_broke(fetch, site, faults, quarters):
     assert site.requests == [(NAME, quarter * len(CONTENT) // 4) for quarter in quarters]
 
 
-def test_a_later_command_goes_on_too(fetch, site, monkeypatch):
-    monkeypatch.setattr(download, "_PATIENCE", (0.1, 0.1))
+def test_a_later_command_goes_on_too(fetch, site, clock):
     with pytest.raises(InputError, match=r"503.*resumes from byte 524,288.*--mirror"):
-        fetch("cut", "busy", "busy")
+        fetch("cut", *["busy"] * 100)
+    assert 590 < clock.waited < 660
     assert fetch() == CONTENT
     assert site.requests[-1] == (NAME, 524_288)
 
 
+def test_a_server_that_has_answered_is_waited_for_as_long_as_it_asks(fetch, clock):
+    assert fetch("retry after 5", "retry after 90") == CONTENT
+    assert clock.waited == pytest.approx(95, abs=1)
+    assert fetch(f"retry after {formatdate(time.time() + 200, usegmt=True)}", "retry after a while") == CONTENT
+    assert clock.waited == pytest.approx(295, abs=4)
+    with pytest.raises(InputError, match=r"429.*asks for a wait of 3,600 s"):
+        fetch("retry after 3600")
+
+
+def test_a_timeout_is_retried(fetch, monkeypatch):
+    monkeypatch.setattr(download, "_UNANSWERED", download._Patience(timeout=(1, 0.5), seconds=0.1))
+    assert fetch("silent") == CONTENT
+
+
+def test_with_no_network_it_fails_in_seconds(tmp_path, clock, closed_port):
+    with pytest.raises(InputError, match="the server does not answer"):
+        download.fetch(NAME, Download(**entry(closed_port, CONTENT)), None, tmp_path / "got", tmp_path / "partial")
+    assert clock.waited < 5
+
+
+@pytest.mark.parametrize("first", ["unreachable", "missing", "busy", "wrong", "wrong and cut", "cut for good"])
+def test_the_next_address_serves_at_once_when_the_first_does_not(fetch, site, clock, closed_port, first):
+    site.files |= {"busy": CONTENT, "wrong": CONTENT[::-1], "wrong_and_cut": CONTENT[::-1], "cut_for_good": CONTENT}
+    site.faults = {name: ["cut"] * ("cut" in name) + ["busy"] * 99 for name in site.files if name != "wrong"}
+    address = closed_port if first == "unreachable" else f"{site.url}/{first.replace(' ', '_')}"
+    assert fetch(first=address) == CONTENT
+    assert clock.waited == 0
+
+
+def test_when_no_address_serves_each_is_named_with_its_cause(fetch, closed_port):
+    with pytest.raises(InputError, match=r"a.tgz: the server does not answer; nor .*toy/b: the server answers 404"):
+        fetch(name="toy/b", first=closed_port)
+
+
 def test_a_wrong_file_is_named_and_not_kept(fetch, tmp_path):
-    with pytest.raises(InputError, match=r"a.tgz is not the expected file.*SHA-256.*--mirror"):
+    with pytest.raises(InputError, match=r"a.tgz: it is not the expected file.*SHA-256.*--mirror"):
         fetch(expected=CONTENT[::-1])
-    with pytest.raises(InputError, match=r"a.tgz is an HTML page, not the expected file"):
+    with pytest.raises(InputError, match=r"a.tgz: it is an HTML page, not the expected file"):
         fetch("page")
     with pytest.raises(InputError, match=r"404.*DIR/toy/b.*--mirror"):
         fetch(name="toy/b")

@@ -133,27 +133,39 @@ corpora:
 downloads:
   # The checksums of the two training files are those that Hugging Face's mt_eng_vietnamese loader records.
   iwslt15/train.en:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/train.en
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/train.en
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/train.en
     bytes: 13603614
     sha256: c26dfeed74b6bf3752f5ca552f2412456f0de153f7c804df8717931fb3a5c78a
   iwslt15/train.vi:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/train.vi
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/train.vi
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/train.vi
     bytes: 18074646
     sha256: 707206edf2dc0280273952c7b70544ea8a1363aa69aaeb9d70514b888dc3067d
   iwslt15/tst2012.en:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2012.en
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2012.en
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/tst2012.en
     bytes: 140250
     sha256: b8fbcd0d4199d41276421d1f7228298df67dd9e2c5c134c2ee8cdf3ec27801e2
   iwslt15/tst2012.vi:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2012.vi
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2012.vi
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/tst2012.vi
     bytes: 188396
     sha256: 01004078b3f36b0c46e81b65fc6851230b3c823405c76d1d82ef3b786b512ff0
   iwslt15/tst2013.en:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2013.en
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2013.en
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/tst2013.en
     bytes: 132264
     sha256: 3860ce60bc5b85d96cc2d3d580cf1bc9d62440e939c1b964676d3607c4e8f1df
   iwslt15/tst2013.vi:
-    url: https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2013.vi
+    url:
+      - https://nlp.stanford.edu/projects/nmt/data/iwslt15.en-vi/tst2013.vi
+      - https://raw.githubusercontent.com/KCDichDaNgu/KC4.0_MultilingualNMT/f34631cc9ec00be0a5414f49a47105122f680815/data/iwslt_en_vi/tst2013.vi
     bytes: 183855
     sha256: 29af16842808da2812b8fd4d47fc05d082ba870e60ab7755090ad04b380994cd
   multi30k/test_2016_flickr.de.gz:

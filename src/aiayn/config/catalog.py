@@ -19,8 +19,17 @@ def side_names(languages: tuple[str, str]) -> tuple[str, str]:
     return ("source", "target") if languages[0].lower() == languages[1].lower() else languages
 
 
+def as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+_Url = Annotated[str, Field(pattern="^https?://")]
+
+
 class Download(Section):
-    url: str = Field(pattern="^https?://")
+    """A file, with one address or a list of them. They are tried in order."""
+
+    url: Annotated[list[_Url], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=list[_Url] | _Url)]
     bytes: PositiveInt
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
@@ -40,10 +49,6 @@ class Part(Section):
     @property
     def files(self) -> list[str]:
         return [self.archive] if self.archive else [self.source, self.target]
-
-
-def as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 class NamedTestSet(Section):
