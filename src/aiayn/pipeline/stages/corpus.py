@@ -17,7 +17,7 @@ class DownloadSettings(StageSettings):
 
     sha256: str
     name: str
-    url: str
+    url: list[str]
     bytes: int
     mirror: Path | None
 
