@@ -10,7 +10,6 @@ import sacrebleu
 from helpers import aiayn, jobs
 
 from aiayn import load
-from aiayn.config.settings import SearchSettings
 from aiayn.data.lines import read_lines
 
 LSTM = "results/demo/runs/en-de-lstm"
@@ -39,17 +38,12 @@ def test_the_report_sets_the_rival_beside_base(contest):
     assert re.findall(r"\w+ \(en-de-\w+\)", figure) == ["Transformer (en-de-base)", "LSTM (en-de-lstm)"]
 
 
-def test_dev_bleu_is_sacrebleus_score_of_the_greedy_tokens(contest):
+def test_dev_bleu_is_sacrebleus_score_of_the_greedy_translations(contest):
     curve = pd.read_csv(contest / LSTM / "model/log.csv", index_col="step").dev_bleu.dropna()
     assert list(curve.index) == [50, 100, 120]
-    sources, references = (read_lines(contest / f"results/demo/data/demo-en-de/tokens/dev.{xx}") for xx in ("en", "de"))
-    translator = load(contest / LSTM / "model")
-    ids = translator.encode_tokens(sources, "dev")
-    outputs = [
-        translator.tokens_of(best[0])
-        for best in translator.translate_ids(ids, [""] * len(ids), SearchSettings(beam=1))[0]
-    ]
-    expected = sacrebleu.corpus_bleu(outputs, [list(references)], tokenize="none", force=True).score
+    sources, references = (read_lines(contest / f"results/demo/data/demo-en-de/clean/dev.{xx}") for xx in ("en", "de"))
+    outputs = load(contest / LSTM / "model").translate(list(sources), beam=1, split=False)
+    expected = sacrebleu.corpus_bleu(outputs, [list(references)]).score
     assert curve[120] == pytest.approx(expected, abs=0.01) and expected > 0
 
 

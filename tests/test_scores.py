@@ -100,5 +100,5 @@ def test_memory_does_not_grow_with_the_number_of_lines(monkeypatch):
         return most
 
     monkeypatch.setattr(bleu, "_CHUNK", 20)
-    peak(50)
+    peak(2000)  # This fills the caches, and the lists of free tuples that Python keeps.
     assert peak(600) < 1.5 * peak(60)

@@ -1,9 +1,9 @@
 """Computes chrF and four separately named kinds of BLEU. docs/scoring.md says which to compare with what."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sacremoses import MosesPunctNormalizer
 
 from aiayn.data import moses
 from aiayn.data.language_codes import base_language
+from aiayn.data.lines import blocks
 
 BLEUS = ("sacrebleu", "paper_bleu", "paper_bleu_quotes", "t2t_bleu")
 METRICS = (*BLEUS, "chrf")
@@ -40,9 +41,19 @@ def _sacrebleu(language: str, tokenized: bool) -> BLEU:
         return BLEU(tokenize="char")
 
 
+def _without_blank_references(line: Line) -> Line:
+    """A blank beside another reference is no reference. With its length of 0, it would cancel the brevity penalty."""
+    output, *references = line
+    return (output, *([reference for reference in references if reference.strip()] or [""]))
+
+
+def _chunks(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    return blocks(map(_without_blank_references, lines), _CHUNK)
+
+
 def _counts(metric: BLEU | CHRF, lines: Sequence[Line]) -> Counts:
     """sacreBLEU's public functions give only a score, and hold the n-grams of all references in memory at once."""
-    outputs, *references = zip(*lines, strict=True)
+    outputs, *references = zip_longest(*lines)  # sacreBLEU skips a reference that is None.
     return metric._extract_corpus_statistics(outputs, references)
 
 
@@ -82,15 +93,19 @@ def score(lines: Iterable[Line], language: str, *, tokenized: bool = False) -> d
     The key "details" holds signatures, n-gram precisions and lengths. If `tokenized` is true, the text is scored
     without further tokenization.
     """
-    scorer, chrf, remaining = _Scorer(language, tokenized), CHRF(), iter(lines)
+    scorer, chrf = _Scorer(language, tokenized), CHRF()
+    reference_counts = set()
     totals: dict[str, Any] = {}
     details: dict[str, Any] = {"lines": 0, "empty_outputs": 0} | ({"tokenized": True} if tokenized else {})
-    while chunk := list(islice(remaining, _CHUNK)):
+    for chunk in _chunks(lines):
+        reference_counts |= {len(line) - 1 for line in chunk}
         details["lines"] += len(chunk)
         details["empty_outputs"] += sum(not line[0] for line in chunk)
         for name, rows in (scorer.bleu_counts(chunk) | {"chrf": _counts(chrf, chunk)}).items():
             totals[name] = totals.get(name, 0) + np.sum(rows, axis=0)
 
+    # A signature would otherwise describe only the last chunk. sacreBLEU prints -1 as "nrefs:var".
+    chrf.num_refs = scorer.bleus["sacrebleu"].num_refs = reference_counts.pop() if len(reference_counts) == 1 else -1
     result: dict[str, Any] = {}
     for name, metric in scorer.bleus.items():
         found = metric._compute_score_from_stats(totals[name].tolist())
@@ -120,16 +135,16 @@ def sentence_counts(lines: list[Line], language: str, *, tokenized: bool = False
     of 1- to 4-grams in the output.
     """
     scorer = _Scorer(language, tokenized)
-    chunks = [scorer.bleu_counts(lines[start : start + _CHUNK]) for start in range(0, len(lines), _CHUNK)]
+    chunks = [scorer.bleu_counts(chunk) for chunk in _chunks(lines)]
     return {name: [row for chunk in chunks for row in chunk[name]] for name in scorer.bleus}
 
 
-def token_counts(outputs: list[str], references: list[str]) -> list[int]:
-    """The statistics of `sentence_counts` for tokenized text, summed over all lines."""
-    if not outputs:
-        return [0] * 10
-    found = BLEU(tokenize="none", force=True).corpus_score(outputs, [references])
-    return [found.sys_len, found.ref_len, *found.counts, *found.totals]
+def total_counts(lines: Iterable[Line], language: str, *, tokenized: bool = False) -> list[int]:
+    """The sum of the "sacrebleu" rows of `sentence_counts`, without the work for the other kinds of BLEU."""
+    metric, total = _Scorer(language, tokenized).bleus["sacrebleu"], np.zeros(10, dtype=int)
+    for chunk in _chunks(lines):
+        total += np.sum(_counts(metric, chunk), axis=0)
+    return total.tolist()
 
 
 def from_counts(name: str) -> Callable[[list[int]], float]:

@@ -6,11 +6,12 @@ import torch
 from torch.nn.utils import parametrize
 
 from aiayn.config.settings import SearchSettings
-from aiayn.data.bpe import Vocabulary
 from aiayn.data.encoded import Pairs, Sentences
+from aiayn.data.tokenizers import detokenize
 from aiayn.inference.search import best_outputs
 from aiayn.metrics import bleu
 from aiayn.training import distributed
+from aiayn.training.job import Training
 from aiayn.training.step import Trainer
 
 _GREEDY = SearchSettings(beam=1)
@@ -23,11 +24,20 @@ def _own_share(sentences: Sentences) -> list[list[int]]:
     return [sentences.ids[start : start + length - 1].tolist() for start, length in own]
 
 
-def dev_bleu(trainer: Trainer, dev: Pairs, vocabulary: Vocabulary) -> float:
-    """BLEU of a greedy search with the current weights, on the tokenized text. The processes share the work."""
+def dev_bleu(trainer: Trainer, dev: Pairs, training: Training) -> float:
+    """The `sacrebleu` of a greedy search with the current weights, on detokenized text, as the report scores it.
+
+    The processes share the work.
+    """
+    vocabulary, languages, tokenizer = training.vocabulary, training.languages, training.tokenizer
+    assert vocabulary and languages and tokenizer, "dev BLEU needs a translator's vocabulary, languages and tokenizer"
+    sources = _own_share(dev.source)
     with trainer.hardware.autocast(), torch.no_grad(), parametrize.cached():
-        found = best_outputs(trainer.model.eval(), _own_share(dev.source), _GREEDY, show_progress=False)
-    outputs = [vocabulary.decode(output.ids) for output in found]
-    references = [vocabulary.decode(ids) for ids in _own_share(dev.target)]
-    counts = torch.tensor(bleu.token_counts(outputs, references), dtype=torch.int64)
+        found = best_outputs(trainer.model.eval(), sources, _GREEDY, show_progress=False)
+    lines = []
+    for source_ids, output, target_ids in zip(sources, found, _own_share(dev.target), strict=True):
+        source = detokenize(vocabulary.decode(source_ids), tokenizer, (languages[1], languages[0]), "")
+        tokens = vocabulary.decode(output.ids), vocabulary.decode(target_ids)
+        lines.append(tuple(detokenize(each, tokenizer, languages, source) for each in tokens))
+    counts = torch.tensor(bleu.total_counts(lines, languages[1], tokenized=tokenizer == "none"))
     return bleu.from_counts("sacrebleu")([int(distributed.total(count)) for count in counts])

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from aiayn.config.settings import Device, MachineSettings, ModelSettings, TrainSettings
+from aiayn.config.settings import Device, MachineSettings, ModelSettings, Tokenizer, TrainSettings
 from aiayn.data.bpe import Vocabulary
 from aiayn.data.encoded import open_pairs
 from aiayn.data.trees.vocabulary import TreeVocabulary
@@ -30,7 +30,9 @@ class Training:
     settings: TrainSettings
     machine: MachineSettings
     trees: TreeVocabulary | None = None  # A parser's vocabulary.
-    vocabulary: Vocabulary | None = None  # A translator's vocabulary, which dev BLEU needs.
+    vocabulary: Vocabulary | None = None  # A translator's vocabulary. Dev BLEU needs it, and the next two.
+    languages: tuple[str, str] | None = None
+    tokenizer: Tokenizer | None = None
     parent: Path | None = None  # For fine-tuning: the file with the weights to start from.
     pause_at: float = math.inf  # At this Unix time, training saves its state and returns unfinished.
     forced: bool = False  # The user has asked to start over, whatever earlier trainings have saved.

@@ -87,7 +87,7 @@ def _move_to_this_dev_set(training: Training, trainer: Trainer, folder: Path, pr
         return
     best["dev_perplexity"] = dev_perplexity(trainer, checkpoint_path(folder, best["step"]), training.data)
     if training.settings.best_by == "bleu" and training.vocabulary:
-        best["dev_bleu"] = round(dev_bleu(trainer, open_pairs(training.data, "dev"), training.vocabulary), 2)
+        best["dev_bleu"] = round(dev_bleu(trainer, open_pairs(training.data, "dev"), training), 2)
 
 
 def dev_perplexity(trainer: Trainer, checkpoint: Path, data: Path) -> float:
@@ -156,7 +156,7 @@ def _loop(
         if not math.isfinite(loss) or (weights_are_kept and not _weights_are_finite(trainer)):
             raise _not_finite(trainer, step, progress.step)
         perplexity = round(trainer.perplexity(dev), 4) if checkpoint_due else None
-        bleu = round(dev_bleu(trainer, dev, training.vocabulary), 2) if bleu_due and training.vocabulary else None
+        bleu = round(dev_bleu(trainer, dev, training), 2) if bleu_due and training.vocabulary else None
         now = time.monotonic()
         log.add(step, loss, trainer.learning_rate(step), tokens, now - reported_at, perplexity, bleu)
         loss_sum, tokens, reported_at = torch.zeros_like(loss_sum), 0, now
