@@ -14,7 +14,7 @@ from aiayn.pipeline import kept, stamps
 from aiayn.pipeline.cluster import torchrun
 from aiayn.pipeline.kept import LOG, SUMMARY, WEIGHTS, Identity, KeptModel
 from aiayn.pipeline.stage import STAMP, Job, Kind, Notes, StageSettings
-from aiayn.pipeline.stages.common import VOCABULARY
+from aiayn.pipeline.stages.common import UNNAMED_TOKENIZER, VOCABULARY
 from aiayn.training import checkpoints
 from aiayn.training.log import DEV_COLUMNS
 
@@ -100,7 +100,8 @@ def _training(job: Job[TrainingSettings]) -> "Training":
 
     torch.set_num_threads(job.threads)
     settings, vocabulary = job.settings, job.inputs["vocabulary"] / VOCABULARY
-    identity = identity_of(settings, job.inputs)
+    identity, encoded = identity_of(settings, job.inputs), stamps.read(job.inputs["encoded"])
+    assert encoded
     return Training(
         run=job.folder.parent,
         data=job.inputs["encoded"],
@@ -113,6 +114,8 @@ def _training(job: Job[TrainingSettings]) -> "Training":
         machine=settings.machine,
         trees=TreeVocabulary(vocabulary) if settings.task == "parse" else None,
         vocabulary=Vocabulary(vocabulary) if settings.task == "translate" else None,
+        languages=tuple(encoded.settings["languages"]),
+        tokenizer=encoded.settings.get("tokenizer", UNNAMED_TOKENIZER),
         parent=job.inputs["parent"] / WEIGHTS if "parent" in job.inputs else None,
         pause_at=job.pause_at,
         forced=settings.forced,
