@@ -9,7 +9,7 @@ from helpers import ROOT, run
 
 from aiayn.gpu_check.steps import STEPS
 
-ABSENT_ON_A_GPU_NODE = ["snakemake", "dvc", "pandas", "matplotlib", "scipy", "typer", "rich", "openpyxl"]
+ABSENT_ON_A_GPU_NODE = ["snakemake", "dvc", "pandas", "matplotlib", "scipy", "typer", "rich", "python_calamine"]
 
 
 def check(folder, arguments, ok=True, site=""):

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from helpers import ROOT
 from sacremoses import MosesTokenizer
 from typer.testing import CliRunner
 
@@ -19,6 +20,7 @@ from aiayn.config.load import load_suite
 from aiayn.data import bpe
 from aiayn.data.held_out import HeldOut
 from aiayn.data.lines import read_pairs
+from aiayn.data.prepare import SPLITS
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
 from aiayn.project import presets
@@ -85,6 +87,13 @@ def test_no_respelling_of_a_held_out_sentence_is_trained_on(init):
 def test_sentences_that_differ_in_a_vowel_sign_are_not_the_same():
     assert ("लड़की खाती है", "a") not in HeldOut([("लड़का खाता है", "b")])
     assert ("लड़का खाता है।", "a") in HeldOut([("लड़का खाता है", "b")])
+
+
+def test_thai_and_burmese_marks_make_another_sentence(init):
+    files = {split: [str(ROOT / f"tests/cases/reading/th-{split}.{xx}") for xx in ("en", "th")] for split in SPLITS}
+    assert len(init({}, *files["train"], "--dev", *files["dev"], "--test", *files["test"])["train"]) == 80
+    assert ("ကြီး", "a") not in HeldOut([("ကြေး", "b")])
+    assert ("İyi كَتَبَ", "a") in HeldOut([("iyi كتب", "b")])
 
 
 def test_a_given_set_is_kept_whole_and_out_of_training(init):
@@ -163,7 +172,7 @@ def test_whose_the_outer_quotation_marks_are(init, first, expected):
         (sides(PAIRS), ["--source-lang", "de", "--target-lang", "en"], "my text.en is named as en, but .* de belongs"),
         ({"a.tsv": "French\tEnglish\n" + TABLE}, LANGUAGES, "a.tsv: no column is headed de.*--target-column"),
         ({"a.tsv": TABLE, "b.tsv": TABLE.upper()}, LANGUAGES, "a.tsv: text is in 2 of its columns.*--source-column"),
-        ({"a.txt": TABLE, "b.txt": TABLE.upper()}, LANGUAGES, "both have columns"),
+        ({"a.txt": TABLE, "b.txt": TABLE.upper()}, LANGUAGES, "a.txt has columns.*--source-column"),
         ({"a.tsv": "a\ta\nb\tb\n"}, LANGUAGES, "two columns of a.tsv hold the same text"),
         ({"a.xlsx": TABLE}, LANGUAGES, "a.xlsx: not a whole .xlsx workbook"),
         ({"a.tsv": TABLE}, [*LANGUAGES, "--test=a.tsv", "--dev", "a.tsv"], "share a sentence in 203 of 203 pairs"),
@@ -262,6 +271,22 @@ def test_shifted_sides_are_refused_with_the_place(init, start, line):
         init(files)
     init(files, *files, "--force")
     assert "Warning: The two sides seem shifted" in init.said
+
+
+@pytest.mark.parametrize(("templates", "count"), [(3, 60), (4, 400), (7, 400), (12, 400)])
+def test_a_phrase_book_whose_lines_cycle_through_templates_is_not_shifted(init, templates, count):
+    """Each language has one long template, and it is not the same one, so the lengths fit best at a shift."""
+    generator = random.Random(0)
+    things = ["x" * generator.randint(3, 8) + str(n) for n in range(count)]
+    pairs = [
+        (
+            f"{'Could you please tell me where I find' if n % templates == 0 else 'Show me'} {thing}",
+            f"{'Ich hätte sehr gern noch ein wenig mehr' if n % templates == 1 else 'Wo ist'} {thing}",
+        )
+        for n, thing in enumerate(things)
+    ]
+    assert sorted(pair for split in init(sides(pairs)).values() for pair in split) == sorted(pairs)
+    assert "shifted" not in init.said
 
 
 def test_a_short_shifted_stretch_or_sides_in_different_orders_get_a_warning(init):

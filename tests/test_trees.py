@@ -8,6 +8,7 @@ from itertools import chain
 
 import penn
 import pytest
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -185,3 +186,14 @@ def test_any_brackets_give_well_formed_trees_or_an_error_with_a_line(tmp_path_fa
     else:
         assert all(repair(*tree) == tree and tree.words for _, tree in found)
         assert sum(len(tree.words) for _, tree in found) >= parts.count("(NN a)")
+
+
+@pytest.mark.parametrize("name", ["gold.psd", "gold.mrg"])
+def test_a_penn_historical_treebanks_ids_notes_and_empty_elements_are_not_words(tmp_path, name):
+    cases = ROOT / "tests/cases/reading"
+    more = "( (CODE <P_2>))\n( (CP (WNP-1 0) (C 0) (IP (NP *T*-1) (NUM 0) (CODE {TEXT:o}))) (ID STORY,1.3))\n"
+    (tmp_path / name).write_text((cases / "gold.psd").read_text() + more)
+    expected = [*(cases / "pred.trees").read_text().splitlines(), "(TOP (CP (IP (NUM 0))))"]
+    assert [str(tree) for _, tree in read_trees(tmp_path / name)] == expected
+    (tmp_path / "wsj.mrg").write_text("(TOP (NP (CD 0) (SYM *)))")
+    assert [tree.words for _, tree in read_trees(tmp_path / "wsj.mrg")] == [["0", "*"]]

@@ -132,6 +132,9 @@ READABLE = {
     "as pandas saves unnamed columns": {"a.csv": as_csv([("", 0, 1), *((n, de, en) for n, en, de in NUMBERED)])},
     "odd ids": {"a.csv": as_csv((f"{n}.0E+3" if n else "n/a", de, en) for n, en, de in NUMBERED)},
     "columns of language codes": {"a.csv": as_csv(("deu", de, "eng", en) for de, en in FEW)},
+    "language codes the other way round": {
+        "a.csv": as_csv([("from", "to", "source", "target"), *(("en", "de", en, de) for de, en in FEW)])
+    },
     "bzip2": {"a.csv.bz2": bz2.compress(as_csv(FEW).encode())},
 }
 
@@ -169,11 +172,6 @@ AMBIGUOUS = {
         {"a.jsonl": as_json_lines({"pair": {"a": en, "b": de}} for de, en in FEW)},
         "keys do not say which side is which.*--source-column",
         {"columns": ("b", "pair.a")},
-    ),
-    "language codes the other way round": (
-        {"a.csv": as_csv([("from", "to", "source", "target"), *(("en", "de", en, de) for de, en in FEW)])},
-        "language codes do not say de and then en.*--source-column",
-        {"columns": ("target", "source")},
     ),
     "two sheets": (
         {"a.xlsx": as_workbook(Old=[("de", "en"), *CLEAN[12:]], New=[("de", "en"), *FEW])},
@@ -299,7 +297,7 @@ def test_score_reads_the_text_of_a_table_and_not_its_braces(tmp_path):
     assert scores("packed.de.xz", "sheet.xlsx") == untranslated
     (tmp_path / "a.csv").write_text(as_csv([("hypothesis", "reference"), *CLEAN]), "utf-8")
     assert scores(tmp_path / "a.csv", tmp_path / "a.csv") == untranslated
-    assert scores("tatoeba.tsv", "anki.txt", "--output-column=2", "--reference-column=2") == untranslated
+    assert scores("tatoeba.tsv", "anki.txt", "--output-column=2", "--reference-column=1") == untranslated
 
 
 def test_score_keeps_an_empty_output_in_its_place(tmp_path):

@@ -11,15 +11,20 @@ from aiayn.cli import options, reading
 
 def score(
     output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="Translations: one on each line, or a table.")],
-    reference: Annotated[Path, typer.Argument(metavar="REFERENCE", help="References, line for line.")],
-    lang: Annotated[str, typer.Option(help="The language of both files, such as de.")],
+    references: Annotated[
+        list[Path],
+        typer.Argument(metavar="REFERENCE...", help="One or more files, line for line, or WMT's SGML or XML."),
+    ],
+    lang: Annotated[str, typer.Option(help="The language of the files, such as de.")],
     tokenizer: Annotated[
         Literal["none"] | None, typer.Option(help="none scores text that is tokenized already, as it stands.")
     ] = None,
     output_column: Annotated[
         str | None, typer.Option(help="In a table: a heading, or a number from 1. By default, by the headings.")
     ] = None,
-    reference_column: Annotated[str | None, typer.Option(help="The same, for the references.")] = None,
+    reference_column: Annotated[
+        list[str] | None, typer.Option(help="The same, for the references. Repeat it for several.")
+    ] = None,
     sheet: reading.Sheet = None,
     delimiter: reading.Delimiter = None,
     quoting: reading.Quoting = None,
@@ -33,8 +38,8 @@ def score(
     from aiayn.report.text import table
 
     lang, how = typed_code(lang), reading.from_flags(encoding, delimiter, quoting, sheet)
-    pairs = read_scored(output, reference, lang, (output_column, reference_column), how)
-    result = bleu.score(pairs, lang, tokenized=tokenizer == "none")
+    lines = read_scored(output, references, lang, output_column, reference_column or [], how)
+    result = bleu.score(lines, lang, tokenized=tokenizer == "none")
     if as_json:
         print(json.dumps(result, indent=2))
         return

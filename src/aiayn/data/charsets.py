@@ -1,11 +1,14 @@
 """Detects the character encoding of a user's file."""
 
 import codecs
+import re
 
 from aiayn import progress
 from aiayn.errors import InputError
 
 HEAD_BYTES = 1 << 20  # The encoding and the format are detected from this many bytes at the start of a file.
+_XML_DECLARATION = re.compile(rb"""<\?xml [^>]*encoding=["'](?!utf|ucs)([\w.-]+)""", re.IGNORECASE)
+_XML_IN_UTF16 = {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 
 
 def check_encoding(name: str) -> str:
@@ -35,7 +38,12 @@ def encoding_of(head: bytes, name: object) -> str:
     """Detect a file's encoding from its first bytes: UTF-8, or the UTF-16 or Windows-1252 that Excel saves.
 
     If none fits, UTF-8 is returned, so that reading the file fails with an error that names the faulty line.
+    XML may state any other encoding.
     """
+    if head[:2] in _XML_IN_UTF16:
+        return _XML_IN_UTF16[head[:2]]
+    if (declared := _XML_DECLARATION.match(head)) and (head.isascii() or not _is_meant_as_utf8(head)):
+        return check_encoding(declared[1].decode())
     if _is_meant_as_utf8(head):
         return "utf-8"
     import charset_normalizer

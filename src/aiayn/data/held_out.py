@@ -2,12 +2,16 @@
 
 import hashlib
 import html
-import re
 from collections.abc import Iterable
+
+import regex
 
 from aiayn.data.parallel import Pair
 
-_NOT_A_LETTER = re.compile(r"-[lr][rsc]b-|_|[^\w\u0900-\u0963\u0966-\u0dff]")  # \w leaves out Indic vowel signs.
+# Marks count as letters, since a Thai tone mark or an Indic vowel sign makes another word. These marks do not: the
+# optional vowel points of Hebrew and Arabic, variation selectors, and the dot that is left when İ is lower-cased.
+_OPTIONAL_MARK = r"[\u0591-\u05c7\u064b-\u065f\u0670\ufe00-\ufe0f\u0307]"
+_NOT_A_LETTER = regex.compile(rf"-[lr][rsc]b-|[^\p{{L}}\p{{N}}\p{{M}}]|{_OPTIONAL_MARK}")
 # The limit on a chosen sentence's size. It keeps the sentence within bpe.MAX_PIECES under any vocabulary.
 _MAX_BYTES = 1000
 

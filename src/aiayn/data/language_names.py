@@ -57,6 +57,11 @@ def language_of_file(text: Text) -> str | None:
     return typed_code(code) if _is_likely_code(code) and ("." in name or len(code) == 2) else None
 
 
+def has_variant(code: str) -> bool:
+    """Whether a code has more than a language, such as the region in pt-BR."""
+    return "-" in code or "_" in code
+
+
 def same_code(one: str, other: str) -> bool:
     """Whether two codes are spellings of the same language tag, as deu and DE are."""
     if langcodes.tag_is_valid(one) and langcodes.tag_is_valid(other):

@@ -13,6 +13,13 @@ from aiayn.errors import InputError
 _FLAGS = "The config has no such flags. Give them to `aiayn init`, which writes plain text for a corpus's folder."
 
 
+def sides_of(languages: tuple[str, str]) -> list[Side]:
+    return [
+        Side("source", languages[0], "--source-column", None),
+        Side("target", languages[1], "--target-column", None),
+    ]
+
+
 def read_part(source: Text, target: Text, *, strict: bool = True, languages: tuple[str, str]) -> Iterator[Pair]:
     """Yield the sentence pairs of a source file and a target file.
 
@@ -23,12 +30,8 @@ def read_part(source: Text, target: Text, *, strict: bool = True, languages: tup
     if is_plain and not strict:
         yield from parallel.two_files(source, target, strict=False)
         return
-    sides = [
-        Side("source", languages[0], "--source-column", None),
-        Side("target", languages[1], "--target-column", None),
-    ]
     try:
-        text = open_pairs([source] if source == target else [source, target], sides, Reading())
+        text = open_pairs([source] if source == target else [source, target], sides_of(languages), Reading())
         yield from (pair for _, pair in text.read())
     except InputError as error:
         if " --" not in str(error):

@@ -2,7 +2,9 @@
 
 from aiayn.data.language_codes import base_language
 
-_WIDE_STOPS = tuple("。！？」』")  # Chinese and Japanese have no space between sentences.
+# Chinese and Japanese have no space between sentences, also when quotation marks or brackets close after the stop.
+_WIDE_STOPS = tuple("。！？」』")
+_CLOSERS = "”’\"'）)】》〉〕］]"
 
 
 def split(paragraph: str, language: str) -> list[str]:
@@ -13,5 +15,5 @@ def split(paragraph: str, language: str) -> list[str]:
 
 
 def join(sentences: list[str]) -> str:
-    spaced = (sentence if sentence.endswith(_WIDE_STOPS) else f"{sentence} " for sentence in sentences if sentence)
+    spaced = (each if each.rstrip(_CLOSERS).endswith(_WIDE_STOPS) else f"{each} " for each in sentences if each)
     return "".join(spaced).rstrip()

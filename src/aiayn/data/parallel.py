@@ -4,29 +4,31 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from aiayn.data import wmt
 from aiayn.data.lines import Text, read_lines, read_pairs
 from aiayn.errors import InputError
 
 Pair = tuple[str, str]
 
-_SEGMENT = re.compile(r"<seg\b[^>]*>(.*)</seg>", re.IGNORECASE)
-MARKUP = re.compile(r"<(\?xml|!doctype|tmx|xliff|refset|srcset|tstset)\b", re.IGNORECASE)
+MARKUP = re.compile(r"<(\?xml|!doctype|tmx|xliff|refset|srcset|tstset|mteval|dataset)\b", re.IGNORECASE)
 
 
-def sentences_in(lines: Iterable[str], text: Text) -> Iterator[str]:
-    """Yield a file's sentences: its `lines` or, if its name ends in .sgm, the text of its <seg> elements."""
-    is_sgml = text.name.lower().removesuffix(".gz").endswith(".sgm")
+def plain_text(lines: Iterable[str], text: Text) -> Iterator[str]:
+    """Yield the lines unchanged, but refuse markup."""
     for number, line in enumerate(lines, 1):
-        if not is_sgml:
-            if number == 1 and MARKUP.match(line):
-                raise InputError(f"{text}, line 1: this is markup. Give plain text, or WMT's SGML in a .sgm file.")
-            yield line
-        elif match := _SEGMENT.search(line):  # As in sacreBLEU, nothing in a segment is unescaped.
-            yield match[1].strip()
+        if number == 1 and MARKUP.match(line):
+            raise InputError(f"{text}, line 1: this is markup. Give plain text, or WMT's SGML in a .sgm file.")
+        yield line
+
+
+def _segments(text: Text, strict: bool) -> dict[wmt.Id, str]:
+    return wmt.read_sgml(read_lines(text, strict=strict), text)[0].segments
 
 
 def _sentences(text: Text, strict: bool) -> Iterator[str]:
-    return sentences_in(read_lines(text, strict=strict), text)
+    if wmt.is_named_as_sgml(text):
+        return iter(_segments(text, strict).values())
+    return plain_text(read_lines(text, strict=strict), text)
 
 
 def translated(pairs: Iterable[Pair], sides: str) -> Iterator[Pair]:
@@ -41,4 +43,11 @@ def translated(pairs: Iterable[Pair], sides: str) -> Iterator[Pair]:
 
 def two_files(source: Text, target: Text, *, strict: bool = True) -> Iterator[Pair]:
     """Read sentence pairs from two files. With strict=False, a line that is not text is yielded as UNREADABLE."""
-    return translated(read_pairs(source, target, partial(_sentences, strict=strict)), f"{source} and {target}")
+    pairs: Iterable[Pair]
+    if wmt.is_named_as_sgml(source) and wmt.is_named_as_sgml(target):
+        sources, targets = _segments(source, strict), _segments(target, strict)
+        wmt.check_same_ids(sources, targets, source, target)
+        pairs = [(sentence, targets[each]) for each, sentence in sources.items()]
+    else:
+        pairs = read_pairs(source, target, partial(_sentences, strict=strict))
+    return translated(pairs, f"{source} and {target}")

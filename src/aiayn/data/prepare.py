@@ -1,6 +1,7 @@
 """The stages that turn raw text into ids: clean, tokenize and encode. Each streams its input.
 
-Only training pairs are ever dropped. Each stage checks how many lines it wrote, and records that in counts.json.
+Only training pairs, and rows of a table that hold no pair, are ever dropped. Each stage checks how many lines it wrote,
+and records that in counts.json.
 """
 
 import json
@@ -16,6 +17,7 @@ from aiayn.data import bpe, moses, parallel, tokenizers
 from aiayn.data.encoded import Pairs, Sentences, write_pairs
 from aiayn.data.held_out import HeldOut
 from aiayn.data.lines import UNREADABLE, Text, blocks, count_lines, read_pairs, write_lines
+from aiayn.data.missing import why_missing
 from aiayn.errors import InputError
 from aiayn.files import write_json
 
@@ -72,7 +74,9 @@ def clean(
                 pairs = progress.track(read(*texts, strict=strict), None, "pairs", texts[0].name)
                 for number, (source, target) in enumerate(pairs, 1):
                     verdict = "kept"
-                    if split != "train":
+                    if why_missing((source, target)):
+                        verdict = "empty"
+                    elif split != "train":
                         moses.check_length(source, f"{texts[0]}, line {number}")
                         moses.check_length(target, f"{texts[1]}, line {number}")
                     elif not source or not target:
@@ -96,6 +100,10 @@ def clean(
                             if lowercase_and_tokenize:
                                 text = moses.lowercase_and_tokenize(text, language)
                             file.write(text.encode() + b"\n")
+        if split != "train" and count["empty"]:
+            progress.say(
+                f"{folder}: {count['empty']:,} {split} rows hold no pair in these languages, and are left out."
+            )
         for path in written:
             _check_count(path, count_lines(path), count["kept"])
     write_json(folder / "offsets.json", offsets)

@@ -39,6 +39,20 @@ class SavedFile:
     def __str__(self) -> str:
         return str(self.text)
 
+    def blocks(self, size: int) -> Iterator[str]:
+        """Yield the text in blocks of `size` characters, for a format in which one line may be the whole file."""
+        number = 1
+        with open_bytes(self.text) as stream:
+            file = TextIOWrapper(stream, self.encoding, "surrogateescape")
+            try:
+                while block := file.read(size):
+                    block.encode()
+                    number += block.count("\n")
+                    yield block.replace("\ufeff", "")
+            except UnicodeError as error:
+                number += block.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
+                raise InputError(f"{self}, line {number}: not {self.encoding.upper()}. {_NAME_THE_ENCODING}") from None
+
     def lines(self) -> Iterator[str]:
         """Yield each line without its line ending or any byte-order mark. The lines are not normalized."""
         number = 0

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import tee
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, tee
 
 from aiayn import progress
-from aiayn.data import archives, parallel
+from aiayn.data import archives, parallel, wmt, wmt_sides
 from aiayn.data.lines import Member, Text, normalize, side_by_side
 from aiayn.data.parallel import Pair
 from aiayn.data.saved_file import SavedFile, unpacked_name
 from aiayn.data.tables import delimited, json_records
 from aiayn.data.tables.columns import Choice, Side, choose_columns
+from aiayn.data.tables.rows import read_rows
 from aiayn.data.tables.table import Table
 from aiayn.errors import InputError
 
@@ -41,11 +43,16 @@ class Reading:
 
 @dataclass(frozen=True)
 class Sentences:
-    """The sentences of one side. They are not held in memory: each call of `read` reads the file again."""
+    """The sentences of one side. Each call of `read` reads the file again."""
 
     name: str
     read: Callable[[], Iterator[str]]
     unit: str = "line"  # The word for a sentence's position in messages: line or sentence.
+    segments: dict[wmt.Id, str] = field(default_factory=dict)  # In WMT's formats, which are held in memory.
+
+    @classmethod
+    def of_segments(cls, name: str, segments: dict[wmt.Id, str]) -> "Sentences":
+        return cls(name, lambda: iter(segments.values()), "sentence", segments)
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -61,8 +68,13 @@ class SentencePairs:
     where: tuple[Callable[[int], str], Callable[[int], str]]
 
 
-def _open(text: Text, reading: Reading, must_be_a_table: bool, may_be_one_column: bool) -> SavedFile | list[Table]:
-    """Detect a file's format, and open it as plain text or as a list of tables.
+@dataclass(frozen=True)
+class _Markup:
+    versions: list[wmt.Version]
+
+
+def _open(text: Text, reading: Reading, has_both_sides: bool) -> SavedFile | _Markup | list[Table]:
+    """Detect a file's format, and open it as plain text, as WMT's markup or as a list of tables.
 
     The libraries for XML and Excel are slow to import, so they are imported only when needed.
     """
@@ -73,25 +85,27 @@ def _open(text: Text, reading: Reading, must_be_a_table: bool, may_be_one_column
         from aiayn.data.tables import excel
 
         return excel.open_sheets(text, reading.sheet)
-    file = None if suffix == ".tmx" else SavedFile(text, reading.encoding)  # XML states its own encoding.
-    if not file or _TMX_START.match(file.head[:2000]):
+    file = SavedFile(text, reading.encoding)
+    if suffix == ".tmx" or _TMX_START.match(file.head[:2000]):
         from aiayn.data.tables import tmx
 
-        return [tmx.open_table(text)]
+        return [tmx.open_table(file)]
+    if versions := wmt.read_if_markup(file):
+        return _Markup(versions)
     if _SUBTITLE_START.match(file.head):
         raise InputError(f"{text}: {_SUBTITLES}.")
     if suffix in (".json", ".jsonl", ".ndjson") or json_records.starts_as_json(file.head):
         return [json_records.open_table(file)]
-    if suffix in (".csv", ".tsv") or must_be_a_table:
+    if suffix in (".csv", ".tsv") or has_both_sides:
         # A .tsv file with one column has no tab to show that its commas are text.
-        delimiter = reading.delimiter or ("\t" if suffix == ".tsv" and may_be_one_column else None)
-        return [delimited.open_table(file, delimiter, reading.quoting, may_be_one_column)]
+        delimiter = reading.delimiter or ("\t" if suffix == ".tsv" and not has_both_sides else None)
+        return [delimited.open_table(file, delimiter, reading.quoting, may_be_one_column=not has_both_sides)]
     return file
 
 
 def _choose_sheet(text: Text, tables: list[Table], sides: list[Side]) -> Choice:
     """Choose the sheet that holds the text, and its columns. If several could, only one may have matching headings."""
-    tables = [table for table in tables if table.sample] or tables[:1]
+    tables = [table for table in tables if table.survey.top] or tables[:1]
     if len(tables) == 1:
         return choose_columns(tables[0], sides)
     choices = []
@@ -109,11 +123,16 @@ def _choose_sheet(text: Text, tables: list[Table], sides: list[Side]) -> Choice:
 
 
 def _describe(choice: Choice, sides: list[Side]) -> str:
+    def name_of(column: int) -> str:
+        return repr(choice.heading[1][column]) if choice.heading and choice.heading[1][column] else str(column + 1)
+
     parts = []
-    for side, column in zip(sides, choice.columns, strict=True):
-        heading = choice.heading[1][column] if choice.heading else ""
-        parts.append(f"{side.language or side.role} is column {repr(heading) if heading else column + 1}")
+    for side, columns in zip(sides, choice.columns, strict=True):
+        parts.append(f"{side.language or side.role} is column {' or '.join(map(name_of, columns))}")
     line = f"{choice.table.name}: {', and '.join(parts)}."
+    if choice.labels:
+        texts, labels = (" and ".join(map(name_of, each)) for each in (chain(*choice.columns), choice.labels))
+        line = f"{choice.table.name}: the text is in columns {texts}, and each row's languages are in {labels}."
     if choice.heading and choice.heading[0]:
         line += f" The text starts after {choice.table.unit} {choice.heading[0]}, which heads the columns."
     if choice.by_position:
@@ -123,7 +142,7 @@ def _describe(choice: Choice, sides: list[Side]) -> str:
 
 def _choose(text: Text, tables: list[Table], sides: list[Side]) -> Choice:
     choice = _choose_sheet(text, tables, sides)
-    if choice.table.sample:
+    if choice.table.survey.top:
         progress.say(_describe(choice, sides))
     return choice
 
@@ -140,38 +159,81 @@ def _unpack(text: Text, sides: list[Side]) -> list[Text]:
     return [text]
 
 
-def open_sentences(text: Text, side: Side, reading: Reading) -> Sentences:
-    """Open the sentences of one side, from plain text or from one column of a table."""
+def _plain_sentences(file: SavedFile, side: Side) -> Iterator[str]:
+    """Yield the lines of plain text, and raise an error at the end if it turns out to be a table."""
+    filled, tabbed, has_columns = 0, 0, False
+
+    def lines() -> Iterator[str]:
+        nonlocal filled, tabbed, has_columns
+        for line in file.lines():
+            if sentence := normalize(line):
+                filled, tabbed = filled + 1, tabbed + ("\t" in line)
+                has_columns = has_columns or "\t" in line.strip()
+            yield sentence
+
+    yield from parallel.plain_text(lines(), file.text)
+    if has_columns and tabbed > max(filled / 2, 1):
+        more = ", once for each reference" if side.role == "reference" else ""
+        raise InputError(
+            f"{file} has columns: {tabbed:,} of its {filled:,} lines have a tab. "
+            f"Say which holds the text with {side.flag}{more}."
+        )
+
+
+def open_versions(text: Text, side: Side, reading: Reading) -> list[Sentences]:
+    """Open the sentences of one side. One of WMT's files may have several versions of them, one for each translator."""
     [text] = _unpack(text, [side])
-    opened = _open(text, reading, must_be_a_table=False, may_be_one_column=True)
+    opened = _open(text, reading, has_both_sides=False)
+    if isinstance(opened, _Markup):
+        return [Sentences.of_segments(str(text), each) for each in wmt_sides.choose(opened.versions, side, text)]
     if isinstance(opened, SavedFile) and side.column is not None and "\t" in opened.head:
         opened = [delimited.open_table(opened, reading.delimiter, reading.quoting, may_be_one_column=True)]
     if isinstance(opened, SavedFile):
-        file = opened
-        return Sentences(str(text), lambda: parallel.sentences_in(map(normalize, file.lines()), text))
+        return [Sentences(str(text), partial(_plain_sentences, opened, side))]
     choice = _choose(text, opened, [side])
-    return Sentences(choice.table.name, lambda: (cells[0] for _, cells in choice.rows()), "sentence")
+    return [Sentences(choice.table.name, lambda: (cells[0] for _, cells in read_rows(choice)), "sentence")]
+
+
+def open_sentences(text: Text, side: Side, reading: Reading) -> Sentences:
+    """Open the sentences of one side, from plain text, one column of a table, or WMT's markup."""
+    first, *others = versions = open_versions(text, side, reading)
+    if not others:
+        return first
+    return Sentences.of_segments(first.name, wmt_sides.first_of([version.segments for version in versions]))
+
+
+def in_one_order(texts: Sequence[Sentences]) -> list[Sentences]:
+    """Put the texts that have WMT's ids in the order of the first of them. The others go line for line."""
+    first = next((text for text in texts if text.segments), None)
+    ordered = []
+    for text in texts:
+        if first and text.segments:
+            wmt.check_same_ids(first.segments, text.segments, first.name, text.name)
+            text = Sentences.of_segments(text.name, {each: text.segments[each] for each in first.segments})
+        ordered.append(text)
+    return ordered
 
 
 def open_pairs(texts: Sequence[Text], sides: list[Side], reading: Reading) -> SentencePairs:
-    """Open sentence pairs, either from one file for each side or from one table or archive that holds both."""
+    """Open sentence pairs, either from one file for each side or from one file or archive that holds both."""
     found = _unpack(texts[0], sides) if len(texts) == 1 else list(texts)
-    if len(found) == 2:
-        left, right = (open_sentences(text, side, reading) for text, side in zip(found, sides, strict=True))
+    tables = _open(found[0], reading, has_both_sides=True) if len(found) == 1 else None
+    if not isinstance(tables, list):  # There are two files, or one of WMT's that holds both sides.
+        left, right = in_one_order(
+            [open_sentences(found[0], sides[0], reading), open_sentences(found[-1], sides[1], reading)]
+        )
         name = f"{left.name} and {right.name}"
 
-        def from_two_files() -> Iterator[tuple[int, Pair]]:
+        def from_two_texts() -> Iterator[tuple[int, Pair]]:
             pairs = side_by_side(left.read(), right.read(), left.name, right.name)
             return enumerate(parallel.translated(pairs, name), 1)
 
-        return SentencePairs(name, from_two_files, (left.where, right.where))
+        return SentencePairs(name if len(found) == 2 else left.name, from_two_texts, (left.where, right.where))
 
-    tables = _open(found[0], reading, must_be_a_table=True, may_be_one_column=False)
-    assert isinstance(tables, list)
     choice = _choose(found[0], tables, sides)
 
     def from_a_table() -> Iterator[tuple[int, Pair]]:
-        for_numbers, for_pairs = tee(choice.rows())
+        for_numbers, for_pairs = tee(read_rows(choice))
         numbers = (number for number, _ in for_numbers)
         pairs = ((source, target) for _, (source, target) in for_pairs)
         return zip(numbers, parallel.translated(pairs, f"The two columns of {choice.table.name}"), strict=True)

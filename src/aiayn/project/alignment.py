@@ -18,6 +18,9 @@ _FARTHEST = 10  # The largest shift that is looked for, in lines.
 # A correlation must be this many standard errors above zero, which is unlikely by chance even among a million windows.
 _STANDARD_ERRORS = 5
 _MARGIN = 0.3  # A shifted correlation must exceed the unshifted one by this much.
+# Lines that cycle through a few templates, as a phrase book's do, fit equally well at every multiple of the cycle's
+# length. A true shift fits at one distance only. So it must beat all others up to this far away, by this much.
+_LONGEST_CYCLE, _LEAD = 50, 0.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ def _correlations(sources: NDArray[np.float32], targets: NDArray[np.float32]) ->
     targets = targets - targets.mean(axis=1, keepdims=True)
     spread = np.sqrt((sources**2).sum(axis=1) * (targets**2).sum(axis=1))
     return (sources * targets).sum(axis=1) / np.maximum(spread, 1e-3)
+
+
+def _has_one_peak(
+    rows: NDArray[np.float32], targets: NDArray[np.float32], windows: NDArray[np.intp], reach: int
+) -> NDArray[np.bool_]:
+    """For each window, whether one shift of at most `reach` lines fits clearly better than any other."""
+    fits = np.stack([_correlations(rows, targets.take(windows + by, mode="wrap")) for by in range(-reach, reach + 1)])
+    second, best = np.sort(fits, axis=0)[-2:]
+    return best > second + _LEAD
 
 
 class Lengths:
@@ -66,6 +78,8 @@ class Lengths:
         best, own = fits.max(axis=0), fits[_FARTHEST]
         beyond_chance = np.tanh(_STANDARD_ERRORS / np.sqrt(size - 3))  # This uses Fisher's z-transformation.
         shifted = np.flatnonzero((best > beyond_chance) & (best > own + _MARGIN))
+        reach = min(_LONGEST_CYCLE, (len(sources) - 1) // 2)
+        shifted = shifted[_has_one_peak(rows[shifted], targets, windows[shifted], reach)]
         if not shifted.size:
             return None
         first = shifted[0]

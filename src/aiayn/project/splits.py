@@ -11,7 +11,9 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
+from aiayn import progress
 from aiayn.data import held_out, moses
+from aiayn.data.missing import why_missing
 from aiayn.data.parallel import Pair
 from aiayn.data.prepare import Languages, side_files
 from aiayn.data.user_text import SentencePairs
@@ -24,6 +26,10 @@ _FEWEST = 20  # A corpus needs at least this many pairs for a dev or test set to
 _SAMPLE = 2000  # This many pairs are sampled to detect whether the text is already tokenized.
 _BLANK = "with a blank side"
 _REPEATS = "sharing a sentence with dev or test"
+
+
+def _listing(counts: Counter[str]) -> str:
+    return ", ".join(f"{number:,} {reason}" for reason, number in counts.items() if number) or "none"
 
 
 def _with_a_bar(items: Iterable[_T], description: str, total: int | None) -> Iterator[_T]:
@@ -42,7 +48,7 @@ class Corpus:
     name: str
     path: Path
     size: int = 0
-    blank: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)  # The other rows, counted by reason.
     sample: list[Pair] = field(default_factory=list)
     first: Pair = ("", "")
 
@@ -58,10 +64,13 @@ def read_corpus(text: SentencePairs, path: Path, force: bool) -> Corpus:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         for number, pair in _with_a_bar(text.read(), "Reading", None):
             source, target = pair
+            if reason := why_missing(pair):
+                corpus.left_out[reason] += 1
+                continue
             if source or target:
                 lengths.add(number, pair)
             if not (source and target):
-                corpus.blank += bool(source or target)
+                corpus.left_out[_BLANK] += bool(source or target)
                 continue
             file.write(f"{source}\t{target}\n")
             corpus.size += 1
@@ -76,16 +85,20 @@ def read_corpus(text: SentencePairs, path: Path, force: bool) -> Corpus:
 
 
 def read_given(text: SentencePairs, force: bool) -> list[Pair]:
-    """Read and check a dev or test set that the user gave. Only pairs that are blank on both sides are dropped."""
-    pairs, lengths = [], Lengths()
+    """Read and check a dev or test set that the user gave. A pair with one blank side is kept."""
+    pairs, lengths, left_out = [], Lengths(), Counter[str]()
     for number, pair in text.read():
         for where, sentence in zip(text.where, pair, strict=True):
             moses.check_length(sentence, where(number))
-        if any(pair):
+        if reason := why_missing(pair):
+            left_out[reason] += 1
+        elif any(pair):
             pairs.append(pair)
             lengths.add(number, pair)
     if not any(map(all, pairs)):
-        raise InputError(f"There is no sentence pair in {text.name}.")
+        raise InputError(f"There is no sentence pair in {text.name}. Left out: {_listing(left_out)}.")
+    if left_out:
+        progress.say(f"{text.name}: left out: {_listing(left_out)}.")
     checks.check_alignment(text, lengths, force)
     return pairs
 
@@ -104,9 +117,9 @@ def _hold_out(corpus: Corpus, splits: list[str], taken: held_out.HeldOut, one_la
         chosen = held_out.choose(corpus.pairs("Holding out"), size * len(splits), taken, one_language)
     if len(chosen) < 2 * len(splits):
         found = "is 1 pair" if corpus.size == 1 else f"are {corpus.size:,} pairs"
-        blank = f", besides {corpus.blank:,} {_BLANK}" if corpus.blank else ""
+        others = f", besides {_listing(corpus.left_out)}" if corpus.left_out.total() else ""
         raise InputError(
-            f"There {found} in {corpus.name}{blank}. To hold out {' and '.join(splits)} sets takes "
+            f"There {found} in {corpus.name}{others}. To hold out {' and '.join(splits)} sets takes "
             f"{_FEWEST} or more, that differ from one another and from any given set. "
             "Each must be a sentence and its translation."
         )
@@ -133,7 +146,7 @@ def write_splits(corpus: Corpus, given: dict[str, list[Pair]], languages: Langua
     taken = held_out.HeldOut(pair for pairs in given.values() for pair in pairs)
     missing = [split for split in ("dev", "test") if split not in given]
     held = _hold_out(corpus, missing, taken, one_language=languages[0].lower() == languages[1].lower())
-    counts, characters = Counter({_BLANK: corpus.blank}), set[str]()
+    counts, characters = corpus.left_out.copy(), set[str]()
 
     def training_pairs() -> Iterator[Pair]:
         for pair in corpus.pairs("Writing"):
@@ -146,7 +159,7 @@ def write_splits(corpus: Corpus, given: dict[str, list[Pair]], languages: Langua
     _write(folder, "train", languages, training_pairs())
     kept = corpus.size - counts[_REPEATS]
     counts[_REPEATS] -= sum(map(len, held.values()))
-    left_out = ", ".join(f"{number:,} {reason}" for reason, number in counts.items() if number) or "none"
+    left_out = _listing(counts)
     if not kept:
         raise InputError(f"No training pairs are left of {corpus.name}. Left out: {left_out}.")
     sets = given | held

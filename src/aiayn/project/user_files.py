@@ -1,14 +1,10 @@
 """Opens the files given to `aiayn init`, works out their languages, and catches common mix-ups."""
 
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from aiayn.data import archives
 from aiayn.data.language_names import language_of_file, same_language, typed_code
-from aiayn.data.lines import open_bytes
 from aiayn.data.prepare import Languages
-from aiayn.data.saved_file import is_named_as_a_table
 from aiayn.data.tables.columns import Side
 from aiayn.data.user_text import Reading, SentencePairs, open_pairs
 from aiayn.errors import InputError
@@ -47,21 +43,4 @@ class UserFiles:
                 named = language_of_file(path)
                 if named and not same_language(named, language):
                     raise InputError(f"{path} is named as {named}, but is given where {language} belongs.")
-            if not (self.source_column or self.target_column) and all(map(_has_tabs_throughout, paths)):
-                raise InputError(
-                    f"{paths[0]} and {paths[1]} both have columns. Give one table, or say which column of each holds "
-                    "the text with --source-column and --target-column."
-                )
         return text
-
-
-def _has_tabs_throughout(path: Path) -> bool:
-    """Whether a plain text file has a tab in each of its first lines, which suggests that it is a table.
-
-    This is false for an archive, and for a file with a table's suffix, whose columns have already been chosen.
-    """
-    if archives.is_archive(path) or is_named_as_a_table(path.name):
-        return False
-    with open_bytes(path) as stream:
-        lines = [line.strip() for line in islice(stream.read(100_000).splitlines()[:-1], 100)]
-    return any(lines) and all(b"\t" in line for line in lines if line)

@@ -1,16 +1,14 @@
 """Finds a table's heading row and its columns of text. If they are unclear, an error asks the user to choose."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
 from statistics import median
 
+from aiayn.data.language_names import has_variant, same_code, same_language
 from aiayn.data.lines import normalize
-from aiayn.data.tables import contents, headings
+from aiayn.data.tables import headings
+from aiayn.data.tables.contents import Contents
 from aiayn.data.tables.table import Row, Table
 from aiayn.errors import InputError
-
-_TITLE_ROWS = 10  # At most this many title rows may come before the heading row.
 
 
 @dataclass(frozen=True)
@@ -26,34 +24,24 @@ class Side:
 @dataclass(frozen=True)
 class Choice:
     table: Table
-    columns: list[int]
+    sides: list[Side]
+    # For each side, its column. Records may have several, such as en-GB in some and en-US in the others.
+    columns: list[list[int]]
     heading: Row | None = None
+    labels: list[int] = field(default_factory=list)  # For each side's column, the one that gives its language.
     # True if a column was chosen by its position, because no heading or flag named it.
     by_position: bool = field(default=False, kw_only=True)
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's number and the normalized cells of the chosen columns.
 
-        Blank rows are skipped, except in JSON, TMX and one-column tables, where they stand for blank sentences.
-        """
-        start = self.heading[0] if self.heading else 0
-        keeps_blank_rows = self.table.keys is not None or all(len(cells) == 1 for _, cells in self.table.sample)
-        for number, cells in self.table.rows():
-            if number <= start:
-                continue
-            chosen = [normalize(cells[column]) if column < len(cells) else "" for column in self.columns]
-            if "\0" in "".join(chosen):
-                raise InputError(f"{self.table.where(number)}: a NUL character, which is not text. Take it out.")
-            if any(chosen) or keeps_blank_rows or "".join(cells).strip():
-                yield number, chosen
-
-
-def _body(table: Table, heading: Row | None) -> list[list[str]]:
-    return [cells for number, cells in table.sample if not heading or number > heading[0]]
+def _body(table: Table, heading: Row | None) -> Contents:
+    """The contents of the rows below the heading."""
+    return table.survey.contents.without(
+        cells for number, cells in table.survey.top if heading and number <= heading[0]
+    )
 
 
 def _unclear(table: Table, heading: Row | None, sides: list[Side], problem: str) -> InputError:
-    names = heading[1] if heading else table.sample[0][1]
+    names = heading[1] if heading else table.survey.top[0][1]
     listing = ", ".join(f"{number} {name[:30]!r}" for number, name in enumerate(names[:20], 1))
     flags = " and ".join(side.flag for side in sides)
     return InputError(f"{table.name}: {problem}. Choose by heading or number with {flags}. The columns are: {listing}.")
@@ -70,19 +58,19 @@ def _flagged(side: Side, names: list[str]) -> list[int]:
     return exact or [column for column, name in enumerate(known) if name.endswith(f".{wanted}")]
 
 
-def _named(side: Side, names: list[str], body: list[list[str]]) -> list[int]:
+def _named(side: Side, names: list[str], body: Contents) -> list[int]:
     """The indices of the columns that could hold this side, if `names` is taken as the heading row."""
     if side.column is not None and not side.column.isdecimal():
         return _flagged(side, names)
     for test in headings.tests_for(side.language, side.role):
         found = [column for column, name in enumerate(names) if name and len(name) < 60 and test(name)]
-        found = [column for column in found if not contents.only_seems_headed(body, column, names[column])]
+        found = [column for column in found if not body.only_seems_headed(column, names[column])]
         if found:
             return found
     return []
 
 
-def _is_a_heading(names: list[str], body: list[list[str]], sides: list[Side]) -> bool:
+def _is_a_heading(names: list[str], body: Contents, sides: list[Side]) -> bool:
     """Whether `names` looks like a heading row. It is the table's first full row, and does not name every side."""
     filled = [name for name in names if name]
     if any(_named(side, names, body) for side in sides) or any(map(headings.says_text, filled)):
@@ -91,15 +79,13 @@ def _is_a_heading(names: list[str], body: list[list[str]], sides: list[Side]) ->
         return False
     if len(sides) > 1 and all(map(headings.language_of, filled)):
         return True
-    return any(
-        name and not name.isdigit() and contents.holds_numbers(body, column) for column, name in enumerate(names)
-    )
+    return any(name and not name.isdigit() and body.columns[column].holds_numbers for column, name in enumerate(names))
 
 
 def _find_heading(table: Table, sides: list[Side]) -> Row | None:
     if table.keys is not None:
         return 0, table.keys
-    top = table.sample[:-1][: _TITLE_ROWS + 1] or table.sample
+    top = table.survey.top[:-1] or table.survey.top
     filled = list(filter(None, top[0][1]))
     # pandas writes 0, 1, 2, ... as the headings of unnamed columns.
     if filled == [str(number) for number in range(len(filled))]:
@@ -120,41 +106,70 @@ def _could_be_a_heading(table: Table, columns: list[int]) -> bool:
 
     This is never true of a tab-separated file, since such corpora rarely have a heading.
     """
-    first, *rest = ([cells[column] for column in columns] for _, cells in table.sample)
+    first, *rest = ([cells[column] for column in columns] for _, cells in table.survey.top)
     if table.delimiter == "\t" or not rest:
         return False
     is_bare = all(cell.replace("_", "").isalnum() and len(cell) < 20 and cell.isascii() for cell in first)
     return is_bare and median(len(" ".join(cells).split()) for cells in rest) >= 4 * len(columns)
 
 
-def _by_name(table: Table, heading: Row | None, sides: list[Side]) -> dict[Side, int]:
-    """Map each side to its column, for the sides that a flag or the heading row identifies."""
-    names = heading[1] if heading else [""] * len(table.sample[0][1])
+def _under_other_codes(side: Side, names: list[str]) -> list[int]:
+    """The columns that name this side's language. If the user asked for en-US, that includes en, but not en-GB."""
+    wanted, codes = side.language or "", [headings.language_of(name) for name in names]
+    return [
+        column
+        for column, code in enumerate(codes)
+        if code and same_language(code, wanted)
+        if same_code(code, wanted) or not (has_variant(code) and has_variant(wanted))
+    ]
+
+
+def _by_name(table: Table, heading: Row | None, sides: list[Side]) -> dict[Side, list[int]]:
+    """Map each side to its columns, for the sides that a flag or the heading row identifies."""
+    names, body = heading[1] if heading else [""] * table.survey.width, _body(table, heading)
     chosen = {}
     for side in sides:
-        found = _named(side, names, _body(table, heading)) if side.column is None else _flagged(side, names)
+        found = _named(side, names, body) if side.column is None else _flagged(side, names)
         if side.column is not None and not found:
             raise _unclear(table, heading, sides, f"there is no column {side.column!r}")
-        if len(found) > 1:
+        if len(found) > 1 and not (table.keys is not None and body.never_share_a_row(found)):
             raise _unclear(table, heading, sides, f"{len(found)} columns could hold the {side.role} text")
+        if found and table.keys is not None and side.column is None and headings.language_of(names[found[0]]):
+            for other in _under_other_codes(side, names):
+                if other not in found and body.never_share_a_row([*found, other]):
+                    found.append(other)
         if found:
-            chosen[side] = found[0]
-    if len(set(chosen.values())) < len(chosen):
+            chosen[side] = found
+    taken = [column for columns in chosen.values() for column in columns]
+    if len(set(taken)) < len(taken):
         raise _unclear(table, heading, sides, "one column would serve as both sides")
     return chosen
 
 
-def _by_position(table: Table, heading: Row | None, sides: list[Side], chosen: dict[Side, int]) -> dict[Side, int]:
+def _of_an_anki_deck(table: Table, sides: list[Side]) -> dict[Side, list[int]]:
+    """Tatoeba's Anki decks have English first, whichever way the user translates."""
+    is_english = [same_language(side.language or "", "en") for side in sides]
+    if len(sides) == 2 and is_english[0] == is_english[1]:
+        raise _unclear(table, None, sides, "it is laid out as an Anki deck, which pairs English with another language")
+    return {side: [0 if english else 1] for side, english in zip(sides, is_english, strict=True)}
+
+
+def _by_position(
+    table: Table, heading: Row | None, sides: list[Side], chosen: dict[Side, list[int]]
+) -> dict[Side, list[int]]:
     """Assign the remaining text columns, from left to right, to the sides that are not yet `chosen`.
 
     An error is raised if their numbers differ, or if the assignment is in doubt.
     """
-    names, body = heading[1] if heading else [""] * len(table.sample[0][1]), _body(table, heading)
+    names, body = heading[1] if heading else [""] * table.survey.width, _body(table, heading)
     left = [side for side in sides if side not in chosen]
-    free = [column for column in range(len(names)) if column not in chosen.values()]
-    free = [column for column in free if not contents.holds_licences(body, column)]
+    free = [column for column in range(len(names)) if not any(column in columns for columns in chosen.values())]
+    licences = [column for column in free if body.columns[column].holds_licences]
+    if licences == [2] and not heading and not chosen and body.holds_text(0) and body.holds_text(1):
+        return _of_an_anki_deck(table, sides)
+    free = [column for column in free if column not in licences]
     if len(free) > len(left):
-        free = [column for column in free if contents.holds_text(body, column)]
+        free = [column for column in free if body.holds_text(column)]
     if len(left) == 1 and len(free) > 1:
         free = [column for column in free if headings.says_text(names[column])] or free
     if len(free) != len(left):
@@ -169,17 +184,40 @@ def _by_position(table: Table, heading: Row | None, sides: list[Side], chosen: d
         raise _unclear(table, heading, sides, "its keys do not say which side is which")
     if not heading and _could_be_a_heading(table, free):
         problem = (
-            f"{table.unit} {table.sample[0][0]} could be a heading or text, and counts as text if you give numbers"
+            f"{table.unit} {table.survey.top[0][0]} could be a heading or text, and counts as text if you give numbers"
         )
         raise _unclear(table, heading, sides, problem)
-    return dict(zip(left, free, strict=True))
+    return {side: [column] for side, column in zip(left, free, strict=True)}
+
+
+def _labels(table: Table, heading: Row | None, sides: list[Side], columns: list[int]) -> list[int]:
+    """For each of the two `columns` of text, the column that gives its language in each row, if the table has such."""
+    names, body = heading[1] if heading else [""] * table.survey.width, _body(table, heading)
+    if all(headings.language_of(names[column]) for column in columns):
+        return []
+    languages = {column: tally.languages for column, tally in body.columns.items() if column not in columns}
+    labels = [column for column in languages if languages[column]]
+    varying = [column for column in labels if len(languages[column]) > 1]
+    flagged = any(side.column for side in sides)
+    if len(labels) == 2 and (varying or not flagged):
+
+        def place(column: int) -> tuple[bool, int]:
+            return headings.is_of_the_target(names[column]), column
+
+        label_of = dict(zip(sorted(columns, key=place), sorted(labels, key=place), strict=True))
+        return [label_of[column] for column in columns]
+    if varying and not flagged:
+        listing = ", ".join(sorted(languages[varying[0]]))
+        problem = f"column {varying[0] + 1} labels its rows {listing}. Keep the rows of one language, or read them all"
+        raise _unclear(table, heading, sides, problem)
+    return []
 
 
 def choose_columns(table: Table, sides: list[Side]) -> Choice:
     """Choose a column for each side: by the user's flags first, then by the headings, and then by position."""
-    if not table.sample:
-        return Choice(table, list(range(len(sides))))
-    width = len(table.sample[0][1])
+    if not table.survey.top:
+        return Choice(table, sides, [[column] for column in range(len(sides))])
+    width = table.survey.width
     if width < len(sides):
         raise InputError(
             f"{table.name} has one column, and a sentence and its translation take two. Give a file for each language, "
@@ -189,9 +227,5 @@ def choose_columns(table: Table, sides: list[Side]) -> Choice:
     named = _by_name(table, heading, sides)
     placed = _by_position(table, heading, sides, named) if len(named) < len(sides) else {}
     columns = [(named | placed)[side] for side in sides]
-    if len(sides) == 2 and all(side.column is None for side in sides):
-        languages = [side.language or "" for _, side in sorted(zip(columns, sides, strict=True), key=itemgetter(0))]
-        if not contents.language_columns_agree(_body(table, heading), languages):
-            problem = f"its columns of language codes do not say {' and then '.join(languages)} in every row"
-            raise _unclear(table, heading, sides, problem)
-    return Choice(table, columns, heading, by_position=bool(placed) and width > 1)
+    labels = _labels(table, heading, sides, [first for first, *_ in columns]) if len(sides) == 2 else []
+    return Choice(table, sides, columns, heading, labels, by_position=bool(placed) and width > 1 and not labels)

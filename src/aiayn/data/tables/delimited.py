@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 from aiayn import progress
 from aiayn.data.lines import MAX_BYTES
 from aiayn.data.saved_file import SavedFile
-from aiayn.data.tables.table import SAMPLE_ROWS, Row, Table
+from aiayn.data.tables.table import Row, Table
 from aiayn.errors import InputError
 
 if TYPE_CHECKING:
     from _csv import Reader
 
+_FIRST_LINES = 1000  # The delimiter is found from these. Every row is then checked against it.
 _NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _BACKSLASHED_QUOTE = re.compile(r'\\"(?![\t,;]|$)')  # R escapes a quotation mark inside a cell with a backslash.
 
@@ -38,7 +39,7 @@ def _parse(lines: Iterable[str], delimiter: str, quoting: str, strict: bool = Tr
 
 def _shape(file: SavedFile, delimiter: str, quoting: str) -> tuple[int, float]:
     """The commonest number of cells in the first rows, and the share of those rows that have it."""
-    rows = _parse(islice(_lines(file, quoting), SAMPLE_ROWS), delimiter, quoting, strict=False)
+    rows = _parse(islice(_lines(file, quoting), _FIRST_LINES), delimiter, quoting, strict=False)
     widths = Counter(len(cells) for cells in rows if "".join(cells).strip())
     if not widths:
         return 1, 1.0

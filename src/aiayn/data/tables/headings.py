@@ -37,6 +37,11 @@ def has_role(heading: str, role: str) -> bool:
     return _label(heading).lower() in _ROLES[role]
 
 
+def is_of_the_target(heading: str) -> bool:
+    """Whether a heading such as tgt_lang, targetLanguage or `to` belongs to the side that was translated into."""
+    return any(word.lower() in (*_ROLES["target"], "to") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", heading))
+
+
 def says_text(heading: str) -> bool:
     return bool(heading) and not _label(heading)
 

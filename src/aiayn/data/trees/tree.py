@@ -17,6 +17,8 @@ _MAX_DEPTH = 10_000  # The deepest trees of real treebanks have a few dozen leve
 _ROOTS = ("", "TOP", "ROOT", "Root", "VROOT", "S1")
 _TOKEN = re.compile(r"(\s*)([()]|[^\s()]+)")
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
+_NOTES = ("ID", "CODE")
+_TREE_ID = re.compile(r"\(ID [^\s()]+,[^\s()]+\)")  # As in (ID STORY,1.2), which marks a Penn historical corpus.
 
 
 class Tree(NamedTuple):
@@ -58,10 +60,22 @@ class _Open:
 
 def read_trees(path: Path) -> Iterator[tuple[int, Tree]]:
     """Each tree of a file in the Penn format, with the line where it starts. Traces and function tags are dropped."""
-    return trees_in(read_lines(path, tidy=compose), str(path))
+    historical = path.suffix.lower() == ".psd" or any(map(_TREE_ID.search, read_lines(path, tidy=str)))
+    return trees_in(read_lines(path, tidy=compose), str(path), historical)
 
 
-def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
+def _is_a_word(token: str, tag: str, historical: bool) -> bool:
+    """Whether a leaf is a word of the sentence.
+
+    The Penn historical corpora have no -NONE- tag. They write an empty element as 0 or with a star, as in (C 0) and
+    (NP *T*-1), and they keep notes and the tree's id in leaves.
+    """
+    if historical and (tag in _NOTES or token.startswith("*") or (token == "0" and not tag.startswith("NUM"))):
+        return False
+    return tag != "-NONE-"
+
+
+def trees_in(lines: Iterable[str], name: str, historical: bool = False) -> Iterator[tuple[int, Tree]]:
     stack: list[_Open] = []
     tree, start = Tree([], []), 0
 
@@ -98,9 +112,10 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                     else:  # The constituent contained only traces.
                         tree.symbols.pop()
                 if len(stack) == 1:
-                    if not tree.words:
+                    if tree.words:
+                        yield start, tree
+                    elif not historical:  # There, a tree may hold just a note, such as a page number.
                         raise broken("there are only traces, and no word")
-                    yield start, tree
                 stack.pop()
             elif not (node.label or node.holds_brackets):
                 node.label = token
@@ -110,7 +125,7 @@ def trees_in(lines: Iterable[str], name: str) -> Iterator[tuple[int, Tree]]:
                 raise broken(f"the word {token[:40]!r} has no tag of its own")
             else:
                 node.holds_words = True
-                if node.label != "-NONE-":
+                if _is_a_word(token, node.label, historical):
                     tree.words.append(token)
                     tree.symbols.append(node.label)
     if stack:
