@@ -42,7 +42,7 @@ def reference_files(folder: Path, split: str, languages: Languages) -> list[Path
 
 def read_test_set(job: Job[ReadSetSettings]) -> None:
     """Write the set as plain text, and count its lines that the corpus also has as training text."""
-    from aiayn.data import moses, own_corpus, prepare
+    from aiayn.data import moses, prepare, scored_text
     from aiayn.data.held_out import key_of
     from aiayn.data.lines import read_lines, write_lines
 
@@ -51,27 +51,25 @@ def read_test_set(job: Job[ReadSetSettings]) -> None:
         download = job.inputs.get(f"download-{number}", Path())
         paths.append(Path(own) if own else download / download.name)
     source_file, first_reference = prepare.side_files(job.folder, "test", languages)
-    for number, path in enumerate(paths[1:], 1):
-        pairs = list(own_corpus.read_part(paths[0], path, languages=languages))
-        if not any(source for source, _ in pairs):
-            raise InputError(f"{paths[0]} holds no text.")
-        for line, (source, reference) in enumerate(pairs, 1):
-            moses.check_length(source, f"{paths[0]}, line {line}")
-            moses.check_length(reference, f"{path}, line {line}")
+    sides = list(zip(*scored_text.read_test_set(paths[0], paths[1:], languages), strict=True))
+    if not any(sides[0]):
+        raise InputError(f"{paths[0]} holds no text.")
+    for number, lines in enumerate(sides):
+        for line, text in enumerate(lines, 1):
+            moses.check_length(text, f"{paths[min(number, len(paths) - 1)]}, line {line}")
         if settings.lowercase_and_tokenize:
-            once = moses.lowercase_and_tokenize_once
-            pairs = [(once(source, languages[0]), once(reference, languages[1])) for source, reference in pairs]
-        write_lines(source_file, (source for source, _ in pairs))
-        write_lines(Path(f"{first_reference}.{number}") if number > 1 else first_reference, (pair[1] for pair in pairs))
+            sides[number] = tuple(moses.lowercase_and_tokenize_once(text, languages[number > 0]) for text in lines)
+        name = Path(f"{first_reference}.{number}") if number > 1 else (source_file, first_reference)[number]
+        write_lines(name, sides[number])
     check_unchanged(settings.files, settings.sha256)
 
-    keys = [key_of(source) for source, _ in pairs]
+    keys = [key_of(source) for source in sides[0]]
     training_sources = read_lines(prepare.side_files(job.inputs["clean"], "train", languages)[0])
     seen = (set(keys) - {""}).intersection(map(key_of, training_sources))
     in_training = sum(key in seen for key in keys)
     if in_training:
         progress.say(f"Warning: {job.folder}: {in_training:,} of its {len(keys):,} sources are in the training text.")
-    write_json(job.folder / COUNTS, {"lines": len(keys), "references": settings.references, "in_training": in_training})
+    write_json(job.folder / COUNTS, {"lines": len(keys), "references": len(sides) - 1, "in_training": in_training})
 
 
 READ_TEST_SET = Kind(
