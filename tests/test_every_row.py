@@ -118,6 +118,10 @@ def test_workbooks_as_other_programs_write_them(read, replacements):
     assert read("a.xlsx", edited(workbook, *replacements))[0] == pairs
 
 
+def test_a_sheet_with_a_title_and_a_heading_but_no_text_has_no_pairs(read):
+    assert read("a.xlsx", as_workbook(Text=[("Our corpus", "Draft"), ("Id", "English", "German")])) == ([], {})
+
+
 def test_a_sheets_columns_are_numbered_from_a(read):
     workbook = as_workbook(Text=[(), *((None, de, en) for de, en in FEW)])
     assert read("a.xlsx", workbook, ("de", "en"), ("2", "3"))[0] == FEW

@@ -180,7 +180,7 @@ def test_whose_the_outer_quotation_marks_are(init, first, expected):
         (sides(PAIRS), ["--dev"], "dev text is two files, or one with both sides, and 0"),
         (sides(PAIRS), ["--valid", "x"], "no option --valid"),
         (sides([(en, en) for en, _ in PAIRS]), [], "hold the same text"),
-        (sides(PAIRS, save='<refset setid="a">\n'.__add__), [], "my text.en, line 1: this is markup"),
+        (sides(PAIRS, save='<refset setid="a">\n'.__add__), [], "my text.en has no <seg> elements"),
     ],
 )
 def test_what_cannot_be_used_is_refused_with_its_cause_and_leaves_nothing(init, tmp_path, files, more, message):

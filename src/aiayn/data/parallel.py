@@ -22,7 +22,11 @@ def plain_text(lines: Iterable[str], text: Text) -> Iterator[str]:
 
 
 def _segments(text: Text, strict: bool) -> dict[wmt.Id, str]:
-    return wmt.read_sgml(read_lines(text, strict=strict), text)[0].segments
+    """The text of each segment. If the file has several references, that is the first."""
+    segments: dict[wmt.Id, str] = {}
+    for version in wmt.read_sgml(read_lines(text, strict=strict), text):
+        segments |= {each: sentence for each, sentence in version.segments.items() if each not in segments}
+    return segments
 
 
 def _sentences(text: Text, strict: bool) -> Iterator[str]:

@@ -49,7 +49,7 @@ def _versions(segments: Iterable[_Segment], text: Text) -> list[Version]:
         copies[key, document, segment] += 1
         version.segments[Id(document, segment, copies[key, document, segment])] = normalize(sentence)
     if not versions:
-        raise InputError(f"{text}, line 1: this is markup, but it has no <seg> elements. Give plain text.")
+        raise InputError(f"{text} has no <seg> elements, so it holds no sentence of WMT's markup.")
     return list(versions.values())
 
 

@@ -85,7 +85,7 @@ def _is_a_heading(names: list[str], body: Contents, sides: list[Side]) -> bool:
 def _find_heading(table: Table, sides: list[Side]) -> Row | None:
     if table.keys is not None:
         return 0, table.keys
-    top = table.survey.top[:-1] or table.survey.top
+    top = table.survey.top
     filled = list(filter(None, top[0][1]))
     # pandas writes 0, 1, 2, ... as the headings of unnamed columns.
     if filled == [str(number) for number in range(len(filled))]:
@@ -93,7 +93,10 @@ def _find_heading(table: Table, sides: list[Side]) -> Row | None:
     # A word list can have a word such as "German" on any row. So a row below the first counts as the heading only if it
     # names both sides or, when one side is wanted, has only title rows above it.
     for place, row in enumerate(top):
-        named = {tuple(_named(side, row[1], _body(table, row))) for side in sides}
+        body = _body(table, row)
+        if not body.rows:  # Only the rows above can show that the last row's language codes are labels.
+            body = table.survey.contents.without([row[1]])
+        named = {tuple(_named(side, row[1], body)) for side in sides}
         under_titles = all(sum(map(bool, cells)) < sum(map(bool, row[1])) for _, cells in top[:place])
         if () not in named and len(named) == len(sides) and (len(sides) > 1 or under_titles):
             return row

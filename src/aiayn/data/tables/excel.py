@@ -4,7 +4,7 @@ import datetime
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from io import BytesIO
 from typing import IO
@@ -76,7 +76,8 @@ def _text(value: object) -> str:
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     margin = [""] * (sheet.start[1] if sheet.start else 0)  # calamine leaves out the empty columns on the left.
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Iterable[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
         yield number, margin + list(map(_text, values))
 
 
