@@ -2,9 +2,7 @@
 
 from aiayn.data.language_codes import base_language
 
-# Chinese and Japanese have no space between sentences, also when quotation marks or brackets close after the stop.
-_WIDE_STOPS = tuple("。！？」』")
-_CLOSERS = "”’\"'）)】》〉〕］]"
+_WIDE_STOPS = tuple("。！？」』")  # Chinese and Japanese have no space between sentences.
 
 
 def split(paragraph: str, language: str) -> list[str]:
@@ -15,5 +13,5 @@ def split(paragraph: str, language: str) -> list[str]:
 
 
 def join(sentences: list[str]) -> str:
-    spaced = (each if each.rstrip(_CLOSERS).endswith(_WIDE_STOPS) else f"{each} " for each in sentences if each)
+    spaced = (sentence if sentence.endswith(_WIDE_STOPS) else f"{sentence} " for sentence in sentences if sentence)
     return "".join(spaced).rstrip()
