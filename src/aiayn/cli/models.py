@@ -143,7 +143,7 @@ def score_pairs(
     """Score given translations with a model: print each pair's score and log-probability, with no search."""
     from aiayn.data.lines import blocks, side_by_side
     from aiayn.data.tables.columns import Side
-    from aiayn.data.user_text import open_sentences
+    from aiayn.data.user_text import in_one_order, open_sentences
     from aiayn.inference.translate import Translator
     from aiayn.models.folder import load_models
 
@@ -153,6 +153,7 @@ def score_pairs(
     source_language, target_language = stored.tokenizer.languages
     sources = open_sentences(source, Side("source", source_language, "--source-column", source_column), how)
     targets = open_sentences(target, Side("target", target_language, "--target-column", target_column), how)
+    sources, targets = in_one_order([sources, targets])
     for block in blocks(enumerate(side_by_side(sources.read(), targets.read(), sources.name, targets.name), 1), 2000):
         source_ids = [translator.read_whole(pair[0], sources.where(number)) for number, pair in block]
         target_ids = [translator.read_target(pair[1], targets.where(number)) for number, pair in block]

@@ -80,6 +80,8 @@ def _training(
         machine=settings.machine,
         trees=TreeVocabulary(vocabulary) if settings.task == "parse" else None,
         vocabulary=Vocabulary(vocabulary) if settings.task == "translate" else None,
+        languages=settings.languages,
+        tokenizer=settings.tokenizer,
         parent=parent,
         pause_at=job.pause_at,
         forced=settings.forced,
