@@ -98,7 +98,7 @@ _FREE = {"seed", "precision"}
 _AVERAGING = {"checkpoint_every", "average_last"}
 # The paper tuned these on section 22, or does not say how long its parsers trained.
 _FREE_FOR_PARSERS = {"dropout", "attention_dropout", "lr_scale", "warmup_steps", "steps", *_AVERAGING}
-_WMT14 = {"de": "ea9e046adc33d6ee", "fr": "bd13a9349d32a76c"}  # See _corpus_digest.
+_WMT14 = {"de": "d239ac8d7485ce20", "fr": "ffeffbcb9ba21f21"}  # See _corpus_digest.
 _LANGUAGES = {"en-fr-base": "fr", "en-fr-big": "fr"}  # All other translation runs are into German.
 # Copies of the WSJ differ in their bytes, so it is recognized by its tree counts.
 _WSJ = {"train": 39_832, "dev": 1700, "test": 2416}
