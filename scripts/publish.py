@@ -19,7 +19,6 @@ from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
 from aiayn.files import check_format, copy_atomically, write_json
 from aiayn.inference import attention_maps
-from aiayn.pipeline import upgrade
 from aiayn.pipeline.command import open_results
 from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
@@ -114,7 +113,6 @@ def publish(suite: str, destination: Path) -> None:
     if destination.resolve().is_relative_to(layout.root.resolve()):
         raise InputError(f"{destination} is the workflow's own folder. Name another.")
     copy, here = Layout(layout.suite, destination), Results(outcomes)
-    upgrade.convert_stamps(copy)
     copy_figures(here, copy)
     for run in samples.runs(here):
         write_examples(here, copy, run)

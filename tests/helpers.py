@@ -1,4 +1,5 @@
 import atexit
+import importlib
 import io
 import os
 import platform
@@ -28,6 +29,7 @@ FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
 CHECKPOINTS = "results/demo/kept/checkpoints"
 DATA_RULES = {"clean", "tokenize", "learn_bpe", "encode"}
+STUDY_RULES = {"time_layers", "run_experiment"}
 EVALUATE = {"decode", "detokenize", "score"}
 TRAIN = {"train", "average"} | EVALUATE
 TINY = dict(N=2, d_model=16, d_ff=24, h=2, d_k=8, d_v=8, dropout=0.0)
@@ -79,6 +81,8 @@ def aiayn(*arguments, cwd=None, stdin=b"", ok=True):
     from aiayn import cli  # The `gpu` tests run where its libraries may be missing.
 
     arguments = list(map(str, arguments))
+    if arguments[0] == "reproduce":
+        importlib.import_module("snakemake.shell")  # It keeps the stdout of this moment, which must be a real file.
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
     python = quick_python() if arguments[0] == "reproduce" and "-n" not in arguments else sys.executable
     with (

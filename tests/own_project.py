@@ -11,6 +11,7 @@ from aiayn.data.lines import write_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
 
 RUN = "results/own/runs/base"
+CHECKPOINTS = "results/own/kept/checkpoints"
 SETTINGS = {
     "data": {"vocab_size": 600},
     "model": {"N": 1, "d_model": 32, "d_ff": 32, "h": 2, "d_k": 16, "d_v": 16},
@@ -51,6 +52,11 @@ def metrics(folder):
 def fresh_copy(folder, destination):
     """The config and the text, without any result."""
     return shutil.copytree(folder, destination, ignore=shutil.ignore_patterns("results", ".snakemake"))
+
+
+def kill(folder, step, file, after=0):
+    """Have the step's next jobs killed as they write this file. See job_server.py."""
+    (folder / "kill.json").write_text(json.dumps({"step": step, "file": file, "after": after}))
 
 
 def change_first_line(path, line):

@@ -2,7 +2,7 @@
 # A real Slurm of two nodes, with two fake GPUs each, in a network namespace that has only loopback.
 #
 #     tests/slurm.sh FOLDER        as root; prints "ready", and ends with its standard input
-#     nsenter --target PID --net env PATH="FOLDER/bin:$PATH" sinfo
+#     nsenter --target PID --net env SLURM_CONF=FOLDER/slurm.conf sinfo
 #
 # It has a process namespace too, so that its daemons and jobs end with it.
 set -euo pipefail
@@ -14,7 +14,7 @@ export PATH="$PATH:/usr/sbin" SLURM_CONF="$PWD/slurm.conf"
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # With 127.0.0.1 alone, name look-ups fail.
 
-mkdir bin state
+mkdir state
 mknod gpu0 c 1 3
 mknod gpu1 c 1 3
 echo "Name=gpu File=$PWD/gpu[0-1]" >gres.conf
@@ -47,12 +47,6 @@ PreemptMode=CANCEL
 PartitionName=main Nodes=n1,n2 Default=YES State=UP
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2 State=UP
 CONF
-
-# Snakemake takes SLURM_CONF out of a job's environment. A real cluster has its file in the usual place.
-for command in sacct sacctmgr sbatch scancel scontrol sinfo squeue srun sshare; do
-    printf '#!/bin/sh\nSLURM_CONF=%q exec %q "$@"\n' "$SLURM_CONF" "$(command -v $command)" >"bin/$command"
-    chmod +x "bin/$command"
-done
 
 (umask 077 && head -c 128 /dev/urandom >munge.key)
 munged --force --socket "$PWD/munge.socket" --key-file "$PWD/munge.key" --pid-file "$PWD/munge.pid" \

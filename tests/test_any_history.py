@@ -15,7 +15,18 @@ from helpers import background, trained
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
-from own_project import RUN, SETTINGS, change_first_line, configure, fresh_copy, metrics, reproduce, weights
+from own_project import (
+    CHECKPOINTS,
+    RUN,
+    SETTINGS,
+    change_first_line,
+    configure,
+    fresh_copy,
+    kill,
+    metrics,
+    reproduce,
+    weights,
+)
 
 CHANGES = [
     ("train", "steps", 45),
@@ -25,8 +36,14 @@ CHANGES = [
     ("search", "beam", 1),
     ("data", "vocab_size", 500),
 ]
-SAFE_TO_DELETE = ["results/own/data", f"{RUN}/training", f"{RUN}/checkpoints", f"{RUN}/decoded", ".snakemake"]
-KILLED_JOBS = ["clean", "encoded", "training", "model", "decoded", "scores"]
+SAFE_TO_DELETE = ["results/own/data", f"{RUN}/training", CHECKPOINTS, f"{RUN}/decoded", ".snakemake"]
+KILLS = [
+    *[(step, "stamp.json") for step in ("clean", "encode", "train", "average", "decode", "score")],
+    ("train", "state.safetensors"),
+    ("train", "kept.json"),
+    ("average", "kept/*/model.safetensors"),
+    ("average", "kept.json"),
+]
 
 
 def history_of(original, kills_snakemake):
@@ -68,9 +85,9 @@ def history_of(original, kills_snakemake):
         def delete(self, name):
             shutil.rmtree(self.folder / name, ignore_errors=True)
 
-        @rule(folder=st.sampled_from(KILLED_JOBS), at_file=st.integers(1, 6))
-        def run_and_kill_a_job(self, folder, at_file):
-            (self.folder / "kill.json").write_text(json.dumps({"folder": folder, "at_file": at_file}))
+        @rule(where=st.sampled_from(KILLS))
+        def run_and_kill_a_job(self, where):
+            kill(self.folder, *where)
             self.run(ok=None)
             (self.folder / "kill.json").unlink()
 

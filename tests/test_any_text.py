@@ -15,7 +15,7 @@ from aiayn.data import paragraphs
 from aiayn.data.lines import read_lines, write_lines
 from aiayn.inference import attention_maps
 from aiayn.metrics import bleu, brackets
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 
 CASES = ROOT / "tests/cases"
 OWN = "results/own/runs/base"
@@ -195,11 +195,11 @@ def test_a_moses_model_comes_back_after_a_lossless_one(finished, tmp_path):
 
 def test_a_parser_gets_moses_tokens_whatever_the_translators_read():
     by_moses, lossless = (
-        Graph(load_suite("demo", parse_assignments([f"data.tokenizer={name}"]), as_shipped=True))
+        Layout(load_suite("demo", parse_assignments([f"data.tokenizer={name}"]), as_shipped=True))
         for name in ("moses", "lossless")
     )
-    assert by_moses.trainings["parse-semi"].recipe == lossless.trainings["parse-semi"].recipe
-    assert by_moses.trainings["en-de-base"].recipe != lossless.trainings["en-de-base"].recipe
+    assert by_moses.trainings["parse-semi"].deciding == lossless.trainings["parse-semi"].deciding
+    assert by_moses.trainings["en-de-base"].deciding != lossless.trainings["en-de-base"].deciding
 
 
 @pytest.mark.parametrize("code", ["ja", "jpn", "ja-JP"])

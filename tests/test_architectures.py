@@ -134,8 +134,22 @@ def copy_task(folder, architecture, steps):
     settings = TrainSettings(
         batch_tokens=300, steps=steps, warmup_steps=20, lr_scale=0.7, clip_norm=1, checkpoint_every=10, precision="fp32"
     )
-    train(Training(folder, folder, ["key"], "dev", "code", 12, model, settings, MachineSettings(device="cpu")))
-    summary = json.loads((folder / "training/training.json").read_text())
+    train(
+        Training(
+            "run",
+            folder,
+            folder / "checkpoints",
+            folder,
+            ["key"],
+            "dev",
+            1,
+            12,
+            model,
+            settings,
+            MachineSettings(device="cpu"),
+        )
+    )
+    summary = json.loads((folder / "training.json").read_text())
     return model, [folder / name for name in summary["checkpoints"]]
 
 

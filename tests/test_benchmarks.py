@@ -16,7 +16,7 @@ from aiayn.config.load import load_suite
 from aiayn.data import moses, prepare
 from aiayn.data.lines import read_lines
 from aiayn.metrics import bleu
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import benchmarks
 from aiayn.report.results import Results
@@ -88,10 +88,9 @@ def test_all_that_meets_a_lowercased_corpus_is_lowercased_too(own):
 
 
 def test_an_optional_run_is_built_only_when_it_is_named():
-    graph = Graph(load_suite("medium", as_shipped=True))
-    score = graph.evaluations["en-vi-big"].score
-    assert [name for name, stages in graph.targets().items() if score in stages] == ["en-vi-big"]
-    assert graph.evaluations["en-vi-base"].score in graph.targets()["all"]
+    layout = Layout(load_suite("medium", as_shipped=True))
+    assert [name for name, runs in layout.targets().items() if "en-vi-big" in runs] == ["en-vi-big"]
+    assert "en-vi-base" in layout.targets()["all"]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +106,7 @@ def test_a_run_is_set_beside_the_system_of_its_architecture_by_its_interval(low,
 def test_the_published_medium_suite_is_current_and_says_which_text_it_used():
     folder = ROOT / "results/published/medium"
     suite = load_suite("medium", config_files=[folder / "config.yaml"], as_shipped=True)
-    outcomes = Outcomes(Graph(suite, folder), runpy.run_path(str(ROOT / "scripts/publish.py"))["FIGURES"])
+    outcomes = Outcomes(Layout(suite, folder), runpy.run_path(str(ROOT / "scripts/publish.py"))["FIGURES"])
     assert {outcomes[name].state for name, run in suite.runs.items() if not run.optional} == {"done"}
     results, page = Results(outcomes), (folder / "report/README.md").read_text()
     [note] = benchmarks.notes_on_data(results)

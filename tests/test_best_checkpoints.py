@@ -103,7 +103,7 @@ def test_a_project_that_overfits_keeps_its_best_by_default_and_a_new_dev_set_tra
     assert "Nothing to be done" in reproduce(own).stdout
     assert f"{summary['step']} of 400" in aiayn("status", cwd=own).stdout
 
-    shutil.rmtree(own / RUN / "checkpoints")
+    shutil.rmtree(own / "results/own/kept/checkpoints")
     assert not trained(reproduce(own, "train.average_last=1"))
     alone = json.loads((own / RUN / "model/training.json").read_text())["checkpoints"]
     assert [name.rpartition("/")[2] for name in alone] == [f"step-{summary['best_step']}.safetensors"]

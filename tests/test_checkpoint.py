@@ -14,7 +14,9 @@ from aiayn.models.tensor_files import load_tensors, save_tensors
 
 
 def test_the_model_is_the_mean_of_the_last_checkpoints(model_folder):
-    paths = [next(model_folder.parent.glob(f"checkpoints/*/step-{step}.safetensors")) for step in (80, 100, 120)]
+    paths = [
+        next(model_folder.parents[2].glob(f"kept/checkpoints/*/step-{step}.safetensors")) for step in (80, 100, 120)
+    ]
     checkpoints = [safetensors.torch.load_file(path) for path in paths]
     assert not torch.equal(checkpoints[0]["embedding"], checkpoints[2]["embedding"])
     for name, found in load_model(model_folder).members[0].state_dict().items():

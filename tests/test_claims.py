@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT
 
 from aiayn.config.load import load_suite
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcome, Outcomes
 from aiayn.report import answer, evidence
 from aiayn.report.results import Results
@@ -26,7 +26,7 @@ METRICS = json.loads((PUBLISHED / "metrics.json").read_text())
 def results_of(suite="small", **runs):
     only = runpy.run_path(str(ROOT / "scripts/publish.py"))["FIGURES"]
     loaded = load_suite(suite, {"suites": {suite: {"runs": runs}}}, as_shipped=True)
-    return Results(Outcomes(Graph(loaded, PUBLISHED), only))
+    return Results(Outcomes(Layout(loaded, PUBLISHED), only))
 
 
 def claims_of(results):

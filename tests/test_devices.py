@@ -9,7 +9,6 @@ import copy
 import json
 import os
 import sys
-from contextlib import chdir
 from functools import partial
 from itertools import islice
 
@@ -20,7 +19,6 @@ import torch
 from helpers import ROOT, RUN, TINY, assert_same_state, pairs_of, random_model, random_sentences, run, steady_project
 
 from aiayn.bench.training import WMT14, random_updates
-from aiayn.config.load import load_suite
 from aiayn.config.settings import DataSettings, MachineSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.config.studies import Table1
 from aiayn.data.batches import Packer, Updates
@@ -31,8 +29,6 @@ from aiayn.inference.search import search
 from aiayn.inference.tree_constraint import WellFormed
 from aiayn.models import kernels, varlen
 from aiayn.models.onednn import freeze
-from aiayn.pipeline import job_files
-from aiayn.pipeline.graph import Graph
 from aiayn.studies import table1
 from aiayn.training import fast_paths, micro_batch
 from aiayn.training.fast_paths import FastPath
@@ -230,16 +226,15 @@ def test_the_constrained_search_finds_what_it_finds_in_float64(device, monkeypat
     assert found == search(model.cpu().double(), sources, *how)
 
 
-def make(project, last_rule, **overrides):
-    """What Snakemake would do: each stage's own job, in order."""
-    with chdir(project):
-        for (rule, name), stage in Graph(load_suite("demo", overrides)).stages.items():
-            if name == "en-de-base" or (name == "demo-en-de" and not stage.folder.exists()):
-                job_files.write(stage)
-                env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), *sys.path])}
-                run(sys.executable, "-m", "aiayn.pipeline.jobs", stage.folder / "stamp.json", 2, env=env)
-                if rule == last_rule:
-                    break
+def make(project, **overrides):
+    """Train and score with the steps' own commands, as `make gpu-check` does. That needs no Snakemake."""
+    script = (
+        "import sys, json, math\nfrom aiayn.config.load import load_suite\nfrom aiayn.pipeline.layout import Layout\n"
+    )
+    script += "from aiayn.gpu_check.translator import train_and_score\n"
+    script += "train_and_score(Layout(load_suite('demo', json.loads(sys.argv[1]))), 'en-de-base', 2, math.inf)"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), *sys.path])}
+    run(sys.executable, "-c", script, json.dumps(overrides), cwd=project, env=env)
     return json.loads((project / RUN / "training/training.json").read_text())
 
 
@@ -257,10 +252,10 @@ def test_the_jobs_train_resume_and_decode_as_on_one_cpu(tmp_path, machine, count
     if machine["device"] == "cuda":
         need_gpus(count)
     reference = steady_project(tmp_path / "reference")
-    expected = make(reference, "train", machine={"device": "cpu"})
+    expected = make(reference, machine={"device": "cpu"})
     project = steady_project(tmp_path / "project", data_from=reference)
-    make(project, "train", machine=machine, train={"steps": 40})
-    found = make(project, "detokenize", machine=machine)
+    make(project, machine=machine, train={"steps": 40})
+    found = make(project, machine=machine)
     assert [(sitting["first_step"], sitting["processes"]) for sitting in found["sittings"]] == [(1, count), (41, count)]
     assert all(sitting["device"].startswith("CPU") == (machine["device"] == "cpu") for sitting in found["sittings"])
     assert all("compiled" in sitting.get("path", "") for sitting in found["sittings"]) == ("compile" in machine)

@@ -5,7 +5,7 @@ import re
 import pytest
 from helpers import ROOT
 
-from aiayn.pipeline.stages import KINDS
+from aiayn.steps import STEPS
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 MAP = (ROOT / "docs/code.md").read_text()
@@ -31,6 +31,8 @@ def test_the_map_starts_at_names_that_its_files_define():
         assert re.search(rf"(def|class) {name}\b|^{name} =", (ROOT / "docs" / path).read_text(), re.M), (path, name)
 
 
-def test_the_map_has_the_folder_of_every_kind_of_stage():
-    for kind in KINDS.values():
-        assert re.search("`" + kind.folder.replace("/{name}", "(/[A-Z][A-Za-z/-]+)?") + "/`", MAP), kind.folder
+def test_each_step_has_a_rule_that_runs_it_and_a_row_in_the_manual():
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    manual = (ROOT / "docs/workflow.md").read_text()
+    for step in STEPS:
+        assert f"rule {step}:" in rules and f"step {step} " in rules and f"| `{step}` |" in manual, step

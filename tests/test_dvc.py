@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run
+from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run, trained
 
 from aiayn.config.catalog import LocalFiles
 from aiayn.config.load import load_suite
 from aiayn.files import sha256
 from aiayn.pipeline import sharing
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 
 RESULTS = "results/mine"
 MODEL = f"{RESULTS}/runs/en-de-base/model"
@@ -173,14 +173,13 @@ def test_an_old_commit_gives_the_old_model_and_the_change_shows(recorded, projec
     assert (project / WEIGHTS).read_bytes() == old
     assert "Nothing to be done" in aiayn("reproduce", "mine", cwd=project).text
     assert changes(project) == {}
-    assert len(list(project.glob(f"{RESULTS}/runs/*/checkpoints/*/state.safetensors"))) == 2
+    assert len(list(project.glob(f"{RESULTS}/kept/checkpoints/*/state.safetensors"))) == 2
 
 
 @pytest.mark.slow
 def test_a_restored_model_is_not_replaced_by_a_later_training_of_the_same_settings(project):
     stamp = (project / MODEL / "stamp.json").read_bytes()
-    shutil.rmtree(project / RESULTS / "runs")
-    aiayn("reproduce", "mine", cwd=project)
+    aiayn("reproduce", "mine", "--forcerun", "train", cwd=project)
     assert (project / MODEL / "stamp.json").read_bytes() != stamp
     dvc(project, "checkout", "--force")
     assert (project / MODEL / "stamp.json").read_bytes() == stamp
@@ -196,7 +195,7 @@ def test_damage_is_noticed_and_never_recorded(project):
     for mend in (("checkout", "--force"), ("repro",)):
         (project / WEIGHTS).write_bytes(whole[:-8] + bytes(8))
         assert changes(project) == {"runs": [{"changed outs": {f"{RESULTS}/runs": "modified"}}]}
-        assert "train" not in jobs(dvc(project, *mend))
+        assert not trained(dvc(project, *mend))
         assert (project / WEIGHTS).read_bytes() == whole
 
 
@@ -228,7 +227,7 @@ def test_work_done_without_dvc_is_recorded_afterwards(tmp_path):
 
 
 @pytest.mark.slow
-def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_not(project, tmp_path):
+def test_a_new_revision_of_training_retrains_nothing_and_is_flagged_but_an_edited_comment_is_not(project, tmp_path):
     package, env = copy_of_the_code(tmp_path / "checkout")
     step, report = package / "training/step.py", project / RESULTS / "report"
     replace_in(step, "One update", "A single update")
@@ -236,7 +235,7 @@ def test_edited_code_retrains_nothing_and_is_flagged_but_an_edited_comment_is_no
     assert "different version" not in aiayn_apart("reproduce", "mine", cwd=project, env=env).text
     assert changes(project) == {}
 
-    replace_in(step, "fused=True", "fused=False")
+    replace_in(package / "pipeline/settings.py", "REVISIONS = {", 'REVISIONS = {"train": 2, ')
     assert not jobs(dvc(project, "repro", env=env))
     for flags in (["-n"], ["-n", "--config", "search.beam=3"], []):
         done = aiayn_apart("reproduce", "mine", *flags, cwd=project, env=env)
@@ -290,7 +289,7 @@ def test_the_shipped_dvcignore_lists_the_wsj_already(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / ".dvcignore", tmp_path)
     suite = load_suite("paper").model_copy(update={"local_files": {"wsj": LocalFiles(files={}, sha256={})}})
-    sharing.update_dvcignore(Graph(suite))
+    sharing.update_dvcignore(Layout(suite))
     assert (tmp_path / ".dvcignore").read_text() == (ROOT / ".dvcignore").read_text()
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -13,15 +14,25 @@ import time
 import pandas as pd
 import pytest
 import yaml
-from helpers import aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, snakemake, trained
-from own_project import RUN, change_first_line, configure, contents, fresh_copy, metrics, reproduce, weights
+from helpers import EVALUATE, TRAIN, aiayn, jobs, replace_in, snakemake, trained
+from own_project import (
+    CHECKPOINTS,
+    RUN,
+    change_first_line,
+    configure,
+    contents,
+    fresh_copy,
+    kill,
+    metrics,
+    reproduce,
+    weights,
+)
 
 from aiayn import locks
-from aiayn.pipeline import jobs as job
-from aiayn.pipeline.command import Command
+from aiayn.cli.workflow import Work
+from aiayn.pipeline import settings as step_settings
 from aiayn.training.step import Trainer
 
-EVALUATE = {"decode", "detokenize", "score"}
 LOCK = ".snakemake/aiayn/results/own/lock"
 
 
@@ -37,7 +48,7 @@ def like_a_fresh_run(folder, *settings):
 
 @pytest.mark.parametrize("came_from_dvc", [False, True])
 def test_other_settings_set_a_model_aside_and_its_own_bring_it_back(own, finished_own, came_from_dvc):
-    shutil.rmtree(own / RUN / "checkpoints")
+    shutil.rmtree(own / CHECKPOINTS)
     if came_from_dvc:
         shutil.rmtree(own / "results/own/kept")
     done = reproduce(own, "train.steps=2")
@@ -76,7 +87,7 @@ def test_a_training_that_was_never_averaged_is_kept_too(own):
 def test_a_checkpoint_on_disk_serves_other_settings(own, steps, delete_checkpoints):
     settings = f"train.steps={steps}", "train.average_last=1"
     if delete_checkpoints:
-        shutil.rmtree(own / RUN / "checkpoints")
+        shutil.rmtree(own / CHECKPOINTS)
     done = reproduce(own, *settings)
     assert "needs no training" in done.stdout and not trained(done)
     assert like_a_fresh_run(own, *settings)
@@ -91,14 +102,10 @@ def test_the_state_that_ctrl_c_saved_serves_as_the_last_checkpoint(own, monkeypa
             os.kill(os.getpid(), signal.SIGINT)
         return update(trainer, step, batch)
 
-    (own / "kill.json").write_text('{"folder": "training", "at_file": 1}')
-    reproduce(own, "train.steps=70", ok=False)  # This leaves the job's file, for the test to run the job itself.
-    (own / "kill.json").unlink()
-    monkeypatch.chdir(own)
+    printed = reproduce(own, "train.steps=70", flags=["-n", "-p"]).stdout
     monkeypatch.setattr(Trainer, "update", interrupted)
     monkeypatch.setattr("torch.set_num_threads", lambda _: None)
-    with pytest.raises(SystemExit, match="Stopped"):
-        job.main([f"{RUN}/training/stamp.json", "1"])
+    assert "Stopped" in aiayn(*shlex.split(re.search(r"aiayn (step train .*) >", printed)[1]), cwd=own, ok=False).stderr
     assert status(own, "train.steps=70")["runs"]["base"]["step"] == 57
     assert not trained(reproduce(own, "train.steps=57"))
     summary = json.loads((own / RUN / "model/training.json").read_text())
@@ -108,10 +115,12 @@ def test_the_state_that_ctrl_c_saved_serves_as_the_last_checkpoint(own, monkeypa
 
 @pytest.mark.parametrize("split", ["test", "dev"])
 def test_a_new_test_or_dev_set_trains_nothing(own, finished_own, split):
-    shutil.rmtree(own / RUN / "checkpoints")
+    shutil.rmtree(own / CHECKPOINTS)
     change_first_line(own / f"data/{split}.de", "Ein ganz anderer Satz.")
     done = reproduce(own)
-    assert re.search(f"needs no training, unless the training pairs change +the {split} set has changed", done.stdout)
+    assert re.search(
+        f"needs no training, unless the training pairs change +up to .* the {split} set has changed", done.stdout
+    )
     assert not trained(done) and weights(own) == weights(finished_own)
     assert metrics(own)["base"][split] != metrics(finished_own)["base"][split]
     assert like_a_fresh_run(own), "dev perplexity is measured again too"
@@ -128,48 +137,27 @@ def test_a_second_test_set_trains_nothing_unless_it_takes_pairs_out_of_training(
     assert trained(reproduce(own)) and weights(own) != weights(finished_own)
 
 
-@pytest.mark.slow
-def test_an_edit_to_a_cheap_stages_code_runs_it_again(own, finished_own, tmp_path):
-    package, env = copy_of_the_code(tmp_path / "checkout")
-    replace_in(package / "metrics/bleu.py", '["chrf"].tolist()).score, 4)', '["chrf"].tolist()).score + 1, 4)')
-    replace_in(package / "inference/search.py", "A finished output's score", "The score of an output")
-    assert json.loads(aiayn_apart("status", "--json", cwd=own, env=env).stdout)["runs"]["base"]["test"] is None
-    done = aiayn_apart("reproduce", cwd=own, env=env)
-    assert jobs(done) == {"score"} and "the code of score has changed" in done.stdout
-    assert metrics(own)["base"]["test"]["chrf"] == pytest.approx(metrics(finished_own)["base"]["test"]["chrf"] + 1)
-    assert jobs(reproduce(own, flags=["-n"])) == {"score"}, "undoing the edit is an edit too"
-
-    replace_in(package / "inference/search.py", "(5 + length) / 6", "(4 + length) / 5")
-    done = aiayn_apart("reproduce", "-n", cwd=own, env=env)
-    assert jobs(done) == EVALUATE and "different version" not in done.stdout
+@pytest.mark.parametrize(("step", "rerun"), [("score", {"score"}), ("decode", EVALUATE)])
+def test_a_new_revision_of_a_cheap_step_runs_it_again(own, monkeypatch, step, rerun):
+    monkeypatch.setitem(step_settings.REVISIONS, step, 99)
+    assert status(own)["runs"]["base"]["test"] is None
+    done = reproduce(own, flags=["-n"])
+    assert (
+        jobs(done) == rerun and f"{step} has a new revision" in done.stdout and "different version" not in done.stdout
+    )
 
 
-def test_an_edit_to_the_model_flags_its_training_and_keeps_it(own, tmp_path):
-    package, env = copy_of_the_code(tmp_path / "checkout")
-    (package / "models/another.py").write_text("SIZE = 1\n")
-    assert "different version" not in aiayn_apart("status", cwd=own, env=env).stdout
-    replace_in(package / "models/transformer.py", "_NORM_EPSILON = 1e-6", "_NORM_EPSILON = 1e-5")
-    done = aiayn_apart("reproduce", "-n", cwd=own, env=env)
-    assert jobs(done) == EVALUATE and "a different version of the code trained base" in done.stdout
-
-
-@pytest.mark.parametrize("has_checkpoints", [True, False])
-def test_a_model_that_other_code_averaged_is_averaged_again_or_else_flagged(own, finished_own, has_checkpoints):
-    [record] = own.glob("results/own/kept/base/*/kept.json")
-    for path, key in ((own / RUN / "model/stamp.json", "code"), (record, "averaged_by")):
-        path.write_text(json.dumps(json.loads(path.read_text()) | {key: "earlier"}))
-    if not has_checkpoints:
-        shutil.rmtree(own / RUN / "checkpoints")
+def test_a_new_revision_of_training_flags_a_model_and_keeps_it(own, monkeypatch):
+    monkeypatch.setitem(step_settings.REVISIONS, "train", 99)
     done = reproduce(own)
-    assert jobs(done) == ({"average"} | EVALUATE if has_checkpoints else set())
-    assert status(own)["runs"]["base"]["state"] == ("done" if has_checkpoints else "done, by other code")
-    assert len(list(own.glob("results/own/kept/base/*"))) == 1 + has_checkpoints
-    assert weights(own) == weights(finished_own)
+    assert not jobs(done) and "a different version of the code trained base" in done.stdout
+    assert status(own)["runs"]["base"]["state"] == "done, by other code"
+    assert 'base,"done, by other code"' in (own / "results/own/report/table2.csv").read_text()
 
 
 def test_data_that_new_code_makes_again_trains_nothing_if_it_is_the_same(own, finished_own):
     stamp = own / "results/own/data/en-de/tokens/stamp.json"
-    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"code": "earlier"}))
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"revisions": {"tokenize": 0}}))
     assert status(own)["runs"]["base"]["state"].startswith("stale")
     done = reproduce(own)
     assert "tokenize" in jobs(done) and not trained(done) and metrics(own) == metrics(finished_own)
@@ -192,7 +180,7 @@ def test_so_is_bare_snakemake(own):
 
 
 def test_deleting_all_output_deletes_it_and_costs_no_training(own, finished_own):
-    for folder in (f"{RUN}/checkpoints", "results/own/kept"):
+    for folder in ("results/own/kept",):
         shutil.rmtree(own / folder)
     reproduce(own, flags=["--delete-all-output"])
     for name in (f"{RUN}/model/model.safetensors", f"{RUN}/translations/test.de", "results/own/data/en-de/tokens"):
@@ -203,11 +191,9 @@ def test_deleting_all_output_deletes_it_and_costs_no_training(own, finished_own)
     assert (weights(own), metrics(own)) == (weights(finished_own), metrics(finished_own))
 
 
-@pytest.mark.parametrize("how", ["--forcerun train", "--forceall", "rm -r"])
+@pytest.mark.parametrize("how", ["--forcerun train", "--forceall"])
 def test_asking_for_a_new_start_trains_again_and_keeps_the_earlier_model(own, finished_own, how):
-    if how == "rm -r":
-        shutil.rmtree(own / RUN)
-    done = reproduce(own, flags=[] if how == "rm -r" else how.split())
+    done = reproduce(own, flags=how.split())
     assert "training from the start" in done.stdout and jobs(done) >= EVALUATE
     assert (own / RUN / "model/log.csv").read_text() != (finished_own / RUN / "model/log.csv").read_text()
     [earlier] = [kept for kept in status(own)["kept"] if kept["kind"] == "model"]
@@ -216,8 +202,15 @@ def test_asking_for_a_new_start_trains_again_and_keeps_the_earlier_model(own, fi
     assert not jobs(reproduce(own))
 
 
+def test_a_deleted_run_is_no_request_to_train_again(own, finished_own):
+    shutil.rmtree(own / "results/own/runs")
+    done = reproduce(own)
+    assert re.search("base +needs no training\n", done.stdout) and not trained(done)
+    assert weights(own) == weights(finished_own)
+
+
 def test_a_forced_training_that_is_cut_short_replaces_nothing_and_resumes_itself(own, finished_own):
-    (own / "kill.json").write_text('{"folder": "training", "at_file": 12}')
+    kill(own, "train", "state.safetensors", after=10)
     reproduce(own, "machine.save_minutes=1.0e-9", flags=["--forcerun", "train"], ok=False)
     (own / "kill.json").unlink()
     assert status(own)["runs"]["base"]["state"] == "done"
@@ -231,16 +224,36 @@ def test_a_forced_training_that_is_cut_short_replaces_nothing_and_resumes_itself
     assert "will be trained again" in reproduce(own, flags=["--forcerun", "train", "-n"]).stdout
 
 
-def test_a_renamed_run_has_its_model_but_a_second_run_is_trained(own, finished_own):
-    configure(own, runs={"twin": {"like": "base"}})
-    assert re.search("twin +not started", reproduce(own, flags=["-n"]).stdout)
+def test_a_model_is_found_by_its_key_under_any_name_and_after_any_dev_set(own, finished_own):
+    dev = (own / "data/dev.de").read_text()
+    change_first_line(own / "data/dev.de", "Ein ganz anderer Satz.")
+    reproduce(own, flags=["--until", "average"])
     config = yaml.safe_load((own / "config.yaml").read_text())
-    config["suites"]["own"]["runs"] = {"twin": config["suites"]["own"]["runs"]["base"]}
+    config["suites"]["own"]["runs"] = {"renamed": config["suites"]["own"]["runs"]["base"]}
     (own / "config.yaml").write_text(yaml.safe_dump(config))
+    (own / "data/dev.de").write_text(dev)
     shutil.rmtree(own / RUN)
+    assert "may need it" in status(own)["kept"][0]["about"]
     assert "Nothing is kept" in aiayn("clean", "--yes", cwd=own).stdout
     assert not trained(reproduce(own))
-    assert (own / "results/own/runs/twin/model/model.safetensors").read_bytes() == weights(finished_own)
+    assert (own / "results/own/runs/renamed/model/model.safetensors").read_bytes() == weights(finished_own)
+    assert metrics(own)["renamed"] == metrics(finished_own)["base"]
+
+
+def test_equal_runs_train_once_even_side_by_side_and_an_ignored_setting_changes_nothing(own):
+    lstm = {"like": "base", "model": {"architecture": "lstm", "N": 2}, "train": {"steps": 5}}
+    configure(own, runs={"one": lstm, "other": lstm | {"model": lstm["model"] | {"d_ff": 99}}})
+    done = reproduce(own, flags=["one", "other", "--cores", "2", "--until", "average"])
+    assert re.search("other +needs no training", done.stdout) and done.stdout.count("training from the start") == 1
+    assert not jobs(reproduce(own, "suites.own.runs.one.model.h=1", flags=["one", "-n", "--until", "average"]))
+
+
+def test_the_plan_for_a_renamed_corpus_gives_the_worse_case_and_nothing_is_trained(own, finished_own):
+    replace_in(own / "config.yaml", "en-de", "mine")
+    done = reproduce(own)
+    assert re.search("base +needs no training, unless the training pairs change +up to", done.stdout)
+    assert not trained(done) and metrics(own) == metrics(finished_own)
+    assert "missing" not in (own / "results/own/report/funnel.csv").read_text()
 
 
 @pytest.mark.parametrize("ran_in_between", [True, pytest.param(False, marks=pytest.mark.slow)])
@@ -256,33 +269,22 @@ def test_clean_spares_the_configs_model_while_the_data_is_from_other_settings(ow
 
 
 def test_a_model_that_came_alone_needs_no_training_for_a_new_test_set(own, finished_own):
-    for folder in ("results/own/kept", "results/own/data", f"{RUN}/training", f"{RUN}/checkpoints"):
+    for folder in ("results/own/kept", "results/own/data", f"{RUN}/training"):
         shutil.rmtree(own / folder)
     change_first_line(own / "data/test.de", "Ein ganz anderer Satz.")
     assert not trained(reproduce(own)) and weights(own) == weights(finished_own)
 
 
-@pytest.mark.parametrize("from_the_first_release", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_a_missing_stage_does_not_hide_a_change_before_it(own, tmp_path, from_the_first_release):
+def test_a_deleted_output_does_not_hide_a_change_before_it(own):
     shutil.rmtree(own / RUN / "training")
-    if from_the_first_release:
-        stamp = own / RUN / "model/stamp.json"
-        stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"upstream": {}, "trained": None}))
-    package, env = copy_of_the_code(tmp_path / "checkout")
-    shorter = 'settings.data.model_copy(update={"max_pieces": 14}), job.folder'
-    replace_in(package / "pipeline/stages/encoding.py", "settings.data, job.folder", shorter)
-
-    def state():
-        return json.loads(aiayn_apart("status", "--json", cwd=own, env=env).stdout)["runs"]["base"]["state"]
-
-    assert state() == "stale: inputs changed"
-    aiayn_apart("reproduce", "own", "data", cwd=own, env=env)
-    assert state() == "stale: inputs changed"
+    reproduce(own, "data.max_pieces=14", flags=["data"])
+    shutil.rmtree(own / "results/own/data/en-de/vocabulary")
+    assert status(own)["runs"]["base"]["state"] == "stale: inputs changed"
 
 
 def test_forcing_an_earlier_rule_runs_those_after_it_but_trains_nothing(own):
     done = reproduce(own, flags=["--forcerun", "encode"])
-    assert jobs(done) == {"encode", "train", "average"} | EVALUATE and not trained(done)
+    assert jobs(done) == {"encode"} | TRAIN and not trained(done)
     for flags in (["--touch"], ["--executor", "touch"]):
         assert "would pass off stale results" in reproduce(own, flags=flags, ok=False).stderr
 
@@ -320,33 +322,30 @@ def test_damage_to_a_large_file_is_noticed_and_mended_without_training(own):
     assert not trained(reproduce(own, "search.beam=1")) and weights(own) == whole
 
 
-@pytest.mark.parametrize(
-    ("file", "message"),
-    [
-        ("results/own/data/en-de/tokens/test.en", "tokens/test.en is missing or damaged"),
-        ("data/test.en", "data/test.en, changed while the command ran"),
-    ],
-)
-def test_a_job_does_not_work_from_an_input_that_changed_after_the_plan(own, monkeypatch, file, message):
-    prepare = Command.prepare
+def test_a_job_does_not_work_from_an_input_that_was_damaged_after_the_plan(own, monkeypatch):
+    begin, file = Work.begin, own / "results/own/data/en-de/clean/test.en"
 
     def then_damage(*arguments):
-        prepare(*arguments)
-        (own / file).write_bytes((own / file).read_bytes().swapcase())
+        has_work, dates = begin(*arguments), file.stat()
+        file.write_bytes(file.read_bytes().swapcase())
+        os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+        return has_work
 
-    monkeypatch.setattr(Command, "prepare", then_damage)
-    failed = reproduce(own, flags=["--forcerun", "decode" if "tokens" in file else "clean"], ok=False)
-    assert message in failed.stderr and metrics(own) == {}
+    monkeypatch.setattr(Work, "begin", then_damage)
+    failed = reproduce(own, flags=["--forcerun", "decode"], ok=False)
+    assert "clean/test.en is missing or damaged" in failed.stderr and metrics(own) == {}
 
 
 def test_an_edit_while_the_jobs_run_is_not_reported_as_success(own, monkeypatch):
-    prepare = Command.prepare
+    begin = Work.begin
 
     def then_edit(*arguments):
-        prepare(*arguments)
+        has_work, dates = begin(*arguments), (own / "data/test.de").stat()
         change_first_line(own / "data/test.de", "Ein ganz anderer Satz.")
+        os.utime(own / "data/test.de", ns=(dates.st_atime_ns, dates.st_mtime_ns))
+        return has_work
 
-    monkeypatch.setattr(Command, "prepare", then_edit)
+    monkeypatch.setattr(Work, "begin", then_edit)
     assert "while the command ran: the test set has changed" in reproduce(own, "search.beam=1", ok=False).stderr
     assert metrics(own) == {}
 

@@ -11,7 +11,7 @@ from contextlib import chdir
 import pandas as pd
 import pytest
 import sacrebleu
-from helpers import ROOT, aiayn, jobs, run, trained
+from helpers import EVALUATE, ROOT, aiayn, jobs, run, trained
 
 from aiayn import load
 from aiayn.data.lines import read_lines
@@ -19,6 +19,7 @@ from aiayn.models.tensor_files import load_tensors
 
 PAGE = (ROOT / "docs/loop.md").read_text()
 RUNS, CONFIG = "results/demo/runs", ["--configfile", "mine/loop.yaml"]
+ON_SETS = {"translate_set", "score_set"}
 EVALUATED = ["en-de-base", "wide-beam", "best-search", "together", "systems"]
 
 
@@ -69,7 +70,15 @@ def lines(path):
 
 def test_a_test_set_a_search_variant_and_an_ensemble_start_no_training(followed):
     folder, (first, *_) = followed
-    assert jobs(first) == {"read_test_set", "average", "decode", "detokenize", "score"} and not trained(first)
+    assert jobs(first) == {
+        "read_test_set",
+        "share_model",
+        "join_models",
+        "search_grid",
+        "score_system",
+        *ON_SETS,
+        *EVALUATE,
+    } and not trained(first)
     assert re.search("together +needs no training; uses en-de-base, en-de-lstm", first.stdout)
     assert not jobs(aiayn("reproduce", "demo", *EVALUATED, "french", *CONFIG, "-n", cwd=folder))
     states = json.loads(aiayn("status", "demo", "--json", *CONFIG, cwd=folder).stdout)["runs"]
@@ -102,7 +111,7 @@ def test_a_search_variant_is_its_baselines_model_under_another_search(folder):
     stored = [json.loads(line)["n_best"] for line in lines(folder / RUNS / "wide-beam/decoded/test.n-best.jsonl")]
     expected = model.n_best(sources, 3, beam=8, split=False)
     assert [[each["text"] for each in line] for line in stored] == [[each.text for each in line] for line in expected]
-    assert not (folder / RUNS / "wide-beam/checkpoints").exists()
+    assert not (folder / RUNS / "wide-beam/training").exists()
 
 
 def test_the_grids_best_pair_on_dev_translates_the_test_set(folder):
@@ -151,14 +160,25 @@ def test_the_parent_is_part_of_the_recipe_and_its_path_is_not(copy):
     assert all(tuned[name].allclose(parent[name], atol=1e-6) for name in parent)
     (copy / "given").rename(copy / "moved")
     assert "train" not in re.search("Jobs.*", plan(gently % "moved"))[0]
-    assert "its earlier copy is used" in plan(gently % "given") and "trained again" not in plan(gently % "given")
+    mistyped = aiayn("reproduce", "demo", "french", *CONFIG, "-n", "--config", gently % "given", cwd=copy, ok=False)
+    assert (
+        "train" not in re.search("Jobs.*", plan(gently % re.search(r"name its copy: (\S+)\.", mistyped.stderr)[1]))[0]
+    )
     shutil.copytree(copy / RUNS / "french/model", copy / "moved", dirs_exist_ok=True)
     assert re.search("french +will be trained again", plan(gently % "moved"))
 
 
-def test_a_retrained_parent_brings_its_child_into_the_plan(copy):
-    shutil.rmtree(copy / RUNS / "en-de-base")
-    assert "2 train" in aiayn("reproduce", "demo", "french", *CONFIG, "-n", cwd=copy).stdout
+def test_forcing_the_training_of_a_child_leaves_its_parent_alone(copy):
+    plan = aiayn("reproduce", "demo", "french", *CONFIG, "-n", "--forcerun", "train", cwd=copy).stdout
+    assert re.search("en-de-base +needs no training", plan) and re.search("french +will be trained again", plan)
+
+
+def test_status_agrees_with_the_plan_on_named_sets_and_systems(copy):
+    (copy / "mine/pets.de").write_text((copy / "mine/pets.de").read_text().upper())
+    assert jobs(aiayn("reproduce", "demo", *EVALUATED, *CONFIG, "-n", cwd=copy)) > ON_SETS
+    status = json.loads(aiayn("status", "demo", "--json", *CONFIG, cwd=copy).stdout)
+    states = {status["runs"]["en-de-base"]["state"], *status["systems"].values()}
+    assert states == {"stale: settings changed"}
 
 
 @pytest.mark.slow
@@ -172,12 +192,11 @@ def test_a_run_can_change_between_training_itself_and_using_other_runs_models(co
     )
     assert trained(go("wide-beam", own_training))
     own = weights.read_bytes()
-    shutil.rmtree(copy / "results/demo/kept/wide-beam")  # As after `dvc pull`.
+    shutil.rmtree(copy / "results/demo/kept")  # As after `dvc pull`.
     assert not trained(go("wide-beam", "search.beam=2")), (
         "a search that equals the baseline's is still a search variant"
     )
     assert weights.read_bytes() == (copy / RUNS / "en-de-base/model/model.safetensors").read_bytes()
-    shutil.rmtree(copy / RUNS / "wide-beam/checkpoints")
     assert not trained(go("wide-beam", own_training)) and weights.read_bytes() == own
 
 
@@ -186,7 +205,7 @@ def test_an_edited_set_is_scored_again_and_a_file_of_the_wrong_length_is_named(c
     (copy / "mine/pets.en").write_text(f"{seen}\r\nA cat.\r\n", encoding="utf-16")
     (copy / "mine/word-for-word.de").write_text("Eine Katze.\n")
     done = aiayn("reproduce", "demo", "en-de-base", "systems", *CONFIG, cwd=copy, ok=False)
-    assert jobs(done) == {"read_test_set", "decode", "score"}
+    assert jobs(done) == {"read_test_set", "score_system", *ON_SETS}
     assert re.search("word-for-word.de has 1 lines but .*test.de has 2", done.stderr)
     assert "1 of its 2 sources are in the training text" in done.stdout
     assert "word-for-word" not in metrics(copy) and "pets" not in metrics(copy)["wide-beam"]

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from helpers import FAULTS, QUICK, RUN, aiayn, aiayn_apart, jobs
+from helpers import CHECKPOINTS, FAULTS, QUICK, RUN, aiayn, aiayn_apart, jobs
 
 from aiayn.devices import gpus
 from aiayn.models.tensor_files import load_tensors
@@ -108,9 +108,9 @@ def test_two_runs_get_a_gpu_each_and_ones_divergence_spares_the_other(finished, 
 
 def test_table_3_takes_its_base_row_from_the_last_checkpoint_of_table_2s_run(finished, tmp_path):
     project = shutil.copytree(finished[0], tmp_path / "copy")
-    [last] = project.glob(f"{RUN}/checkpoints/*/step-120.safetensors")
+    [last] = project.glob(f"{CHECKPOINTS}/*/step-120.safetensors")
     weights = load_tensors(last)[0]
-    shutil.rmtree(project / RUN / "checkpoints")
+    shutil.rmtree(project / CHECKPOINTS)
     done = aiayn("reproduce", "demo", f"{RUN}/last/scores/stamp.json", cwd=project)
     assert jobs(done) == {"decode", "detokenize", "score"}
     used, averaged = (load_tensors(project / RUN / name / "model.safetensors")[0] for name in ("last/model", "model"))

@@ -2,7 +2,6 @@
 
 import json
 from itertools import islice
-from pathlib import Path
 
 import pytest
 from helpers import ROOT, aiayn, jobs
@@ -11,9 +10,9 @@ from aiayn.data.lines import read_lines, write_lines
 from aiayn.data.own_corpus import read_part
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.errors import InputError
-from aiayn.files import joined_sha256
-from aiayn.pipeline.stage import Job
-from aiayn.pipeline.stages import corpus, treebanks
+from aiayn.pipeline.settings import Reading, Settings
+from aiayn.steps import clean, read_trees
+from aiayn.steps.common import Job
 
 CASES = ROOT / "tests/cases/tables"
 TREES = list(dict.fromkeys(tree for _, tree in islice(sentence_pairs(1, "tree"), 120)))
@@ -42,8 +41,10 @@ def test_a_corpus_may_be_any_file_that_init_takes(tmp_path, part):
     write_lines(tmp_path / "other.de", ["Guten Tag."])
     write_lines(tmp_path / "other.en", ["Good day."])
     other = [{"source": str(tmp_path / "other.de"), "target": str(tmp_path / "other.en")}]
-    settings = corpus.CleanSettings(languages=("de", "en"), folder=str(CASES), train=[part], dev=other, test=other)
-    corpus.clean(Job(tmp_path, {}, settings))
+    reading = Reading(train=[part], dev=other, test=other)
+    files = {split: [CASES / name for name in getattr(reading, split)[0].files] for split in ("train", "dev", "test")}
+    settings = Settings(languages=("de", "en"), reading=reading, files={"train": [str(files["train"][0])]})
+    clean.run(Job(tmp_path, settings), generated=None, **files)
     for language in ("de", "en"):
         assert (tmp_path / f"train.{language}").read_bytes() == (CASES / f"clean.{language}").read_bytes()
 
@@ -76,9 +77,8 @@ def test_a_users_dev_and_test_trees_are_left_out_of_training_and_counted(tmp_pat
 def test_crafts_published_split_is_kept_whole_and_its_overlap_reported(public_data, tmp_path, capsys):
     craft = public_data / "mirror/craft"
     ids = {split: (craft / f"craft-ids-{split}.txt").read_text().split() for split in ("train", "dev", "test")}
-    files = {split: [str(craft / f"{name}.tree") for name in names] for split, names in ids.items()}
-    digests = {split: joined_sha256(map(Path, names)) for split, names in files.items()}
-    treebanks.read_trees(Job(tmp_path, {}, treebanks.ReadTreesSettings(task="parse", files=files, sha256=digests)))
+    files = {split: [craft / f"{name}.tree" for name in names] for split, names in ids.items()}
+    read_trees.run(Job(tmp_path, Settings(task="parse")), generated=None, gold=None, **files)
     assert "723 of 9,099 test trees have the words of a training tree" in capsys.readouterr().err
     counts = json.loads((tmp_path / "counts.json").read_text())
     assert counts == {"train": {"kept": 18_951}, "dev": {"kept": 2780}, "test": {"kept": 9099}}

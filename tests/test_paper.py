@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import wmt
-from helpers import BRIEF_STUDIES, RULES, TREE_RULES, aiayn, jobs
+from helpers import BRIEF_STUDIES, DATA_RULES, STUDY_RULES, TRAIN, aiayn, jobs
 
 from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
@@ -116,10 +116,10 @@ def test_the_whole_graph(site, tmp_path):
     short["suites"] = {"paper": {"studies": BRIEF_STUDIES}}
     wmt.project(tmp_path, site, **short, search={"max_extra_length": 0, "beam": 2})
     done = aiayn("reproduce", "paper", cwd=tmp_path)
-    assert jobs(done) == set(RULES) - {"generate"} - TREE_RULES
+    assert jobs(done) == {"download"} | DATA_RULES | TRAIN | STUDY_RULES
     results = tmp_path / "results/paper"
     assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, *RIVALS, "en-fr-base", "en-fr-big"}
-    assert len(list(results.glob("runs/*/checkpoints/*"))) == 2 * 25, "a lock and one training for each run"
+    assert len(list(results.glob("kept/checkpoints/*"))) == 25, "one training for each run"
 
     table = pd.read_csv(results / "report/table3.csv", index_col="run")
     assert list(table.index) == list(TABLE_3)

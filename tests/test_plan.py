@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 import wmt
-from helpers import ROOT, RUN, aiayn, jobs
+from helpers import CHECKPOINTS, ROOT, aiayn, jobs
 
 from aiayn.config.load import load_suite
 from aiayn.pipeline import cost, speed
@@ -59,7 +59,7 @@ def test_raising_the_steps_continues_a_run_and_the_plan_says_from_where(finished
     done = aiayn("reproduce", "demo", "en-de-base", "--config", "train.steps=140", "-U", "train", cwd=project)
     assert re.search(r"en-de-base +at step 120 of 140 .*train.steps was 120 and is 140", done.stdout)
     assert "resuming after step 120" in done.stdout
-    kept = {path.stem for path in project.glob(f"{RUN}/checkpoints/*/*")}
+    kept = {path.stem for path in project.glob(f"{CHECKPOINTS}/*/*")}
     assert kept == {"state", "step-100", "step-120", "step-140"}
 
 

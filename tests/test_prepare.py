@@ -7,8 +7,6 @@ from aiayn.data import bpe, prepare
 from aiayn.data.encoded import open_pairs
 from aiayn.data.lines import read_pairs, write_lines
 from aiayn.errors import InputError
-from aiayn.pipeline import stamps
-from aiayn.pipeline.stages import KINDS
 
 LANGUAGES = ("en", "de")
 PAIRS = [
@@ -93,19 +91,3 @@ def test_a_line_lost_between_stages_is_noticed(tmp_path):
 def test_a_stage_that_keeps_nothing_fails_with_its_counts(tmp_path):
     with pytest.raises(InputError, match=r"No train pairs are left.*8 too_long, 2 empty"):
         prepared(tmp_path, max_pieces=1)
-
-
-@pytest.mark.parametrize(
-    ("rule", "version", "digest"),
-    [
-        ("generate", 1, "bbc9e9171416"),
-        ("clean", 1, "1da6bf3bb151"),
-        ("tokenize", 1, "df46b16de7ce"),
-        ("learn_bpe", 1, "360329c1d4d4"),
-        ("encode", 1, "90540e75146d"),
-    ],
-)
-def test_a_stages_output_changes_only_with_its_version(finished, rule, version, digest):
-    """If this fails, users' stored data is no longer what the code makes: see docs/development.md."""
-    folder = finished[0] / "results/demo" / KINDS[rule].folder.format(name="demo-en-de")
-    assert (KINDS[rule].version, stamps.digest(folder)[:12]) == (version, digest)

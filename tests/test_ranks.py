@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import psutil
 import pytest
-from helpers import ROOT, RUN, aiayn, assert_same_state, background, run, steady_project, wait_for
+from helpers import CHECKPOINTS, ROOT, RUN, aiayn, assert_same_state, background, run, steady_project, wait_for
 
 COMMAND = ["reproduce", "demo", "en-de-base", "--until", "train"]
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -87,10 +87,10 @@ def test_after_kill_9_the_same_command_gives_the_same_bytes(steady, tmp_path, co
         os.killpg(process.pid, signal.SIGKILL)
         assert_all_end(everyone)
     assert re.search("resuming after step 2[89]", aiayn(*COMMAND, cwd=project).text)
-    kept = [{p.name: p.read_bytes() for p in f.glob(f"{RUN}/checkpoints/*/step-*")} for f in (project, unbroken)]
+    kept = [{p.name: p.read_bytes() for p in f.glob(f"{CHECKPOINTS}/*/step-*")} for f in (project, unbroken)]
     assert len(kept[0]) == 3
     assert kept[0] == kept[1]
-    assert not list(project.glob(f"{RUN}/checkpoints/*/.*"))
+    assert not list(project.glob(f"{CHECKPOINTS}/*/.*"))
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from aiayn import locks
 from aiayn.config.load import load_suite
 from aiayn.data.lines import read_lines
 from aiayn.inference import attention_maps
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.report import build, markup, paper, tables
@@ -56,12 +56,12 @@ def project(reported, tmp_path, monkeypatch):
     return Path()
 
 
-def graph(suite="paper", **overrides):
-    return Graph(with_local_files(load_suite(suite, overrides)))
+def layout(suite="paper", **overrides):
+    return Layout(with_local_files(load_suite(suite, overrides)))
 
 
 def rebuilt(**overrides):
-    build.write(graph(**overrides), attention_maps.of_sentence)
+    build.write(layout(**overrides), attention_maps.of_sentence)
     return (REPORT / "README.md").read_text()
 
 
@@ -162,12 +162,12 @@ def test_a_run_with_other_settings_or_data_gets_no_verdict(reported):
 
 def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shipped = graph()
+    shipped = layout()
     assert len(shipped.runs) == 25
     departing = [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
     assert departing == ["en-de-lstm", "en-de-convs2s", "en-de-bytenet"]
-    assert paper.departures(graph("small"), "en-de-base") == ["not the paper suite"]
-    assert paper.departures(graph(rehearse=True), "en-de-base") == ["not the paper suite"]
+    assert paper.departures(layout("small"), "en-de-base") == ["not the paper suite"]
+    assert paper.departures(layout(rehearse=True), "en-de-base") == ["not the paper suite"]
     for overrides, expected in (
         ({"train": {"seed": 2}, "machine": {"gpus": 8}}, []),
         ({"train": {"steps": 99_000}}, ["train.steps=99000"]),
@@ -175,7 +175,7 @@ def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path
         ({"data": {"vocab_size": 8000}}, ["data.vocab_size=8000"]),
         ({"downloads": {"wmt/dev.tgz": {"sha256": "0" * 64}}}, ["other data"]),
     ):
-        assert paper.departures(graph(**overrides), "en-de-base") == expected
+        assert paper.departures(layout(**overrides), "en-de-base") == expected
 
 
 def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
@@ -187,7 +187,7 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         (row.paper_bleu_quotes_high - 0.01, "matches the paper"),
     ):
         monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
-        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(graph())))] == [verdict] + 6 * [None]
+        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(layout())))] == [verdict] + 6 * [None]
     assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
 
 
@@ -233,20 +233,6 @@ def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):
     assert "sacrebleu" not in table(project, "table2") and score not in text
     assert "stale: settings changed" in (REPORT / "table2.tex").read_text()
     assert not (REPORT / "figures/table3.svg").exists() and (REPORT / "my notes.txt").exists()
-
-
-def test_scores_of_earlier_releases_get_the_same_intervals(project):
-    before = (REPORT / "table3.csv").read_text()
-    for path in RUNS.rglob("scores/stamp.json"):
-        stamp = json.loads(path.read_text())
-        del stamp["files"]["sentences.json"], stamp["code"]
-        path.write_text(json.dumps(stamp))
-        path.with_name("sentences.json").unlink()
-    rebuilt()
-    assert (REPORT / "table3.csv").read_text() == before
-    shutil.rmtree("results/paper/data")
-    assert "Some scores lack an interval" in rebuilt()
-    assert table(project, "table3").sacrebleu.count() == 3
 
 
 def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):

@@ -56,13 +56,11 @@ def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(own):
 
 def test_the_time_left_learns_this_machines_speed_from_the_first_training():
     class Stage:
-        rule = "train"
+        step = "train"
 
     first, second = Stage(), Stage()
-    forecasts = {stage: SimpleNamespace(steps_left=100) for stage in (first, second)}
-    left = TimeLeft(
-        SimpleNamespace(pending=[first, second], forecasts=forecasts, seconds={first: 100, second: 1000}.get)
-    )
+    plan = SimpleNamespace(pending=[first, second], steps_left=lambda _: 100, seconds={first: 100, second: 1000}.get)
+    left = TimeLeft(plan)
     assert left.seconds([]) == pytest.approx(1100, abs=10)
     left.advanced(first, Advance(10, 100, "steps"), now=0)
     left.advanced(first, Advance(20, 100, "steps"), now=30)  # Three times as slow as projected.
@@ -84,7 +82,7 @@ def test_status_gives_each_runs_state_and_score(finished_own):
 @pytest.mark.slow
 def test_a_job_that_crashes_while_it_starts_is_shown_with_its_error(own, tmp_path):
     package, env = copy_of_the_code(tmp_path / "checkout")
-    replace_in(package / "pipeline/jobs.py", "import argparse", "import not_installed")
+    replace_in(package / "steps/command.py", "import argparse", "import not_installed")
     failed = aiayn_apart("reproduce", "--config", "search.beam=1", cwd=own, env=env, ok=False)
     assert "decode base: failed" in failed.stdout
     assert re.search("No module named 'not_installed'\n  Log: .*decoded/job.log", failed.stderr)

@@ -5,7 +5,7 @@ import pytest
 from aiayn.config.load import load_suite
 from aiayn.errors import InputError
 from aiayn.metrics.comparison import System, judge
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.report import seeds
 
 
@@ -29,10 +29,10 @@ def test_a_variant_is_its_baseline_but_for_what_it_sets(load):
 
 
 def test_more_seeds_leave_finished_runs_and_table_3_as_they_were(load):
-    before, after = Graph(load()), Graph(load("en-de-base: {seeds: 3}", "table3-a2: {seeds: 2}"))
-    assert all(after.stages[key].recipe == stage.recipe for key, stage in before.stages.items())
+    before, after = Layout(load()), Layout(load("en-de-base: {seeds: 3}", "table3-a2: {seeds: 2}"))
+    assert all(after.outputs[folder].deciding == output.deciding for folder, output in before.outputs.items())
     assert after.table3 == before.table3
-    assert len({after.stages["train", run].recipe for run in after.suite.seeds["en-de-base"]}) == 3
+    assert len({str(after.trainings[run].deciding) for run in after.suite.seeds["en-de-base"]}) == 3
 
 
 @pytest.mark.parametrize(
@@ -52,26 +52,26 @@ def test_a_mistake_is_named_with_its_line(load, runs, message):
 
 
 def test_runs_that_differ_only_in_their_seed_count_as_seeds_and_none_counts_twice(load):
-    graph = Graph(load("twin: {like: en-de-base, train: {seed: 4}}"))
-    assert seeds.choices(graph, "en-de-base") == (["en-de-base", "en-de-seed2", "en-de-seed3"], ["en-de-base"])
-    assert seeds.choices(graph, "en-de-base", last=True)[0] == ["en-de-base", "table3-seed2", "table3-seed3"]
-    assert seeds.choices(graph, "twin") == (["twin"], ["twin"])
-    graph = Graph(load("en-de-base: {seeds: 2}", "table3-x: {corpus: multi30k-en-de, train: {seed: 9}}"))
-    assert seeds.choices(graph, "en-de-base")[0] == ["en-de-base", "en-de-base-seed2", "en-de-seed3"]
+    layout = Layout(load("twin: {like: en-de-base, train: {seed: 4}}"))
+    assert seeds.choices(layout, "en-de-base") == (["en-de-base", "en-de-seed2", "en-de-seed3"], ["en-de-base"])
+    assert seeds.choices(layout, "en-de-base", last=True)[0] == ["en-de-base", "table3-seed2", "table3-seed3"]
+    assert seeds.choices(layout, "twin") == (["twin"], ["twin"])
+    layout = Layout(load("en-de-base: {seeds: 2}", "table3-x: {corpus: multi30k-en-de, train: {seed: 9}}"))
+    assert seeds.choices(layout, "en-de-base")[0] == ["en-de-base", "en-de-base-seed2", "en-de-seed3"]
 
 
 def test_an_ensemble_is_one_seed_except_against_its_own_members(load):
-    graph = Graph(load())
-    names = {"en-de-ensemble": ["en-de-ensemble"], "en-de-lstm": graph.suite.seeds["en-de-lstm"]}
-    names["en-de-base"] = seeds.choices(graph, "en-de-base")[0]
+    layout = Layout(load())
+    names = {"en-de-ensemble": ["en-de-ensemble"], "en-de-lstm": layout.suite.seeds["en-de-lstm"]}
+    names["en-de-base"] = seeds.choices(layout, "en-de-base")[0]
     systems = {run: (of, System.without_sentences(range(len(of)))) for run, of in names.items()}
-    judged = judge({run: seeds.pair(graph, systems, "en-de-ensemble", run) for run in ("en-de-base", "en-de-lstm")})
+    judged = judge({run: seeds.pair(layout, systems, "en-de-ensemble", run) for run in ("en-de-base", "en-de-lstm")})
     assert [difference.seeds for difference in judged.values()] == [3, 1]
 
 
 def test_table_3_scores_the_last_checkpoint_of_every_seed(load):
-    graph = Graph(load("en-de-base: {seeds: 2}"))
-    assert {"en-de-base-seed2/last", "table3-a1-seed3"} < {stage.name for stage in graph.targets()["table3"]}
+    layout = Layout(load("en-de-base: {seeds: 2}"))
+    assert {"en-de-base-seed2/last", "table3-a1-seed3"} < {layout.last[run] for run in layout.targets()["table3"]}
 
 
 def test_each_seed_of_a_search_variant_shares_that_seeds_model_and_an_ensemble_takes_all_seeds(load):
@@ -83,7 +83,7 @@ def test_each_seed_of_a_search_variant_shares_that_seeds_model_and_an_ensemble_t
     suite = load(*runs, "other: {like: wide, train: {seed: 3, steps: 5}}")
     names = ["en-de-base", "en-de-base-seed2", "en-de-base-seed3"]
     assert [suite.runs[name].model_of for name in suite.seeds["wide"]] == list(suite.runs["all-three"].members) == names
-    assert {name for name in Graph(suite).trainings if name.startswith(("wide", "all", "other"))} == set(
+    assert {name for name in Layout(suite).trainings if name.startswith(("wide", "all", "other"))} == set(
         suite.seeds["other"]
     )
 

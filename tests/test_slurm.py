@@ -11,7 +11,19 @@ import time
 import pytest
 import wmt
 import yaml
-from helpers import FAULTS, ROOT, RUN, aiayn, assert_same_state, background, jobs, run, steady_project, wait_for
+from helpers import (
+    CHECKPOINTS,
+    FAULTS,
+    ROOT,
+    RUN,
+    aiayn,
+    assert_same_state,
+    background,
+    jobs,
+    run,
+    steady_project,
+    wait_for,
+)
 
 pytestmark = pytest.mark.slurm
 
@@ -27,7 +39,7 @@ def inside(tmp_path_factory):
     folder, pipe = tmp_path_factory.mktemp("slurm"), subprocess.PIPE
     with subprocess.Popen([ROOT / "tests/slurm.sh", folder], stdin=pipe, stdout=pipe) as cluster:
         assert cluster.stdout.readline() == b"ready\n"
-        yield ["nsenter", f"--target={cluster.pid}", "--net", "env", f"PATH={folder}/bin:{os.environ['PATH']}"]
+        yield ["nsenter", f"--target={cluster.pid}", "--net", "env", f"SLURM_CONF={folder}/slurm.conf"]
 
 
 def submit(inside, folder, *arguments, suite="demo", runtime=240):
@@ -137,7 +149,7 @@ def test_a_job_waits_for_one_whose_lock_it_cannot_see_and_stays_cancelled(inside
     with background(submit(inside, project, "en-de-base"), project) as process:
         wait_for(lambda: (scratch / "job.log").exists() and "Waiting for" in (scratch / "job.log").read_text(), process)
         assert "running; not started" in (project / "output.log").read_text()
-        assert not (project / RUN / "checkpoints").exists()
+        assert not (project / CHECKPOINTS).exists()
         run(*inside, "scancel", "1")
         wait_for((project / "met").exists, process)
         assert (scratch / "2.slurm").exists()

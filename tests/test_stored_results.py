@@ -1,4 +1,4 @@
-"""What users stored with an earlier release stays current."""
+"""What users stored with an earlier release is still theirs. Each fixture is made by that release's own code."""
 
 import json
 import os
@@ -10,98 +10,153 @@ import subprocess
 import sys
 
 import pytest
-from helpers import QUICK, ROOT, RUN, aiayn, aiayn_apart, jobs, run, trained, wait_for
+from helpers import EVALUATE, QUICK, ROOT, RUN, aiayn, aiayn_apart, jobs, run, trained, wait_for
 
-from aiayn import code_version
 from aiayn.config.load import load_suite
 from aiayn.models.tensor_files import load_tensors
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.outcomes import Outcomes
+from aiayn.pipeline.settings import REVISIONS
 from aiayn.report import metrics_file
 
-FIRST_RELEASE = "ff4e5f7"
+FIRST, LAST = "ff4e5f7", "0a75cae"
 PUBLISHED = ROOT / "results/published/small"
 WEIGHTS = f"{RUN}/model/model.safetensors"
+BASE = ["reproduce", "demo", "en-de-base"]
 # Where bf16 is the default, its rounding alone moves the weights by a few percent, which would hide a real change.
 IN_FP32 = QUICK.replace("steps: 120", "steps: 120, precision: fp32")
+PARSERS = """\
+treebanks:
+  demo-trees: {synthetic: {train: 200, dev: 4, test: 4, seed: 2}}
+  demo-trees-semi: {agreement: {sentences: 20}}
+"""
 
 
 def published():
     only = runpy.run_path(str(ROOT / "scripts/publish.py"))["FIGURES"]
-    return Outcomes(Graph(load_suite("small", as_shipped=True), PUBLISHED), only)
-
-
-def test_every_edit_to_the_code_has_been_accounted_for():
-    today = runpy.run_path(str(ROOT / "scripts/code_versions.py"))["digests"]()
-    recorded = {name: entry["digest"] for name, entry in json.loads(code_version.KNOWN.read_text()).items()}
-    assert today == recorded, "say whether your edit changes results: python scripts/code_versions.py --help"
+    return Outcomes(Layout(load_suite("small", as_shipped=True), PUBLISHED), only)
 
 
 def test_the_published_results_are_current_and_unflagged():
     outcomes = published()
-    assert {run: outcomes[run].state for run in outcomes.graph.runs} == dict.fromkeys(outcomes.graph.runs, "done")
+    assert {run: outcomes[run].state for run in outcomes.layout.runs} == dict.fromkeys(outcomes.layout.runs, "done")
     assert metrics_file.contents(outcomes) == json.loads((PUBLISHED / "metrics.json").read_text())
 
 
-def test_a_score_whose_model_is_absent_is_marked_when_its_code_changes(monkeypatch):
-    version = code_version.of
-    monkeypatch.setattr(code_version, "of", lambda files: "edited" if "metrics/bleu.py" in files else version(files))
-    outcomes = published()
-    assert (outcomes["en-de-base"].state, outcomes["parse-gold"].state) == ("done, by other code", "done")
+def test_a_published_result_keeps_its_figures_under_a_new_revision(monkeypatch):
+    monkeypatch.setitem(REVISIONS, "score", 99)
+    assert published()["en-de-base"].state == "done"
 
 
 @pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    """The environment in which aiayn is the first release."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this copy lacks the repository's history")
-    folder = tmp_path_factory.mktemp("release")
-    run("tar", "-x", cwd=folder, stdin=archive.stdout)
-    return os.environ | {"PYTHONPATH": str(folder / "src")}
+def release(tmp_path_factory):
+    """Gives the environment in which aiayn is the release at a commit."""
+
+    def at(commit):
+        folder = tmp_path_factory.getbasetemp() / commit
+        if not folder.exists():
+            archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+            if archive.returncode:
+                pytest.skip("this copy lacks the repository's history")
+            folder.mkdir()
+            run("tar", "-x", "--exclude=results", cwd=folder, stdin=archive.stdout)
+        return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+    return at
 
 
-@pytest.fixture(scope="module")
-def stored(first_release, tmp_path_factory):
+@pytest.fixture(scope="module", params=[LAST, pytest.param(FIRST, marks=pytest.mark.slow)])
+def stored(request, release, tmp_path_factory):
+    """The commit, and a project that it has finished."""
     folder = tmp_path_factory.mktemp("stored")
     (folder / "config.yaml").write_text(IN_FP32)
-    assert "Finished jobid" in aiayn_apart("reproduce", "demo", "en-de-base", cwd=folder, env=first_release).text
-    return folder
+    aiayn_apart(*BASE, cwd=folder, env=release(request.param))
+    assert json.loads((folder / RUN / "model/stamp.json").read_text())["format"] == 1
+    return request.param, folder
 
 
-def assert_same_but_for_rounding(folder, other):
-    """Releases may add in another order. Another seed, batch or dropout mask would move the weights far more."""
-    ours, theirs = (load_tensors(each / WEIGHTS)[0]["embedding"] for each in (folder, other))
-    assert (ours - theirs).norm() / theirs.norm() < 0.005
+@pytest.fixture
+def project(stored, tmp_path):
+    return shutil.copytree(stored[1], tmp_path / "copy")
 
 
-@pytest.mark.slow
-def test_its_results_are_current_and_are_what_this_release_makes(stored, tmp_path):
-    project = shutil.copytree(stored, tmp_path / "copy")
-    done = aiayn("reproduce", "demo", "en-de-base", cwd=project)
-    assert "Nothing to be done" in done.stdout and "different version" not in done.stdout
-    fresh = tmp_path / "fresh"
-    fresh.mkdir()
-    (fresh / "config.yaml").write_text(IN_FP32)
-    aiayn("reproduce", "demo", "en-de-base", cwd=fresh)
-    assert_same_but_for_rounding(project, fresh)
+def scores(folder):
+    return json.loads((folder / "results/demo/metrics.json").read_text())
 
-    longer = aiayn("reproduce", "demo", "en-de-base", "--config", "train.steps=160", cwd=project)
+
+def assert_same_weights(folder, stored):
+    """The first release added in another order. Another seed, batch or dropout mask would move the weights far more."""
+    ours, theirs = (load_tensors(each / WEIGHTS)[0]["embedding"] for each in (folder, stored[1]))
+    assert (ours - theirs).norm() / theirs.norm() <= (0.005 if stored[0] == FIRST else 0)
+
+
+def test_a_finished_project_is_only_decoded_again_and_can_go_on(stored, project):
+    done = aiayn(*BASE, cwd=project)
+    assert jobs(done) == EVALUATE and "different version" not in done.stdout
+    assert scores(project) == scores(stored[1]) and not list(project.glob("results/demo/runs/*/checkpoints"))
+    longer = aiayn(*BASE, "--until", "average", "--config", "train.steps=160", cwd=project)
     assert "resuming after step 120" in longer.stdout and "different version" not in longer.stdout
-    assert not trained(aiayn("reproduce", "demo", "en-de-base", cwd=project))
-    assert (project / WEIGHTS).read_bytes() == (stored / WEIGHTS).read_bytes()
+    assert not trained(aiayn(*BASE, "--until", "average", cwd=project))
+    assert (project / WEIGHTS).read_bytes() == (stored[1] / WEIGHTS).read_bytes()
+
+
+def test_a_model_that_was_pulled_alone_trains_nothing(stored, project):
+    for folder in ("results/demo/kept", "results/demo/data", f"{RUN}/checkpoints", f"{RUN}/training", ".snakemake"):
+        shutil.rmtree(project / folder, ignore_errors=True)
+    assert not trained(aiayn(*BASE, cwd=project)) and scores(project) == scores(stored[1])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("until", ["step 40/", "Finished jobid: \\d+ \\(Rule: train"])
-def test_a_run_that_it_was_killed_in_goes_on(first_release, stored, tmp_path, until):
+def test_its_weights_are_what_this_release_makes(stored, tmp_path):
     (tmp_path / "config.yaml").write_text(IN_FP32)
-    command, log = [sys.executable, "-m", "aiayn", "reproduce", "demo", "en-de-base"], tmp_path / "log"
-    with log.open("w") as file:
-        process = subprocess.Popen(command, cwd=tmp_path, env=first_release, stderr=file, start_new_session=True)
-    wait_for(lambda: re.search(until, " ".join(log.read_text().split())), process)
+    aiayn(*BASE, "--until", "average", cwd=tmp_path)
+    assert_same_weights(tmp_path, stored)
+
+
+@pytest.mark.slow
+def test_its_earlier_models_come_back(release, tmp_path):
+    (tmp_path / "config.yaml").write_text(IN_FP32)
+    lstm = ["reproduce", "demo", "en-de-lstm", "--until", "average"]
+    weights, models = tmp_path / "results/demo/runs/en-de-lstm/model/model.safetensors", {}
+    for setting in ("data.vocab_size=500", "train.lr_scale=0.2", "train.lr_scale=0.3"):
+        aiayn_apart(*lstm, "--config", setting, cwd=tmp_path, env=release(LAST))
+        models[setting] = weights.read_bytes()
+    for setting, before in models.items():
+        assert not trained(aiayn(*lstm, "--config", setting, cwd=tmp_path)) and weights.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_its_agreed_trees_are_not_parsed_again(release, tmp_path):
+    (tmp_path / "config.yaml").write_text(IN_FP32 + PARSERS)
+    aiayn_apart("reproduce", "demo", "parse-semi", cwd=tmp_path, env=release(LAST))
+    shutil.rmtree(tmp_path / "results/demo/data")
+    done = aiayn("reproduce", "demo", "parse-semi", cwd=tmp_path)
+    assert not trained(done) and "No parsing is needed" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_project_from_its_init_has_its_text_read_again_and_gets_the_new_profile(release, finished_own, tmp_path):
+    old = release(LAST)
+    project = shutil.copytree(finished_own, tmp_path / "mine", ignore=shutil.ignore_patterns("results", ".snakemake"))
+    shutil.copy(f"{old['PYTHONPATH']}/../profiles/default/config.yaml", project / "profiles/default")
+    aiayn_apart("reproduce", cwd=project, env=old)
+    done = aiayn("reproduce", cwd=project)
+    assert "clean" in jobs(done) and not trained(done)
+    assert "greedy" in (project / "profiles/default/config.yaml").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("when", ["in training", "after it"])
+def test_a_run_that_it_was_killed_in_goes_on(release, stored, tmp_path, when):
+    (tmp_path / "config.yaml").write_text(IN_FP32 + "machine: {save_minutes: 1.0e-9}\n")
+    command = [sys.executable, "-m", "aiayn", *BASE]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, cwd=tmp_path, env=release(stored[0]), start_new_session=True, **quiet)
+    sign = "checkpoints/*/state.safetensors" if when == "in training" else "training/stamp.json"
+    wait_for(lambda: list(tmp_path.glob(f"{RUN}/{sign}")), process)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     done = run(*command, cwd=tmp_path)
     assert "average" in jobs(done) and "training from the start" not in done.text
-    assert_same_but_for_rounding(tmp_path, stored)
+    assert bool(re.search("resuming after", done.text)) == (when == "in training")
+    assert_same_weights(tmp_path, stored)

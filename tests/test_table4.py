@@ -9,7 +9,7 @@ import pandas as pd
 import penn
 import pytest
 import wmt
-from helpers import RULES, STUDY_RULES, aiayn, jobs, publish
+from helpers import DATA_RULES, aiayn, jobs, publish, trained
 
 from aiayn import load
 from aiayn.config.load import load_suite
@@ -19,9 +19,9 @@ from aiayn.data.trees import treebank
 from aiayn.errors import InputError
 from aiayn.metrics.brackets import score_files
 from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import Graph
+from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.local_data import with_local_files
-from aiayn.pipeline.stamps import FileFacts
+from aiayn.pipeline.settings import REVISIONS
 
 # With one seed for both, the raw text starts with the treebank's own test and dev sentences.
 BRIEF = """\
@@ -33,7 +33,8 @@ treebanks:
   demo-trees-semi: {agreement: {shards: 2}}
 """
 RUNS = "results/demo/runs"
-EVALUATE = {"decode", "build_trees", "score"}
+EVALUATE = {"decode_trees", "build_trees", "score_trees"}
+TRAIN = {"read_trees", "agree_on_trees", "add_trees", "train", "average"} | EVALUATE
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def wsj(tmp_path, monkeypatch):
 
 def test_both_searches_of_both_parsers_are_reported(parsed):
     folder, done = parsed
-    assert jobs(done) == set(RULES) - {"download", "detokenize"} - STUDY_RULES
+    assert jobs(done) == {"generate"} | DATA_RULES | TRAIN
     metrics = json.loads((folder / "results/demo/metrics.json").read_text())
     table = pd.read_csv(folder / "results/demo/report/table4.csv", index_col=["run", "search"])
     gold = folder / "results/demo/data/demo-trees/raw/test.tree"
@@ -161,41 +162,29 @@ def test_what_a_change_reruns(parsed, tmp_path):
     plan = planned("suites.demo.runs.parse-gold.train.lr_scale=0.5").stdout.split("Plan for")[1]
     assert re.findall(r"(\S+) +will be trained again", plan) == ["parse-gold", "parse-gold/second-seed", "parse-semi"]
 
-    shutil.rmtree(project / "results/demo/data")
-    assert jobs(planned("search.beam=2")) == {"generate", "read_trees", "learn_bpe", "encode"} | EVALUATE
-    shutil.rmtree(project / RUNS / "parse-gold")
-    retraining = planned()
-    assert re.findall(r"(\S+) +not started", retraining.stdout.split("Plan for")[1]) == ["parse-gold"]
-    assert not jobs(retraining) & {"agree_on_trees", "add_trees"}
+    for folder in ("results/demo/data", f"{RUNS}/parse-gold"):
+        shutil.rmtree(project / folder)
+    done = aiayn("reproduce", "demo", "table4", "--until", "add_trees", cwd=project)
+    assert not trained(done) and done.stdout.count("No parsing is needed") == 2
 
 
-def test_stored_trees_whose_root_was_counted_as_a_bracket_are_read_again(parsed, tmp_path):
-    project = shutil.copytree(parsed[0], tmp_path / "copy")
-    folder = project / "results/demo/data/demo-trees/trees"
-    symbols, stamp = folder / "test.symbols", json.loads((folder / "stamp.json").read_text())
-    symbols.write_text("".join(f"(VROOT {line} )VROOT\n" for line in symbols.read_text().splitlines()))
-    stamp["files"]["test.symbols"] = FileFacts.of(symbols).model_dump()
-    (folder / "stamp.json").write_text(json.dumps(stamp))
-    run = json.loads(aiayn("status", "demo", "--json", cwd=project).stdout)["runs"]["parse-gold"]
-    assert (run["test"], run["causes"]) == (None, ["the code of read_trees has changed"])
-
-
-def test_agreed_trees_are_kept_and_restored_and_flagged_if_other_code_parsed_them(parsed, tmp_path):
+def test_agreed_trees_are_kept_and_restored_and_flagged_if_other_code_parsed_them(parsed, tmp_path, monkeypatch):
     project = shutil.copytree(parsed[0], tmp_path / "copy")
     shard = f"{RUNS}/parse-gold/demo-trees-semi-1/agreed"
-    stamp, trees = project / shard / "stamp.json", project / shard / "train.symbols"
-    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"code": "earlier"}))
+    trees = project / shard / "train.symbols"
     before, command = trees.read_text(), ["reproduce", "demo", f"{shard}/train.symbols"]
+    shutil.rmtree(project / "results/demo/kept")  # As after `dvc pull`.
 
     aiayn(*command, "--config", "treebanks.demo-trees-semi.agreement.max_words=5", cwd=project)
     assert trees.read_text() != before
     assert "No parsing is needed" in aiayn(*command, cwd=project).stdout and trees.read_text() == before
-    status = json.loads(aiayn("status", "demo", "--json", cwd=project).stdout)
+    with monkeypatch.context() as patch:
+        patch.setitem(REVISIONS, "agree_on_trees", 2)
+        status = json.loads(aiayn("status", "demo", "--json", cwd=project).stdout)
     assert [status["runs"][run]["state"] for run in ("parse-gold", "parse-semi")] == ["done", "done, by other code"]
     [other] = status["kept"]
     assert other["kind"] == "trees" and (project / other["folder"] / "train.symbols").read_text() != before
     assert "No parsing is needed" not in aiayn(*command, "--forcerun", "agree_on_trees", cwd=project).stdout
-    assert "earlier" not in stamp.read_text()
 
 
 @pytest.mark.slow
@@ -212,22 +201,12 @@ def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "version", "digest"),
-    [
-        ("raw", 1, "96196697d73d"),
-        ("trees", 1, "1a0c86e5c04e"),
-        ("vocabulary", 1, "895d0739c4be"),
-        ("encoded", 1, "c6deeed45782"),
-    ],
+    ("folder", "digest"),
+    [("raw", "96196697d73d"), ("trees", "1a0c86e5c04e"), ("vocabulary", "895d0739c4be"), ("encoded", "c6deeed45782")],
 )
-def test_a_stages_output_changes_only_with_its_version(parsed, folder, version, digest):
+def test_a_treebanks_data_changes_only_with_a_revision(parsed, folder, digest):
     stamp = stamps.read(parsed[0] / "results/demo/data/demo-trees" / folder)
-    assert (stamp.version, stamp.digest[:12]) == (version, digest)
-
-
-def test_recipes_do_not_drift(parsed):
-    """If this fails, every user's finished parsers have become stale."""
-    assert stamps.read(parsed[0] / RUNS / "parse-semi/scores").recipe[:12] == "39af2dc8b84f"
+    assert (set(stamp.revisions.values()), stamp.digest[:12]) == ({1}, digest)
 
 
 def test_the_papers_settings():
@@ -273,18 +252,18 @@ def test_the_wsj_is_read_by_section_and_followed_by_content(wsj, tmp_path):
 
 
 def test_a_wrong_folder_is_named(wsj):
-    def graph(folder):
-        return Graph(with_local_files(load_suite("paper", {"treebanks": {"wsj": {"folder": str(folder)}}})))
+    def layout(folder):
+        return Layout(with_local_files(load_suite("paper", {"treebanks": {"wsj": {"folder": str(folder)}}})))
 
     shutil.copy(wsj / "parsed/mrg/wsj/02/wsj_0200.mrg", wsj / "parsed/mrg/wsj/22/wsj_2299.mrg")
-    assert not graph(wsj).waiting, "an article may be printed twice"
+    assert not layout(wsj).waiting, "an article may be printed twice"
     with pytest.raises(InputError, match=r"treebanks\.wsj\.folder: nowhere is not a folder"):
-        graph("nowhere")
+        layout("nowhere")
     with pytest.raises(InputError, match=r"treebanks\.wsj\.train: no file in .*prd matches .*LDC99T42"):
-        graph(wsj / "parsed/prd")
+        layout(wsj / "parsed/prd")
     shutil.copytree(wsj / "parsed/mrg/wsj/02", wsj / "copy/02")
     with pytest.raises(InputError, match=r"wsj_0200\.mrg \(train\) is the same as .*copy/02"):
-        graph(wsj)
+        layout(wsj)
 
 
 @pytest.mark.slow
@@ -297,7 +276,7 @@ def test_the_papers_parsers_at_full_size_on_the_wsj_sample(public_data, site, tm
     short = {"train": {"steps": 2, "batch_tokens": 512, "checkpoint_every": 1}, "machine": {"device": "cpu"}}
     wmt.project(tmp_path, site, **short, treebanks=banks)
     done = aiayn("reproduce", "paper", "table4", cwd=tmp_path)
-    assert jobs(done) == set(RULES) - {"generate", "detokenize"} - STUDY_RULES
+    assert jobs(done) == {"download"} | DATA_RULES | TRAIN
     table = pd.read_csv(tmp_path / "results/paper/report/table4.csv")
     assert list(table.run) == ["parse-gold"] * 2 + ["parse-semi"] * 2
     assert list(table.training_trees - table.added_trees) == [3910] * 4, "3,914 less three held out and one too long"

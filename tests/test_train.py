@@ -46,7 +46,11 @@ def go(tmp_path, monkeypatch):
         model, machine = ModelSettings(**TINY | {"dropout": 0.1}), MachineSettings(save_minutes=save_minutes)
         settings = TrainSettings(**SETTINGS | settings)
         keys = [checkpoints.key_of(data, model, settings)]
-        train(Training(run, tmp_path, keys, dev, "code", 12, model, settings, machine))
+        train(
+            Training(
+                run.name, run / "training", run / "checkpoints", tmp_path, keys, dev, 1, 12, model, settings, machine
+            )
+        )
         names = json.loads((run / "training/training.json").read_text())["checkpoints"]
         return steps, {name.split("/")[-1]: (run / name).read_bytes() for name in names}
 

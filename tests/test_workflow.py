@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import os
 import random
@@ -6,16 +5,12 @@ import re
 import shutil
 
 import pytest
-from helpers import QUICK, ROOT, RULES, RUN, STUDY_RULES, TREE_RULES, aiayn, jobs, trained
+from helpers import CHECKPOINTS, DATA_RULES, EVALUATE, QUICK, ROOT, RUN, TRAIN, aiayn, jobs, trained
 
 from aiayn import locks
 from aiayn.config.load import load_suite
 from aiayn.pipeline import stamps
-from aiayn.pipeline.graph import Graph
-from aiayn.pipeline.stages.training import TRAIN as TRAIN_KIND
-
-EVALUATE = {"decode", "detokenize", "score"}
-TRAIN = {"train", "average"} | EVALUATE
+from aiayn.pipeline.layout import Layout
 
 
 @pytest.fixture
@@ -43,7 +38,7 @@ def metrics(folder):
 
 def test_a_run_ends_with_its_scores_and_where_its_files_are(finished):
     folder, done = finished
-    assert jobs(done) == set(RULES) - {"download"} - TREE_RULES - STUDY_RULES
+    assert jobs(done) == {"generate"} | DATA_RULES | TRAIN
     files = (f"{RUN}/translations/test.de", "results/demo/data/demo-en-de/raw/test.de")
     expected = json.loads(aiayn("score", *files, "--lang", "de", "--json", cwd=folder).stdout)
     del expected["details"]
@@ -64,8 +59,8 @@ def test_results_hold_no_link_and_no_absolute_path(finished):
 
 def test_a_second_run_has_nothing_to_do_whatever_the_dates(finished, project):
     (project / "results/demo/metrics.json").unlink()
-    shutil.rmtree(project / RUN / "checkpoints")
-    (project / RUN / "training/stamp.json").unlink()  # As an abandoned experiment leaves it.
+    shutil.rmtree(project / CHECKPOINTS)
+    shutil.rmtree(project / RUN / "training")
     (project / RUN / "model/log.csv").write_text("saved;from;a;spreadsheet")
     edit(project, "lr_scale: 0.4", "lr_scale: 4e-1, beta1: 0.90")
     done = aiayn("reproduce", "demo", "en-de-base", "--config", "machine={save_minutes: 1}", cwd=project)
@@ -104,34 +99,33 @@ def test_a_data_setting_reruns_its_stage_and_those_after(project, setting, expec
     assert planned(project, "--config", setting) == expected
 
 
-def test_every_rule_notices_its_own_damage(project, monkeypatch):
+def test_every_output_notices_its_own_damage(project, monkeypatch):
     monkeypatch.chdir(project)
-    stages = [stage for stage in Graph(load_suite("demo")).stages.values() if stage.folder.exists()]
-    assert {stage.rule for stage in stages} == set(RULES) - {"download"} - TREE_RULES - STUDY_RULES
-    for stage in stages:
-        (stage.folder / next(iter(stamps.read(stage.folder).files))).write_bytes(b"")
-    listing = aiayn("reproduce", "demo", "en-de-base", "-n", "--verbose", cwd=project).text
-    marked = re.findall(r"input: .*/files-damaged\n +output: .*\n +log: \.snakemake/aiayn/(\S+)/job", listing)
-    assert set(marked) == {str(stage.folder) for stage in stages}
+    outputs = Layout(load_suite("demo")).outputs
+    made = [output for output in outputs.values() if output.folder.exists()]
+    assert {output.step for output in made} == {"generate"} | DATA_RULES | TRAIN
+    for output in made:
+        path = output.folder / next(iter(stamps.read(output.folder).files))
+        whole = path.read_bytes()
+        path.write_bytes(b"")
+        assert stamps.Stamps(outputs).reason(output) == stamps.Reason.DAMAGED
+        path.write_bytes(whole)
+    (project / RUN / "decoded/test.de").write_bytes(b"")
+    assert planned(project) == EVALUATE
 
 
 def test_rebuilding_deleted_data_does_not_retrain(project):
     shutil.rmtree(project / "results/demo/data")
     assert planned(project) == set()
-    assert planned(project, "--config", "search={beam: 3}") == {"generate", "clean", "tokenize"} | EVALUATE
+    assert planned(project, "--config", "search={beam: 3}") == {"generate"} | DATA_RULES | TRAIN
+    assert not trained(aiayn("reproduce", "demo", "en-de-base", "--config", "search={beam: 3}", cwd=project))
 
 
 def test_forcing_a_model_whose_checkpoints_are_gone_loses_nothing(finished, project):
-    for name in ("checkpoints", "training"):
-        shutil.rmtree(project / RUN / name)
+    for name in (CHECKPOINTS, f"{RUN}/training"):
+        shutil.rmtree(project / name)
     assert not trained(aiayn("reproduce", "demo", "en-de-base", "--forcerun", "average", cwd=project))
     assert metrics(project) == metrics(finished[0])
-
-
-def test_a_new_version_of_training_resumes_nothing(project, monkeypatch):
-    monkeypatch.setattr("aiayn.pipeline.graph.TRAIN", dataclasses.replace(TRAIN_KIND, version=2))
-    plan = aiayn("reproduce", "demo", "en-de-base", "-n", cwd=project).stdout
-    assert re.search("en-de-base +will be trained again.*train has a new version", plan)
 
 
 def test_scores_made_from_other_content_are_stale(project):
@@ -139,20 +133,15 @@ def test_scores_made_from_other_content_are_stale(project):
     (folder / "test.de").write_text("anders\n" * 20)
     stamp = json.loads((folder / "stamp.json").read_text())
     stamp["files"]["test.de"] = stamps.FileFacts.of(folder / "test.de").model_dump()
-    (folder / "stamp.json").write_text(json.dumps(stamp | {"digest": "another"}))
+    (folder / "stamp.json").write_text(json.dumps(stamp))
     assert planned(project) == {"detokenize", "score"}
-
-
-def test_recipes_do_not_drift(finished):
-    """If this fails, every user's finished runs have become stale."""
-    assert stamps.read(finished[0] / RUN / "scores").recipe[:12] == "7d1a852bf437"
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["demo", "--config", "search={bean: 2}"], "search.bean: unknown key; did you mean beam?"),
-        (["dmeo"], "There is no suite 'dmeo'. The suites are: paper, medium, small, demo."),
+        (["dmeo"], "There is no suite 'dmeo'. The suites are: paper, europarl, medium, small, demo."),
         (["demo", "en-de-bass"], "There is no target 'en-de-bass'. The targets are: all, data, table2, table3, table4"),
         (["demo", "--mirror", "nowhere"], "nowhere is not a folder."),
     ],

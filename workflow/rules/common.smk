@@ -18,9 +18,12 @@ RUN = f"{layout.results}/runs/{{run}}"
 STORE = f"{layout.results}/kept"  # It is no rule's output, so Snakemake never deletes it.
 LOGS = ".snakemake/aiayn/"
 
-IDS = expand("{split}.{side}.{part}", split=["train", "dev", "test"], side=["source", "target"], part=["ids", "lengths"])
+IDS = expand(
+    "{split}.{side}.{part}", split=["train", "dev", "test"], side=["source", "target"], part=["ids", "lengths"]
+)
 TREES = expand("{split}.{kind}", split=["dev", "test"], kind=["constrained.trees", "free.trees"])
 TREES += expand("{split}.{kind}.evalb", split=["dev", "test"], kind=["constrained", "free", "gold"])
+MARKUP = re.compile(r"\.(sgml?|xml)(\.\w+)?$", re.IGNORECASE)
 
 
 def model_in(folder):
@@ -61,22 +64,17 @@ def own_files(name, role, key):
     return launch.own_files(suite.local_files[name].files.get(role, []), key)
 
 
-def files_of(split):
+def files_of(name, split):
     """The files that a split of a corpus or a treebank is read from."""
-
-    def of_job(wildcards):
-        name = wildcards.corpus
-        if name not in suite.corpora:
-            bank = suite.treebanks[name]
-            return own_files(name, split, f"treebanks.{name}") if bank.is_local else downloaded(bank.files[split])
-        entry = suite.corpora[name]
-        files = [file for part in entry.parts[split] for file in part.files]
-        if not entry.folder:
-            return downloaded(files)
-        is_there = own_files(name, split, f"corpora.{name}.{split}")
-        return [str(suite.path_of(name, file)) for file in files] if is_there else []
-
-    return of_job
+    if name not in suite.corpora:
+        bank = suite.treebanks[name]
+        return own_files(name, split, f"treebanks.{name}") if bank.is_local else downloaded(bank.files[split])
+    entry = suite.corpora[name]
+    files = [file for part in entry.parts[split] for file in part.files]
+    if not entry.folder:
+        return downloaded(files)
+    is_there = own_files(name, split, f"corpora.{name}.{split}")
+    return [str(suite.path_of(name, file)) for file in files] if is_there else []
 
 
 def generated(wildcards):
@@ -84,13 +82,21 @@ def generated(wildcards):
     return DATA.format(**wildcards) + "/raw" if entry.synthetic else []
 
 
-def files_of_set(wildcards):
+def files_of_set(corpus, name):
     """A named test set's source, and then its references."""
-    corpus, _, name = wildcards.corpus.split("/")
-    is_there = own_files(wildcards.corpus, "set", f"corpora.{corpus}.tests.{name}")
+    is_there = own_files(f"{corpus}/tests/{name}", "set", f"corpora.{corpus}.tests.{name}")
     files = suite.corpora[corpus].tests[name].files
     paths = [str(suite.path_of(corpus, file) or downloaded([file])[0]) for file in files]
     return paths if is_there or not any(suite.path_of(corpus, file) for file in files) else []
+
+
+def marked_up_files(corpus, name):
+    """The files of a named set, or of `dev` or `test`, if they are WMT's SGML or XML."""
+    entry = suite.corpora[corpus]
+    if name in entry.tests:
+        return files_of_set(corpus, name) if MARKUP.search(entry.tests[name].references[0]) else []
+    parts = entry.parts[name]
+    return files_of(corpus, name) if len(parts) == 1 and MARKUP.search(parts[0].target) else []
 
 
 def clean_text(wildcards):

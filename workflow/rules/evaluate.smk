@@ -160,6 +160,7 @@ rule score_system:
     input:
         translations=lambda w: own_files(w.run, "system", "corpora.{1}.systems.{0}.{2}".format(*w.run.split("/"))),
         references=lambda w: references_of(*w.run.split("/")[1:]),
+        originals=lambda w: marked_up_files(*w.run.split("/")[1:]),
         settings=settings_for(RUN + "/scores"),
     output:
         scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
@@ -176,4 +177,4 @@ rule score_system:
         runtime=longer(10),
     shell:
         "{AIAYN} step score_system --translations {input.translations:q} --references {input.references:q} "
-        "--settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
+        "--originals {input.originals:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"

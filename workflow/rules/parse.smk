@@ -4,9 +4,9 @@
 rule read_trees:
     """Read and linearize a treebank, in place of `clean` and `tokenize`. The stamp lists the dev and test files."""
     input:
-        train=files_of("train"),
-        dev=files_of("dev"),
-        test=files_of("test"),
+        train=lambda w: files_of(w.corpus, "train"),
+        dev=lambda w: files_of(w.corpus, "dev"),
+        test=lambda w: files_of(w.corpus, "test"),
         generated=generated,
         gold=gold_of_added_trees,
         settings=settings_for(DATA + "/trees"),

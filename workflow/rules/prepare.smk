@@ -7,9 +7,9 @@
 rule clean:
     """Normalize the text, and drop unusable training pairs."""
     input:
-        train=files_of("train"),
-        dev=files_of("dev"),
-        test=files_of("test"),
+        train=lambda w: files_of(w.corpus, "train"),
+        dev=lambda w: files_of(w.corpus, "dev"),
+        test=lambda w: files_of(w.corpus, "test"),
         generated=generated,
         settings=settings_for(DATA + "/clean"),
     output:
@@ -102,8 +102,8 @@ rule encode:
 rule read_test_set:
     """Read a named test set. The wildcard is CORPUS/tests/SET."""
     input:
-        source=lambda w: files_of_set(w)[:1],
-        references=lambda w: files_of_set(w)[1:],
+        source=lambda w: files_of_set(*w.corpus.split("/tests/"))[:1],
+        references=lambda w: files_of_set(*w.corpus.split("/tests/"))[1:],
         corpus=clean_text,
         settings=settings_for(DATA + "/text"),
     output:

@@ -4,7 +4,11 @@
 def results_of(run):
     """A run's model, and its outputs and scores on every set."""
     folder = RUN.format(run=run)
-    text = folder + "/trees/repaired.json" if suite.runs[run.split("/")[0]].task == "parse" else translations_of(run, "test")
+    text = (
+        folder + "/trees/repaired.json"
+        if suite.runs[run.split("/")[0]].task == "parse"
+        else translations_of(run, "test")
+    )
     named_sets = [f"{score.folder}/scores.json" for score in layout.named_scores.get(run, {}).values()]
     return [weights_of(run), folder + "/decoded", text, folder + "/scores/scores.json", *named_sets]
 
@@ -40,7 +44,17 @@ if of_systems:
 # For a Snakefile's own `rule all`. Snakemake takes no default target from an included file.
 all_results = [*targets.pop("all"), *of_systems, *(path for name in layout.studies for path in targets[name])]
 
-for run in suite.runs.keys() & {*STEPS, *layout.studies, "all", "data", "report", "systems", "table2", "table3", "table4"}:
+for run in suite.runs.keys() & {
+    *STEPS,
+    *layout.studies,
+    "all",
+    "data",
+    "report",
+    "systems",
+    "table2",
+    "table3",
+    "table4",
+}:
     sys.exit(f"Error: suites.{suite.name}.runs: {run} is the name of a rule. Call the run something else.")
 
 for target, files in targets.items():
@@ -54,7 +68,11 @@ for target, files in targets.items():
 
 rule data:
     input:
-        [prepared(output) for output in layout.outputs.values() if output.folder.parts[2] == "data" and output.step != "generate"],
+        [
+            prepared(output)
+            for output in layout.outputs.values()
+            if output.folder.parts[2] == "data" and output.step != "generate"
+        ],
 
 
 # The report must be written even after a failure. So it is not a job's output: each command writes it at the end.

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from aiayn.pipeline import job_files
 from aiayn.pipeline.layout import Output
 from aiayn.pipeline.stamps import STAMP, Stamps, joined
 
@@ -39,6 +40,7 @@ def restore(outputs: Iterable[Output], stamps: Stamps) -> None:
         if stamp := stamps.of(folder):
             paths = (joined(folder, name) for name in (*stamp.files, STAMP, _FOLDERS_DATE))
             files[folder] = [path for path in paths if path.exists()]
+            files[folder] += job_files.of(folder).glob("benchmark*")  # Snakemake counts it as an output.
             sources[folder] = [*(joined(folder, name) for name in stamp.sources), *own]
     for path in (path for paths in files.values() for path in paths):
         if _date(path) > time.time_ns():

@@ -16,7 +16,7 @@ from aiayn.config.settings import PARSER_SEARCH
 from aiayn.files import PACKAGED, copy_atomically, digest_of, read_json, sha256
 from aiayn.pipeline import job_files, stamps
 from aiayn.pipeline.layout import Layout, Output
-from aiayn.pipeline.stamps import STAMP, Stamp, Stamps
+from aiayn.pipeline.stamps import STAMP, Reason, Stamp, Stamps
 from aiayn.pipeline.store import RECORD, SUMMARY, Entry, Identity, Record, Store, steps_of
 from aiayn.training import checkpoints
 
@@ -31,7 +31,7 @@ class _Old(NamedTuple):
 
 
 def _as_it_was(layout: Layout, output: Output) -> _Old | None:
-    """An output's rule, settings and inputs in those releases. None for named sets, which are quickly made again."""
+    """An output's rule, settings and inputs in those releases. None for what is decoded or scored again anyway."""
     now, settings, name = output.deciding, output.settings, output.name
     at, beside, corpus = layout.outputs, output.folder.parent, settings.corpus
 
@@ -96,29 +96,6 @@ def _as_it_was(layout: Layout, output: Output) -> _Old | None:
                 others = enumerate(layout.runs[run].takes_model_from)
                 inputs = {f"model-{n}": at[layout.results / "runs" / other / folder] for n, other in others}
             return _Old("average", own("model", "corpus", "languages", "tokenizer", "last"), inputs)
-        case "search_grid":
-            inputs = {"model": at[beside.parent / "model"], "tokens": tokens()["tokens-0"]}
-            return _Old("decode", own("search", "languages") | {"tokenizer": settings.tokenizer}, inputs)
-        case "decode":
-            inputs = {"model": at[beside / "model"], "tokens": tokens()["tokens-0"]}
-            inputs |= {"grid": at[beside / "grid/decoded"]} if settings.search.grid else {}
-            return _Old("decode", own("search", "languages"), inputs)
-        case "detokenize":
-            return _Old("detokenize", own("languages", "tokenizer"), {"decoded": at[beside / "decoded"]})
-        case "score":
-            inputs = {"translations": at[beside / "translations"], "clean": layout.clean(corpus)}
-            return _Old("score", own("languages", "tokenizer"), inputs)
-        case "decode_trees":
-            return _Old(
-                "decode", own("search", "task"), {"model": at[beside / "model"], "trees": layout.gold_trees(corpus)}
-            )
-        case "build_trees":
-            return _Old(
-                "build_trees", own("task"), {"decoded": at[beside / "decoded"], "trees": layout.gold_trees(corpus)}
-            )
-        case "score_trees":
-            encoded = layout.data[layout.trainings_behind(name)[0].name].encoded
-            return _Old("score", own("task"), {"built": at[beside / "trees"], "encoded": encoded})
         case "time_layers" | "run_experiment":
             return _Old(output.step, now["studies"] if output.step == "time_layers" else own("studies"), {})
     return None
@@ -131,18 +108,11 @@ def _old_stamp(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _has_a_known_fault(output: Output) -> bool:
-    """Whether those releases got this output wrong, where they got most others right."""
-    if output.step != "read_trees":
-        return False
-    from aiayn.data.trees import treebank
-
-    for path in output.folder.glob("*.symbols"):
-        with path.open("rb") as file:
-            if file.readline().startswith((b"(VROOT ", b"(Root ")):  # Every parse then got this bracket right.
-                return True
-    should_drop = output.settings.reading.drop_held_out and (output.folder / "train.words").exists()
-    return should_drop and any(treebank.count_trained_on(output.folder, ("dev", "test")).values())
+def _revision_then(step: str, settings: dict[str, Any]) -> int:
+    """0 where those releases could be wrong: in reading some kinds of users' files, and in choosing by dev BLEU."""
+    if step == "train":
+        return 0 if settings.get("train", {}).get("best_by") == "bleu" and "tokenizer" in settings else 1
+    return 0 if step in ("clean", "read_trees") and "sha256" in settings else 1
 
 
 def _identity(folder: Path, old: dict[str, Any]) -> Identity | None:
@@ -159,14 +129,14 @@ def _identity(folder: Path, old: dict[str, Any]) -> Identity | None:
     return None
 
 
-def convert_stamps(layout: Layout) -> dict[str, Output]:
+def _convert_stamps(layout: Layout) -> dict[str, Output]:
     """Returns today's trainings, by the recipes that their models had."""
 
     @cache
     def recipes(output: Output) -> dict[Output, str]:
         """The output's recipe, and that of each output behind it."""
         old = _as_it_was(layout, output)
-        if not old or _has_a_known_fault(output):
+        if not old:
             return {output: ""}
         behind = {other: recipe for each in old.inputs.values() for other, recipe in recipes(each).items()}
         inputs = {role: behind[each] for role, each in old.inputs.items()}
@@ -185,10 +155,13 @@ def convert_stamps(layout: Layout) -> dict[str, Output]:
             folder, {each.folder: converted[each.folder] for each in digests if each.folder in converted}
         )
         sources |= {os.path.relpath(each.folder, folder): digest for each, digest in digests.items() if digest}
-        identity = _identity(folder, old)
+        identity, revisions = _identity(folder, old), dict[str, int]()
+        for each in digests:  # What cannot be read again, since its files are gone, stays as it is.
+            then = _revision_then(each.step, each.deciding) if each.settings.files or each.step == "train" else 1
+            revisions[each.step] = min(then, revisions.get(each.step, 1))
         converted[folder] = Stamp(
             settings=output.deciding,
-            revisions={each.step: 1 for each in digests},
+            revisions=revisions,
             files=old["files"],
             sources=sources,
             commit=old.get("commit"),
@@ -206,6 +179,10 @@ def convert_stamps(layout: Layout) -> dict[str, Output]:
     return trainings
 
 
+def _record(identity: Identity | None, settings: dict[str, Any], old: dict[str, Any]) -> Record:
+    return Record(identity=identity, settings=settings, files=old["files"], revision=_revision_then("train", settings))
+
+
 def _move_kept(path: Path, store: Store, trainings: dict[str, Output]) -> None:
     """Models lay under kept/RUN/, and agreed trees under kept/RUN/TREEBANK-K/."""
     folder, old = path.parent, read_json(path)
@@ -219,13 +196,9 @@ def _move_kept(path: Path, store: Store, trainings: dict[str, Output]) -> None:
     if old["format"] == 1:
         identity = old["identity"] or _identity(folder, {"rule": "train", "settings": {}})
         known = [trainings[recipe].deciding for recipe in old["recipes"] if recipe in trainings]
-        values: dict[str, Any] = {
-            "settings": known[0] if known else old["settings"],
-            "used": {run: 0 if old["retired"] else old["used"]},
-        }
-        Entry(
-            folder, Record(identity=identity if SUMMARY in old["files"] else None, files=old["files"], **values)
-        ).save()
+        record = _record(identity if SUMMARY in old["files"] else None, known[0] if known else old["settings"], old)
+        record.used = {run: 0 if old["retired"] else old["used"]}
+        Entry(folder, record).save()
     folder.rename(store.new_folder(Record.model_validate(read_json(path)), folder))
 
 
@@ -241,7 +214,7 @@ def _renew_keys(layout: Layout, store: Store) -> None:
     current = Stamps(layout.outputs)
     for name, training in layout.trainings.items():
         inputs = [output for output in layout.data[name] if output]
-        if not all(map(current.is_current, inputs)):
+        if not all(current.reason(output) in (None, Reason.CODE) for output in inputs):
             continue
         identity = Identity.of(training.settings, *(output.folder for output in inputs))
         for key in identity.keys[1:]:
@@ -296,7 +269,7 @@ def convert(layout: Layout) -> None:
     layout = Layout(layout.suite.model_copy(update={"rehearse": False}), layout.root)
     with locks.wait_for_lock(job_files.lock_path(store.root), store.root):
         old_results = {folder: old for folder in results if (old := _old_stamp(folder))}
-        trainings = convert_stamps(layout)
+        trainings = _convert_stamps(layout)
         for path in kept():
             _move_kept(path, store, trainings)
             with contextlib.suppress(OSError):
@@ -308,6 +281,5 @@ def convert(layout: Layout) -> None:
         for folder, old in old_results.items():
             if identity := _identity(folder, old):
                 settings = trainings[old["recipe"]].deciding if old["recipe"] in trainings else {}
-                record = Record(identity=identity, settings=settings, files=old["files"])
-                store.adopt(folder.parent.relative_to(runs).as_posix(), Entry(folder, record))
+                store.adopt(folder.parent.relative_to(runs).as_posix(), Entry(folder, _record(identity, settings, old)))
         _renew_keys(layout, store)

@@ -10,22 +10,22 @@ from aiayn.errors import InputError
 from aiayn.steps.common import Job, say_counts
 
 
-def _texts(split: str, parts: list[Part], files: list[Path]) -> list[tuple[Text, Text]]:
+def texts(split: str, parts: list[Part], files: list[Path]) -> list[tuple[Text, Text]]:
     """Each part takes one of the files if it lies in an archive, and otherwise two."""
     expected = sum(len(part.files) for part in parts)
     if len(files) != expected:
         raise InputError(f"--{split} has {len(files)} files, and the corpus has {expected} there.")
-    paths, texts = iter(files), list[tuple[Text, Text]]()
+    paths, found = iter(files), list[tuple[Text, Text]]()
     for part in parts:
         first = next(paths)
-        texts.append((Member(first, part.source), Member(first, part.target)) if part.archive else (first, next(paths)))
-    return texts
+        found.append((Member(first, part.source), Member(first, part.target)) if part.archive else (first, next(paths)))
+    return found
 
 
 def run(job: Job, train: list[Path], dev: list[Path], test: list[Path], generated: Path | None) -> None:
     reading, languages, raw = job.settings.reading, job.settings.languages, dict[str, list[tuple[Text, Text]]]()
     for split, files in (("train", train), ("dev", dev), ("test", test)):
-        raw[split] = [job.sides(generated, split)] if generated else _texts(split, getattr(reading, split), files)
+        raw[split] = [job.sides(generated, split)] if generated else texts(split, getattr(reading, split), files)
     read = functools.partial(own_corpus.read_part, languages=languages) if job.settings.files else parallel.two_files
     flags = reading.model_dump(exclude={"synthetic", "train", "dev", "test"})
     say_counts(job, "pairs", prepare.clean(raw, languages, job.folder, read=read, **flags), job.settings.published)
