@@ -64,5 +64,8 @@ def test_detokenizing_and_scoring_change_only_with_a_revision(finished, tmp_path
 def test_the_settings_in_stamps_and_the_stores_keys_do_not_drift(finished):
     """If this fails, every user's finished runs have become stale, or can no longer be found."""
     scores = Layout(load_suite("demo", as_shipped=True)).of_step("score", "score_trees")
-    assert digest_of([score.deciding for score in scores if score.name in ("en-de-base", "parse-semi")])[:12] == "a602377dc21c"
+    assert (
+        digest_of([score.deciding for score in scores if score.name in ("en-de-base", "parse-semi")])[:12]
+        == "a602377dc21c"
+    )
     assert stamps.read(finished[0] / RUN / "model").stored["key"] == "80c30ec88661"

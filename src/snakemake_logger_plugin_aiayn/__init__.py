@@ -27,7 +27,7 @@ def _event(record: LogRecord) -> dict[str, Any] | None:
     match fields.get("event"):
         case LogEvent.JOB_INFO:
             job = {"rule": fields["rule_name"], "wildcards": dict(fields["wildcards"]), "reason": fields["reason"]}
-            return {"event": "job", "id": fields["jobid"], "input": fields["input"], "output": fields["output"], **job}
+            return {"event": "job", "id": fields["jobid"], "input": fields["input"], **job}
         case LogEvent.JOB_FINISHED:
             return {"event": "finished", "id": fields["job_id"]}
         case LogEvent.JOB_ERROR:

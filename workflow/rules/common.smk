@@ -10,11 +10,13 @@ from aiayn.errors import InputError
 from aiayn.pipeline import cost
 from aiayn.steps import STEPS
 
-AIAYN = shlex.join([sys.executable, "-m", "aiayn"])  # The `aiayn` command, which need not be on the PATH.
+# This gives every rule the `aiayn` of this Python, even where that is not on the PATH.
+shell.prefix(f'set -euo pipefail; aiayn() {{{{ {shlex.quote(sys.executable)} -m aiayn "$@"; }}}}; ')
 
 DOWNLOAD = f"{layout.root}/downloads/{{collection}}/{{file}}"
 DATA = f"{layout.root}/data/{{corpus}}"
-RUN = f"{layout.results}/runs/{{run}}"
+RUNS = f"{layout.results}/runs"
+RUN = f"{RUNS}/{{run}}"
 STORE = f"{layout.results}/kept"  # It is no rule's output, so Snakemake never deletes it.
 LOGS = ".snakemake/aiayn/"
 
@@ -28,9 +30,9 @@ MARKUP = re.compile(r"\.(sgml?|xml)(\.\w+)?$", re.IGNORECASE)
 
 def model_in(folder):
     return {
-        "weights": folder + "/model/model.safetensors",
-        "config": folder + "/model/config.json",
-        "vocabulary": folder + "/model/vocabulary.model",
+        "weights": f"{folder}/model/model.safetensors",
+        "config": f"{folder}/model/config.json",
+        "vocabulary": f"{folder}/model/vocabulary.model",
     }
 
 
@@ -79,7 +81,7 @@ def files_of(name, split):
 
 def generated(wildcards):
     entry = suite.corpora.get(wildcards.corpus) or suite.treebanks[wildcards.corpus]
-    return DATA.format(**wildcards) + "/raw" if entry.synthetic else []
+    return f"{layout.root}/data/{wildcards.corpus}/raw" if entry.synthetic else []
 
 
 def files_of_set(corpus, name):
@@ -117,11 +119,11 @@ def tokens_for(folder):
 
 def gold_of_added_trees(wildcards):
     gold = suite.treebanks[wildcards.corpus].adds_to
-    return DATA.format(corpus=gold) + "/trees/train.words" if gold else []
+    return f"{layout.root}/data/{gold}/trees/train.words" if gold else []
 
 
 def raw_text_to_parse(wildcards):
-    corpus = output_in(RUN + "/agreed", wildcards).settings.agreement.corpus
+    corpus = output_in(f"{RUN}/agreed", wildcards).settings.agreement.corpus
     return [str(tokens.folder) for tokens in layout.tokens(corpus, "moses")]
 
 
@@ -140,9 +142,13 @@ def trees_of_run(wildcards):
     return f"{layout.gold_trees(run_of(wildcards).corpus).folder}/train.words"
 
 
+def trained_run(wildcards):
+    return wildcards.run.removesuffix("/last")
+
+
 def data_of(wildcards):
     """The folders that a run trains from. Those of a fine-tuned run are in its parent's vocabulary."""
-    return layout.data[wildcards.run.removesuffix("/last")]
+    return layout.data[trained_run(wildcards)]
 
 
 def vocabulary_of_run(wildcards):
@@ -150,7 +156,7 @@ def vocabulary_of_run(wildcards):
 
 
 def weights_of(run):
-    return RUN.format(run=run) + "/model/model.safetensors"
+    return f"{RUNS}/{run}/model/model.safetensors"
 
 
 def models_used(wildcards):
@@ -159,8 +165,22 @@ def models_used(wildcards):
     return [weights_of(run + last) for run in run_of(wildcards).takes_model_from]
 
 
+def corpora_behind(name):
+    run = suite.runs[name]
+    others = [*run.takes_model_from, *filter(None, [run.parent_run])]
+    own = set() if run.takes_model_from else {run.corpus}
+    return own.union(*map(corpora_behind, others))
+
+
+def text_seen(wildcards):
+    """All the training text behind a run's model, unless that is just the corpus that it is scored on."""
+    corpora = corpora_behind(wildcards.run.split("/")[0])
+    is_its_own = corpora == {run_of(wildcards).corpus}
+    return [] if is_its_own else [f"{layout.root}/data/{corpus}/clean" for corpus in sorted(corpora)]
+
+
 def grid_of(run):
-    return RUN.format(run=run) + "/grid/decoded" if suite.runs[run.split("/")[0]].search.grid else []
+    return f"{RUNS}/{run}/grid/decoded" if suite.runs[run.split("/")[0]].search.grid else []
 
 
 def language_of(run):
@@ -168,13 +188,13 @@ def language_of(run):
 
 
 def translations_of(run, split):
-    return RUN.format(run=run) + f"/translations/{split}.{language_of(run)}"
+    return f"{RUNS}/{run}/translations/{split}.{language_of(run)}"
 
 
 def decoded_into_language(wildcards):
     if wildcards.language != language_of(wildcards.run):
         raise InputError(f"{wildcards.run} translates into {language_of(wildcards.run)}, not {wildcards.language}.")
-    return RUN.format(**wildcards) + "/decoded"
+    return f"{RUNS}/{wildcards.run}/decoded"
 
 
 def references_of(corpus, name):
@@ -202,7 +222,7 @@ def threads_for(folder):
 
 def whole_machine(wildcards):
     """Every core. On a cluster, the scheduler sets a job's cores apart anyway."""
-    return allocation(RUN + "/study", wildcards).threads if launch.session.cluster else workflow.cores
+    return allocation(f"{RUN}/study", wildcards).threads if launch.session.cluster else workflow.cores
 
 
 def memory_for(folder):

@@ -6,12 +6,12 @@ rule download:
     input:
         settings=settings_for(DOWNLOAD),
     output:
-        file=DOWNLOAD + "/{file}",
-        stamp=DOWNLOAD + "/stamp.json",
+        file=f"{DOWNLOAD}/{{file}}",
+        stamp=f"{DOWNLOAD}/stamp.json",
     log:
-        LOGS + DOWNLOAD + "/job.log",
+        f"{LOGS}{DOWNLOAD}/job.log",
     benchmark:
-        LOGS + DOWNLOAD + "/benchmark.tsv"
+        f"{LOGS}{DOWNLOAD}/benchmark.tsv"
     wildcard_constraints:
         collection="[^/]+",
         file="[^/]+",
@@ -22,23 +22,23 @@ rule download:
         mem_mb=500,
         runtime=720,
     shell:
-        "{AIAYN} step download --settings {input.settings:q} --output {output.stamp:q} > {log:q} 2>&1"
+        "aiayn step download --settings {input.settings:q} --output {output.stamp:q} > {log:q} 2>&1"
 
 
 rule generate:
     """Write the demo's synthetic corpus or treebank."""
     input:
-        settings=settings_for(DATA + "/raw"),
+        settings=settings_for(f"{DATA}/raw"),
     output:
-        text=directory(DATA + "/raw"),
+        text=directory(f"{DATA}/raw"),
     log:
-        LOGS + DATA + "/raw/job.log",
+        f"{LOGS}{DATA}/raw/job.log",
     benchmark:
-        LOGS + DATA + "/raw/benchmark.tsv"
+        f"{LOGS}{DATA}/raw/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("generate"),
     resources:
         mem_mb=2000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step generate --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
+        "aiayn step generate --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"

@@ -6,50 +6,50 @@ rule search_grid:
     input:
         model=lambda w: weights_of(w.run.removesuffix("/grid")),
         text=text_of_run,
-        settings=settings_for(RUN + "/decoded"),
+        settings=settings_for(f"{RUN}/decoded"),
     output:
-        grid=directory(RUN + "/decoded"),
+        grid=directory(f"{RUN}/decoded"),
     log:
-        LOGS + RUN + "/decoded/job.log",
+        f"{LOGS}{RUN}/decoded/job.log",
     benchmark:
-        LOGS + RUN + "/decoded/benchmark.tsv"
+        f"{LOGS}{RUN}/decoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("search_grid"),
     priority: 1
-    threads: threads_for(RUN + "/decoded")
+    threads: threads_for(f"{RUN}/decoded")
     resources:
-        **devices_for(RUN + "/decoded"),
-        mem_mb=memory_for(RUN + "/decoded"),
+        **devices_for(f"{RUN}/decoded"),
+        mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
     shell:
-        "{AIAYN} step search_grid --model {input.model:q} --text {input.text:q} --settings {input.settings:q} "
+        "aiayn step search_grid --model {input.model:q} --text {input.text:q} --settings {input.settings:q} "
         "--output {output.grid:q} --threads {threads} > {log:q} 2>&1"
 
 
 rule decode:
     """Beam search on the dev and test sets. The search becomes the model's default."""
     input:
-        model=RUN + "/model/model.safetensors",
+        model=f"{RUN}/model/model.safetensors",
         text=text_of_run,
         grid=lambda w: grid_of(w.run),
-        settings=settings_for(RUN + "/decoded"),
+        settings=settings_for(f"{RUN}/decoded"),
     output:
-        tokens=directory(RUN + "/decoded"),
-        search=RUN + "/model/search.json",
+        tokens=directory(f"{RUN}/decoded"),
+        search=f"{RUN}/model/search.json",
     log:
-        LOGS + RUN + "/decoded/job.log",
+        f"{LOGS}{RUN}/decoded/job.log",
     benchmark:
-        LOGS + RUN + "/decoded/benchmark.tsv"
+        f"{LOGS}{RUN}/decoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("decode"),
     priority: 1
-    threads: threads_for(RUN + "/decoded")
+    threads: threads_for(f"{RUN}/decoded")
     resources:
-        **devices_for(RUN + "/decoded"),
-        mem_mb=memory_for(RUN + "/decoded"),
+        **devices_for(f"{RUN}/decoded"),
+        mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
     shell:
-        "{AIAYN} step decode --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
+        "aiayn step decode --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--search {output.search:q} --settings {input.settings:q} --output {output.tokens:q} --threads {threads} "
         "> {log:q} 2>&1"
 
@@ -58,14 +58,14 @@ rule detokenize:
     """Turn tokens back into text."""
     input:
         decoded=decoded_into_language,
-        settings=settings_for(RUN + "/translations"),
+        settings=settings_for(f"{RUN}/translations"),
     output:
-        dev=RUN + "/translations/dev.{language}",
-        test=RUN + "/translations/test.{language}",
+        dev=f"{RUN}/translations/dev.{{language}}",
+        test=f"{RUN}/translations/test.{{language}}",
     log:
-        LOGS + RUN + "/translations/job.{language}.log",
+        f"{LOGS}{RUN}/translations/job.{{language}}.log",
     benchmark:
-        LOGS + RUN + "/translations/benchmark.{language}.tsv"
+        f"{LOGS}{RUN}/translations/benchmark.{{language}}.tsv"
     wildcard_constraints:
         run=names_of("detokenize"),
         language="[^/.]+",
@@ -74,7 +74,7 @@ rule detokenize:
         mem_mb=1000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step detokenize --decoded {input.decoded:q} --settings {input.settings:q} "
+        "aiayn step detokenize --decoded {input.decoded:q} --settings {input.settings:q} "
         "--output {output.test:q} > {log:q} 2>&1"
 
 
@@ -83,16 +83,17 @@ rule score:
     input:
         translations=lambda w: translations_of(w.run, "test"),
         references=text_of_run,
-        decoded=RUN + "/decoded",
-        settings=settings_for(RUN + "/scores"),
+        decoded=f"{RUN}/decoded",
+        seen=text_seen,
+        settings=settings_for(f"{RUN}/scores"),
     output:
-        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
-        sentences=RUN + "/scores/sentences.json",
-        stamp=RUN + "/scores/stamp.json",
+        scores=report(f"{RUN}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=f"{RUN}/scores/sentences.json",
+        stamp=f"{RUN}/scores/stamp.json",
     log:
-        LOGS + RUN + "/scores/job.log",
+        f"{LOGS}{RUN}/scores/job.log",
     benchmark:
-        LOGS + RUN + "/scores/benchmark.tsv"
+        f"{LOGS}{RUN}/scores/benchmark.tsv"
     wildcard_constraints:
         run=names_of("score"),
     priority: 1
@@ -100,8 +101,8 @@ rule score:
         mem_mb=2000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step score --translations {input.translations:q} --references {input.references:q} "
-        "--decoded {input.decoded:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
+        "aiayn step score --translations {input.translations:q} --references {input.references:q} "
+        "--decoded {input.decoded:q} --seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
 
 
 rule translate_set:
@@ -110,40 +111,41 @@ rule translate_set:
         model=lambda w: weights_of(w.run.split("/")[0]),
         text=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
         grid=lambda w: grid_of(w.run.split("/")[0]),
-        settings=settings_for(RUN + "/decoded"),
+        settings=settings_for(f"{RUN}/decoded"),
     output:
-        text=directory(RUN + "/decoded"),
+        text=directory(f"{RUN}/decoded"),
     log:
-        LOGS + RUN + "/decoded/job.log",
+        f"{LOGS}{RUN}/decoded/job.log",
     benchmark:
-        LOGS + RUN + "/decoded/benchmark.tsv"
+        f"{LOGS}{RUN}/decoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("translate_set"),
     priority: 1
-    threads: threads_for(RUN + "/decoded")
+    threads: threads_for(f"{RUN}/decoded")
     resources:
-        **devices_for(RUN + "/decoded"),
-        mem_mb=memory_for(RUN + "/decoded"),
+        **devices_for(f"{RUN}/decoded"),
+        mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
     shell:
-        "{AIAYN} step translate_set --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
+        "aiayn step translate_set --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--settings {input.settings:q} --output {output.text:q} --threads {threads} > {log:q} 2>&1"
 
 
 rule score_set:
     """Score a run's translations of a named test set."""
     input:
-        decoded=RUN + "/decoded",
+        decoded=f"{RUN}/decoded",
         references=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
-        settings=settings_for(RUN + "/scores"),
+        seen=text_seen,
+        settings=settings_for(f"{RUN}/scores"),
     output:
-        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
-        sentences=RUN + "/scores/sentences.json",
-        stamp=RUN + "/scores/stamp.json",
+        scores=report(f"{RUN}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=f"{RUN}/scores/sentences.json",
+        stamp=f"{RUN}/scores/stamp.json",
     log:
-        LOGS + RUN + "/scores/job.log",
+        f"{LOGS}{RUN}/scores/job.log",
     benchmark:
-        LOGS + RUN + "/scores/benchmark.tsv"
+        f"{LOGS}{RUN}/scores/benchmark.tsv"
     wildcard_constraints:
         run=names_of("score_set"),
     priority: 1
@@ -151,8 +153,8 @@ rule score_set:
         mem_mb=2000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step score_set --decoded {input.decoded:q} --references {input.references:q} "
-        "--settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
+        "aiayn step score_set --decoded {input.decoded:q} --references {input.references:q} "
+        "--seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
 
 
 rule score_system:
@@ -161,20 +163,20 @@ rule score_system:
         translations=lambda w: own_files(w.run, "system", "corpora.{1}.systems.{0}.{2}".format(*w.run.split("/"))),
         references=lambda w: references_of(*w.run.split("/")[1:]),
         originals=lambda w: marked_up_files(*w.run.split("/")[1:]),
-        settings=settings_for(RUN + "/scores"),
+        settings=settings_for(f"{RUN}/scores"),
     output:
-        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
-        sentences=RUN + "/scores/sentences.json",
-        stamp=RUN + "/scores/stamp.json",
+        scores=report(f"{RUN}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=f"{RUN}/scores/sentences.json",
+        stamp=f"{RUN}/scores/stamp.json",
     log:
-        LOGS + RUN + "/scores/job.log",
+        f"{LOGS}{RUN}/scores/job.log",
     benchmark:
-        LOGS + RUN + "/scores/benchmark.tsv"
+        f"{LOGS}{RUN}/scores/benchmark.tsv"
     wildcard_constraints:
         run=names_of("score_system"),
     resources:
         mem_mb=2000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step score_system --translations {input.translations:q} --references {input.references:q} "
+        "aiayn step score_system --translations {input.translations:q} --references {input.references:q} "
         "--originals {input.originals:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"

@@ -9,23 +9,23 @@ rule read_trees:
         test=lambda w: files_of(w.corpus, "test"),
         generated=generated,
         gold=gold_of_added_trees,
-        settings=settings_for(DATA + "/trees"),
+        settings=settings_for(f"{DATA}/trees"),
     output:
-        words=DATA + "/trees/train.words",
-        symbols=DATA + "/trees/train.symbols",
-        counts=report(DATA + "/trees/counts.json", category="Data", labels={"corpus": "{corpus}", "step": "read_trees"}),
-        stamp=DATA + "/trees/stamp.json",
+        words=f"{DATA}/trees/train.words",
+        symbols=f"{DATA}/trees/train.symbols",
+        counts=report(f"{DATA}/trees/counts.json", category="Data", labels={"corpus": "{corpus}", "step": "read_trees"}),
+        stamp=f"{DATA}/trees/stamp.json",
     log:
-        LOGS + DATA + "/trees/job.log",
+        f"{LOGS}{DATA}/trees/job.log",
     benchmark:
-        LOGS + DATA + "/trees/benchmark.tsv"
+        f"{LOGS}{DATA}/trees/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("read_trees"),
     resources:
         mem_mb=1000,
         runtime=longer(120),
     shell:
-        "{AIAYN} step read_trees --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
+        "aiayn step read_trees --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --gold {input.gold:q} --settings {input.settings:q} "
         "--output {output.words:q} > {log:q} 2>&1"
 
@@ -37,26 +37,28 @@ rule agree_on_trees:
         second=lambda w: weights_of(w.run.split("/")[0] + "/second-seed"),
         text=raw_text_to_parse,
         gold=trees_of_run,
-        settings=settings_for(RUN + "/agreed"),
+        settings=settings_for(f"{RUN}/agreed"),
     output:
-        words=RUN + "/agreed/train.words",
-        symbols=RUN + "/agreed/train.symbols",
-        counts=RUN + "/agreed/counts.json",
-        stamp=RUN + "/agreed/stamp.json",
+        words=f"{RUN}/agreed/train.words",
+        symbols=f"{RUN}/agreed/train.symbols",
+        counts=f"{RUN}/agreed/counts.json",
+        stamp=f"{RUN}/agreed/stamp.json",
     log:
-        LOGS + RUN + "/agreed/job.log",
+        f"{LOGS}{RUN}/agreed/job.log",
     benchmark:
-        LOGS + RUN + "/agreed/benchmark.tsv"
+        f"{LOGS}{RUN}/agreed/benchmark.tsv"
     wildcard_constraints:
         run=names_of("agree_on_trees"),
-    threads: threads_for(RUN + "/agreed")
+    threads: threads_for(f"{RUN}/agreed")
     resources:
-        **devices_for(RUN + "/agreed"),
-        mem_mb=memory_for(RUN + "/agreed"),
+        **devices_for(f"{RUN}/agreed"),
+        mem_mb=memory_for(f"{RUN}/agreed"),
         runtime=longer(120),
+    params:
+        store=STORE,
     shell:
-        "{AIAYN} step agree_on_trees --parser {input.parser:q} --second {input.second:q} --text {input.text:q} "
-        "--gold {input.gold:q} --store {STORE:q} --settings {input.settings:q} --output {output.words:q} "
+        "aiayn step agree_on_trees --parser {input.parser:q} --second {input.second:q} --text {input.text:q} "
+        "--gold {input.gold:q} --store {params.store:q} --settings {input.settings:q} --output {output.words:q} "
         "--threads {threads} > {log:q} 2>&1"
 
 
@@ -65,67 +67,67 @@ rule add_trees:
     input:
         gold=trees_of_run,
         added=lambda w: [f"{trees.folder}/train.words" for trees in layout.added_trees(run_of(w).corpus)],
-        settings=settings_for(RUN + "/encoded"),
+        settings=settings_for(f"{RUN}/encoded"),
     output:
         ids=[f"{RUN}/encoded/{name}" for name in IDS],
-        vocabulary=RUN + "/encoded/vocabulary.model",
-        counts=RUN + "/encoded/counts.json",
-        added=report(RUN + "/encoded/added.json", category="Data", labels={"corpus": "{run}", "step": "add_trees"}),
-        stamp=RUN + "/encoded/stamp.json",
+        vocabulary=f"{RUN}/encoded/vocabulary.model",
+        counts=f"{RUN}/encoded/counts.json",
+        added=report(f"{RUN}/encoded/added.json", category="Data", labels={"corpus": "{run}", "step": "add_trees"}),
+        stamp=f"{RUN}/encoded/stamp.json",
     log:
-        LOGS + RUN + "/encoded/job.log",
+        f"{LOGS}{RUN}/encoded/job.log",
     benchmark:
-        LOGS + RUN + "/encoded/benchmark.tsv"
+        f"{LOGS}{RUN}/encoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("add_trees"),
     resources:
         mem_mb=8000,
         runtime=longer(180),
     shell:
-        "{AIAYN} step add_trees --gold {input.gold:q} --added {input.added:q} --settings {input.settings:q} "
+        "aiayn step add_trees --gold {input.gold:q} --added {input.added:q} --settings {input.settings:q} "
         "--output {output.counts:q} > {log:q} 2>&1"
 
 
 rule decode_trees:
     """Beam search, with and without the constraint to well-formed trees."""
     input:
-        model=RUN + "/model/model.safetensors",
+        model=f"{RUN}/model/model.safetensors",
         trees=trees_of_run,
-        settings=settings_for(RUN + "/decoded"),
+        settings=settings_for(f"{RUN}/decoded"),
     output:
-        symbols=directory(RUN + "/decoded"),
-        search=RUN + "/model/search.json",
+        symbols=directory(f"{RUN}/decoded"),
+        search=f"{RUN}/model/search.json",
     log:
-        LOGS + RUN + "/decoded/job.log",
+        f"{LOGS}{RUN}/decoded/job.log",
     benchmark:
-        LOGS + RUN + "/decoded/benchmark.tsv"
+        f"{LOGS}{RUN}/decoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("decode_trees"),
     priority: 1
-    threads: threads_for(RUN + "/decoded")
+    threads: threads_for(f"{RUN}/decoded")
     resources:
-        **devices_for(RUN + "/decoded"),
-        mem_mb=memory_for(RUN + "/decoded"),
+        **devices_for(f"{RUN}/decoded"),
+        mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
     shell:
-        "{AIAYN} step decode_trees --model {input.model:q} --trees {input.trees:q} --search {output.search:q} "
+        "aiayn step decode_trees --model {input.model:q} --trees {input.trees:q} --search {output.search:q} "
         "--settings {input.settings:q} --output {output.symbols:q} --threads {threads} > {log:q} 2>&1"
 
 
 rule build_trees:
     """Turn the decoded symbols into trees, repairing them if needed."""
     input:
-        decoded=RUN + "/decoded",
+        decoded=f"{RUN}/decoded",
         gold=trees_of_run,
-        settings=settings_for(RUN + "/trees"),
+        settings=settings_for(f"{RUN}/trees"),
     output:
         trees=[f"{RUN}/trees/{name}" for name in TREES],
-        repaired=RUN + "/trees/repaired.json",
-        stamp=RUN + "/trees/stamp.json",
+        repaired=f"{RUN}/trees/repaired.json",
+        stamp=f"{RUN}/trees/stamp.json",
     log:
-        LOGS + RUN + "/trees/job.log",
+        f"{LOGS}{RUN}/trees/job.log",
     benchmark:
-        LOGS + RUN + "/trees/benchmark.tsv"
+        f"{LOGS}{RUN}/trees/benchmark.tsv"
     wildcard_constraints:
         run=names_of("build_trees"),
     priority: 1
@@ -133,24 +135,24 @@ rule build_trees:
         mem_mb=1000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step build_trees --decoded {input.decoded:q} --gold {input.gold:q} --settings {input.settings:q} "
+        "aiayn step build_trees --decoded {input.decoded:q} --gold {input.gold:q} --settings {input.settings:q} "
         "--output {output.repaired:q} > {log:q} 2>&1"
 
 
 rule score_trees:
     """Labelled bracket F1."""
     input:
-        trees=RUN + "/trees/repaired.json",
+        trees=f"{RUN}/trees/repaired.json",
         counts=lambda w: f"{layout.data[layout.trainings_behind(w.run)[0].name].encoded.folder}/counts.json",
-        settings=settings_for(RUN + "/scores"),
+        settings=settings_for(f"{RUN}/scores"),
     output:
-        scores=report(RUN + "/scores/scores.json", category="Scores", labels={"run": "{run}"}),
-        sentences=RUN + "/scores/sentences.json",
-        stamp=RUN + "/scores/stamp.json",
+        scores=report(f"{RUN}/scores/scores.json", category="Scores", labels={"run": "{run}"}),
+        sentences=f"{RUN}/scores/sentences.json",
+        stamp=f"{RUN}/scores/stamp.json",
     log:
-        LOGS + RUN + "/scores/job.log",
+        f"{LOGS}{RUN}/scores/job.log",
     benchmark:
-        LOGS + RUN + "/scores/benchmark.tsv"
+        f"{LOGS}{RUN}/scores/benchmark.tsv"
     wildcard_constraints:
         run=names_of("score_trees"),
     priority: 1
@@ -158,5 +160,5 @@ rule score_trees:
         mem_mb=2000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step score_trees --trees {input.trees:q} --counts {input.counts:q} --settings {input.settings:q} "
+        "aiayn step score_trees --trees {input.trees:q} --counts {input.counts:q} --settings {input.settings:q} "
         "--output {output.scores:q} > {log:q} 2>&1"

@@ -11,20 +11,20 @@ rule clean:
         dev=lambda w: files_of(w.corpus, "dev"),
         test=lambda w: files_of(w.corpus, "test"),
         generated=generated,
-        settings=settings_for(DATA + "/clean"),
+        settings=settings_for(f"{DATA}/clean"),
     output:
-        text=directory(DATA + "/clean"),
+        text=directory(f"{DATA}/clean"),
     log:
-        LOGS + DATA + "/clean/job.log",
+        f"{LOGS}{DATA}/clean/job.log",
     benchmark:
-        LOGS + DATA + "/clean/benchmark.tsv"
+        f"{LOGS}{DATA}/clean/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("clean"),
     resources:
         mem_mb=1000,
         runtime=longer(90),
     shell:
-        "{AIAYN} step clean --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
+        "aiayn step clean --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
 
 
@@ -32,13 +32,13 @@ rule tokenize:
     """Split a corpus, or one shard of a large one, into tokens as `data.tokenizer` says."""
     input:
         text=clean_text,
-        settings=settings_for(DATA + "/tokens"),
+        settings=settings_for(f"{DATA}/tokens"),
     output:
-        tokens=directory(DATA + "/tokens"),
+        tokens=directory(f"{DATA}/tokens"),
     log:
-        LOGS + DATA + "/tokens/job.log",
+        f"{LOGS}{DATA}/tokens/job.log",
     benchmark:
-        LOGS + DATA + "/tokens/benchmark.tsv"
+        f"{LOGS}{DATA}/tokens/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("tokenize"),
     threads: 8
@@ -47,46 +47,46 @@ rule tokenize:
         mem_mb=4000,
         runtime=longer(60),
     shell:
-        "{AIAYN} step tokenize --text {input.text:q} --settings {input.settings:q} --output {output.tokens:q} "
+        "aiayn step tokenize --text {input.text:q} --settings {input.settings:q} --output {output.tokens:q} "
         "--threads {threads} > {log:q} 2>&1"
 
 
 rule learn_bpe:
     """Learn one byte-pair vocabulary for both languages."""
     input:
-        tokens=tokens_for(DATA + "/vocabulary"),
-        settings=settings_for(DATA + "/vocabulary"),
+        tokens=tokens_for(f"{DATA}/vocabulary"),
+        settings=settings_for(f"{DATA}/vocabulary"),
     output:
-        vocabulary=DATA + "/vocabulary/vocabulary.model",
-        stamp=DATA + "/vocabulary/stamp.json",
+        vocabulary=f"{DATA}/vocabulary/vocabulary.model",
+        stamp=f"{DATA}/vocabulary/stamp.json",
     log:
-        LOGS + DATA + "/vocabulary/job.log",
+        f"{LOGS}{DATA}/vocabulary/job.log",
     benchmark:
-        LOGS + DATA + "/vocabulary/benchmark.tsv"
+        f"{LOGS}{DATA}/vocabulary/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("learn_bpe"),
     resources:
         mem_mb=8000,
         runtime=longer(90),
     shell:
-        "{AIAYN} step learn_bpe --tokens {input.tokens:q} --settings {input.settings:q} "
+        "aiayn step learn_bpe --tokens {input.tokens:q} --settings {input.settings:q} "
         "--output {output.vocabulary:q} > {log:q} 2>&1"
 
 
 rule encode:
     """Turn tokens into ids, and filter training pairs by length."""
     input:
-        tokens=tokens_for(DATA + "/encoded"),
-        vocabulary=DATA + "/vocabulary/vocabulary.model",
-        settings=settings_for(DATA + "/encoded"),
+        tokens=tokens_for(f"{DATA}/encoded"),
+        vocabulary=f"{DATA}/vocabulary/vocabulary.model",
+        settings=settings_for(f"{DATA}/encoded"),
     output:
         ids=[f"{DATA}/encoded/{name}" for name in IDS],
-        counts=report(DATA + "/encoded/counts.json", category="Data", labels={"corpus": "{corpus}", "step": "encode"}),
-        stamp=DATA + "/encoded/stamp.json",
+        counts=report(f"{DATA}/encoded/counts.json", category="Data", labels={"corpus": "{corpus}", "step": "encode"}),
+        stamp=f"{DATA}/encoded/stamp.json",
     log:
-        LOGS + DATA + "/encoded/job.log",
+        f"{LOGS}{DATA}/encoded/job.log",
     benchmark:
-        LOGS + DATA + "/encoded/benchmark.tsv"
+        f"{LOGS}{DATA}/encoded/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("encode"),
     threads: 8
@@ -95,7 +95,7 @@ rule encode:
         mem_mb=2000,
         runtime=longer(180),
     shell:
-        "{AIAYN} step encode --tokens {input.tokens:q} --vocabulary {input.vocabulary:q} "
+        "aiayn step encode --tokens {input.tokens:q} --vocabulary {input.vocabulary:q} "
         "--settings {input.settings:q} --output {output.counts:q} --threads {threads} > {log:q} 2>&1"
 
 
@@ -105,42 +105,42 @@ rule read_test_set:
         source=lambda w: files_of_set(*w.corpus.split("/tests/"))[:1],
         references=lambda w: files_of_set(*w.corpus.split("/tests/"))[1:],
         corpus=clean_text,
-        settings=settings_for(DATA + "/text"),
+        settings=settings_for(f"{DATA}/text"),
     output:
-        text=directory(DATA + "/text"),
+        text=directory(f"{DATA}/text"),
     log:
-        LOGS + DATA + "/text/job.log",
+        f"{LOGS}{DATA}/text/job.log",
     benchmark:
-        LOGS + DATA + "/text/benchmark.tsv"
+        f"{LOGS}{DATA}/text/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("read_test_set"),
     resources:
         mem_mb=1000,
         runtime=longer(30),
     shell:
-        "{AIAYN} step read_test_set --source {input.source:q} --references {input.references:q} "
+        "aiayn step read_test_set --source {input.source:q} --references {input.references:q} "
         "--corpus {input.corpus:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
 
 
 rule copy_parent:
     """Check and copy a model folder that is to be fine-tuned. The wildcard is parent-CHECKSUM."""
     input:
-        files=lambda w: output_in(DATA + "/model", w).settings.files.get("parent", []),
-        settings=settings_for(DATA + "/model"),
+        files=lambda w: output_in(f"{DATA}/model", w).settings.files.get("parent", []),
+        settings=settings_for(f"{DATA}/model"),
     output:
         **model_in(DATA),
-        stamp=DATA + "/model/stamp.json",
+        stamp=f"{DATA}/model/stamp.json",
     log:
-        LOGS + DATA + "/model/job.log",
+        f"{LOGS}{DATA}/model/job.log",
     benchmark:
-        LOGS + DATA + "/model/benchmark.tsv"
+        f"{LOGS}{DATA}/model/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("copy_parent"),
     resources:
         mem_mb=6000,
         runtime=longer(10),
     shell:
-        "{AIAYN} step copy_parent --files {input.files:q} --settings {input.settings:q} "
+        "aiayn step copy_parent --files {input.files:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
 
 
@@ -148,20 +148,20 @@ rule borrow_vocabulary:
     """For fine-tuning, take the parent's vocabulary. The wildcard is CORPUS/from-PARENT."""
     input:
         vocabulary=lambda w: f"{layout.lenders[w.corpus].folder}/vocabulary.model",
-        tokens=tokens_for(DATA + "/vocabulary"),
-        settings=settings_for(DATA + "/vocabulary"),
+        tokens=tokens_for(f"{DATA}/vocabulary"),
+        settings=settings_for(f"{DATA}/vocabulary"),
     output:
-        vocabulary=DATA + "/vocabulary/vocabulary.model",
-        stamp=DATA + "/vocabulary/stamp.json",
+        vocabulary=f"{DATA}/vocabulary/vocabulary.model",
+        stamp=f"{DATA}/vocabulary/stamp.json",
     log:
-        LOGS + DATA + "/vocabulary/job.log",
+        f"{LOGS}{DATA}/vocabulary/job.log",
     benchmark:
-        LOGS + DATA + "/vocabulary/benchmark.tsv"
+        f"{LOGS}{DATA}/vocabulary/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("borrow_vocabulary"),
     resources:
         mem_mb=2000,
         runtime=longer(30),
     shell:
-        "{AIAYN} step borrow_vocabulary --vocabulary {input.vocabulary:q} --tokens {input.tokens:q} "
+        "aiayn step borrow_vocabulary --vocabulary {input.vocabulary:q} --tokens {input.tokens:q} "
         "--settings {input.settings:q} --output {output.vocabulary:q} > {log:q} 2>&1"

@@ -3,14 +3,14 @@
 
 def results_of(run):
     """A run's model, and its outputs and scores on every set."""
-    folder = RUN.format(run=run)
+    folder = f"{RUNS}/{run}"
     text = (
-        folder + "/trees/repaired.json"
+        f"{folder}/trees/repaired.json"
         if suite.runs[run.split("/")[0]].task == "parse"
         else translations_of(run, "test")
     )
     named_sets = [f"{score.folder}/scores.json" for score in layout.named_scores.get(run, {}).values()]
-    return [weights_of(run), folder + "/decoded", text, folder + "/scores/scores.json", *named_sets]
+    return [weights_of(run), f"{folder}/decoded", text, f"{folder}/scores/scores.json", *named_sets]
 
 
 def results_of_target(target, runs):

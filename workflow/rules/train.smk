@@ -10,50 +10,54 @@ rule train:
         pairs=lambda w: f"{data_of(w).encoded.folder}/train.source.ids",
         vocabulary=vocabulary_of_run,
         parent=lambda w: f"{data_of(w).parent.folder}/model.safetensors" if data_of(w).parent else [],
-        settings=settings_for(RUN + "/training"),
+        settings=settings_for(f"{RUN}/training"),
     output:
-        summary=RUN + "/training/training.json",
-        stamp=RUN + "/training/stamp.json",
+        summary=f"{RUN}/training/training.json",
+        stamp=f"{RUN}/training/stamp.json",
     log:
-        LOGS + RUN + "/training/job.log",
+        f"{LOGS}{RUN}/training/job.log",
     benchmark:
-        LOGS + RUN + "/training/benchmark.tsv"
+        f"{LOGS}{RUN}/training/benchmark.tsv"
     wildcard_constraints:
         run=names_of("train"),
     retries: 0  # A diverged run would diverge again. A Slurm job requeues itself when that helps.
-    threads: threads_for(RUN + "/training")
+    threads: threads_for(f"{RUN}/training")
     resources:
-        **devices_for(RUN + "/training"),
-        mem_mb=memory_for(RUN + "/training"),
+        **devices_for(f"{RUN}/training"),
+        mem_mb=memory_for(f"{RUN}/training"),
         runtime=240,
+    params:
+        store=STORE,
     shell:
-        "{AIAYN} step train --pairs {input.pairs:q} --vocabulary {input.vocabulary:q} --parent {input.parent:q} "
-        "--store {STORE:q} --settings {input.settings:q} --output {output.summary:q} --threads {threads} "
+        "aiayn step train --pairs {input.pairs:q} --vocabulary {input.vocabulary:q} --parent {input.parent:q} "
+        "--store {params.store:q} --settings {input.settings:q} --output {output.summary:q} --threads {threads} "
         "> {log:q} 2>&1"
 
 
 rule average:
     """Average the last checkpoints into the model folder. For RUN/last, take the last one alone."""
     input:
-        training=lambda w: RUN.format(run=w.run.removesuffix("/last")) + "/training/training.json",
+        training=lambda w: f"{RUNS}/{trained_run(w)}/training/training.json",
         vocabulary=vocabulary_of_run,
-        settings=settings_for(RUN + "/model"),
+        settings=settings_for(f"{RUN}/model"),
     output:
         **model_in(RUN),
-        summary=report(RUN + "/model/training.json", category="Training", labels={"run": "{run}"}),
-        stamp=RUN + "/model/stamp.json",
+        summary=report(f"{RUN}/model/training.json", category="Training", labels={"run": "{run}"}),
+        stamp=f"{RUN}/model/stamp.json",
     log:
-        LOGS + RUN + "/model/job.log",
+        f"{LOGS}{RUN}/model/job.log",
     benchmark:
-        LOGS + RUN + "/model/benchmark.tsv"
+        f"{LOGS}{RUN}/model/benchmark.tsv"
     wildcard_constraints:
         run=names_of("average"),
     priority: 1  # From here on, so that a trained run is scored before the next one starts.
     resources:
-        mem_mb=memory_for(RUN + "/model"),
+        mem_mb=memory_for(f"{RUN}/model"),
         runtime=longer(30),
+    params:
+        store=STORE,
     shell:
-        "{AIAYN} step average --training {input.training:q} --vocabulary {input.vocabulary:q} --store {STORE:q} "
+        "aiayn step average --training {input.training:q} --vocabulary {input.vocabulary:q} --store {params.store:q} "
         "--settings {input.settings:q} --output {output.weights:q} > {log:q} 2>&1"
 
 
@@ -61,15 +65,15 @@ rule share_model:
     """A run that differs from its baseline only in its search takes that run's model."""
     input:
         model=models_used,
-        settings=settings_for(RUN + "/model"),
+        settings=settings_for(f"{RUN}/model"),
     output:
         **model_in(RUN),
-        summary=RUN + "/model/training.json",
-        stamp=RUN + "/model/stamp.json",
+        summary=f"{RUN}/model/training.json",
+        stamp=f"{RUN}/model/stamp.json",
     log:
-        LOGS + RUN + "/model/job.log",
+        f"{LOGS}{RUN}/model/job.log",
     benchmark:
-        LOGS + RUN + "/model/benchmark.tsv"
+        f"{LOGS}{RUN}/model/benchmark.tsv"
     wildcard_constraints:
         run=names_of("share_model"),
     priority: 1
@@ -77,7 +81,7 @@ rule share_model:
         mem_mb=1000,
         runtime=longer(30),
     shell:
-        "{AIAYN} step share_model --model {input.model:q} --settings {input.settings:q} "
+        "aiayn step share_model --model {input.model:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
 
 
@@ -85,21 +89,21 @@ rule join_models:
     """Put an ensemble's members into one model folder."""
     input:
         models=models_used,
-        settings=settings_for(RUN + "/model"),
+        settings=settings_for(f"{RUN}/model"),
     output:
         **model_in(RUN),
-        summary=RUN + "/model/training.json",
-        stamp=RUN + "/model/stamp.json",
+        summary=f"{RUN}/model/training.json",
+        stamp=f"{RUN}/model/stamp.json",
     log:
-        LOGS + RUN + "/model/job.log",
+        f"{LOGS}{RUN}/model/job.log",
     benchmark:
-        LOGS + RUN + "/model/benchmark.tsv"
+        f"{LOGS}{RUN}/model/benchmark.tsv"
     wildcard_constraints:
         run=names_of("join_models"),
     priority: 1
     resources:
-        mem_mb=memory_for(RUN + "/model"),
+        mem_mb=memory_for(f"{RUN}/model"),
         runtime=longer(30),
     shell:
-        "{AIAYN} step join_models --models {input.models:q} --settings {input.settings:q} "
+        "aiayn step join_models --models {input.models:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"

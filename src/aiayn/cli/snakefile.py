@@ -98,7 +98,7 @@ class Launch:
             return
         events = [
             {"event": "job", "rule": job.rule.name, "reason": str(self._workflow.dag.reason(job))}
-            | {"input": list(job.input), "output": list(job.output), "wildcards": dict(job.wildcards.items())}
+            | {"input": list(job.input), "wildcards": dict(job.wildcards.items())}
             for job in self._workflow.dag.needrun_jobs()
         ]
         with plain_errors():

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from aiayn.report.explorer import Maps
 
 # Snakemake's failure messages that we hide, because the job's own message says more.
-_ECHOES = ("-m aiayn step ", "Exiting because a job execution failed", "At least one job did not complete")
+_ECHOES = ("aiayn step ", "Exiting because a job execution failed", "At least one job did not complete")
 running: list[Command] = []  # While `aiayn reproduce` runs Snakemake, the Snakefile finds its command here.
 
 

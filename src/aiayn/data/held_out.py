@@ -21,6 +21,13 @@ def key_of(sentence: str) -> str:
     return _NOT_A_LETTER.sub("", html.unescape(sentence).casefold())
 
 
+def count_seen(sources: Iterable[str], training_sources: Iterable[str]) -> int:
+    """How many of a set's sources the training text has too."""
+    keys = list(map(key_of, sources))
+    seen = (set(keys) - {""}).intersection(map(key_of, training_sources))
+    return sum(key in seen for key in keys)
+
+
 class HeldOut:
     """The dev and test sentences. A pair counts as `in` this set if its source or its target matches by `key_of`."""
 

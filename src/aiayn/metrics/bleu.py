@@ -1,4 +1,4 @@
-"""Computes chrF and four separately named kinds of BLEU. docs/scoring.md says which to compare with what."""
+"""Computes chrF and five separately named kinds of BLEU. docs/scoring.md says which to compare with what."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,10 +14,10 @@ from aiayn.data import moses
 from aiayn.data.language_codes import base_language
 from aiayn.data.lines import blocks
 
-BLEUS = ("sacrebleu", "paper_bleu", "paper_bleu_quotes", "t2t_bleu")
+BLEUS = ("sacrebleu", "paper_bleu", "paper_bleu_quotes", "moses_bleu", "t2t_bleu")
 METRICS = (*BLEUS, "chrf")
 
-_SMOOTHING = {"sacrebleu": "exp", "paper_bleu": "none", "paper_bleu_quotes": "none", "t2t_bleu": "exp"}
+_SMOOTHING = dict.fromkeys(BLEUS, "none") | {"sacrebleu": "exp", "t2t_bleu": "exp"}
 # sacreBLEU's tokenizers for languages in which spaces do not separate words. Its default, 13a, would treat a whole
 # clause as one word.
 _UNSPACED = {"ja": "ja-mecab", "ko": "ko-mecab"}
@@ -61,6 +61,7 @@ class _Scorer:
     """The METRICS that apply to a text.
 
     The two `paper_bleu` kinds need untokenized text, in a language that spaces its words and that Moses has rules for.
+    `moses_bleu` is for French, since the scores that were published on newstest2014 are of that kind.
     `t2t_bleu` is for tokenized text. Like tensor2tensor's t2t-bleu, it splits at punctuation and symbols once more.
     """
 
@@ -72,11 +73,16 @@ class _Scorer:
         elif self._language not in _UNSPACED and moses.has_rules_for(self._language):
             multi_bleu = BLEU(tokenize="none", smooth_method=_SMOOTHING["paper_bleu"], force=True)
             self.bleus |= {"paper_bleu": multi_bleu, "paper_bleu_quotes": multi_bleu}
+            if self._language == "fr":
+                self.bleus["moses_bleu"] = multi_bleu
 
     def bleu_counts(self, lines: list[Line]) -> dict[str, Counts]:
         counts = {"sacrebleu": _counts(self.bleus["sacrebleu"], lines)}
         if "t2t_bleu" in self.bleus:
             counts["t2t_bleu"] = _counts(self.bleus["t2t_bleu"], lines)
+        if "moses_bleu" in self.bleus:
+            tokens = [tuple(moses.tokenize(text, self._language) for text in line) for line in lines]
+            counts["moses_bleu"] = _counts(self.bleus["moses_bleu"], tokens)
         if "paper_bleu" in self.bleus:
             straight = [tuple(text.translate(_STRAIGHT_QUOTES) for text in line) for line in lines]
             distinct = list(dict.fromkeys([*lines, *straight]))  # Most lines have no quotes, and are counted only once.

@@ -103,7 +103,7 @@ class Command(ExitStack):
     def force(self, targets: Iterable[str], forced: Iterable[str]) -> None:
         """`forced` are rules and files. A forced rule passes over the store only for the runs that `targets` name."""
         layout, forced, named = self.layout, set(forced), set[str]()
-        for target in targets:
+        for target in (*targets, *forced):  # In `--forcerun train RUN`, Snakemake takes RUN to be forced too.
             in_folder = [name for name in layout.runs if Path(target).is_relative_to(layout.results / "runs" / name)]
             named.update(layout.targets().get(target, in_folder) if target != "all" else layout.trainings)
         named |= {training.name for name in named & layout.runs.keys() for training in layout.trainings_behind(name)}

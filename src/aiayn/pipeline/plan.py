@@ -95,7 +95,9 @@ class Plan:
         own = [output for output in own if output.name == name or not output.name.endswith("/second-seed")]
         if not own:
             return None
-        why = self.outcomes.stamps.causes(own) + self._forced_before(own[0])
+        why = self.outcomes.stamps.causes(own)
+        if not why and own[0].folder.exists():  # Snakemake has a reason that no stamp shows.
+            why = [self._jobs[own[0]].reason]
         if not training:
             action = f"needs no training; uses {', '.join(self.layout.runs[name].takes_model_from)}"
         elif training in self.starts:
@@ -108,22 +110,13 @@ class Plan:
             action += "" if start.certain else ", unless the training pairs change"
         else:
             action = f"trained; to be {dict(model='averaged', decoded='decoded').get(own[0].folder.name, 'scored')}"
-            why = why or [self._jobs[own[0]].reason]
+            why = why or [f"{own[0].folder} is missing"]
         if failed := [output for output in own if output in self.failures]:
             action = f"failed in {failed[0].step}; {action}"
         elif training and job_locks.is_taken(training.folder):
             action = f"running; {action}"
         seconds = (self.seconds(training), self.seconds(training, at_worst=True)) if training else ()
         return RunPlan(name, action, why, *seconds)
-
-    def _forced_before(self, output: Output) -> list[str]:
-        """The jobs that Snakemake was told to run, or has to run again after a stop, among this one and its sources."""
-        found, jobs = [], [self._jobs[output]]
-        for job in jobs:
-            if job.reason.startswith("Forced"):
-                found.append(f"{job.rule} is forced, or was interrupted" if not job.forced else f"{job.rule} is forced")
-            jobs += [other for other in self.jobs if other not in jobs and not job.inputs.isdisjoint(other.outputs)]
-        return list(dict.fromkeys(found))
 
     def download_bytes(self) -> int:
         from aiayn.data.download import in_mirror

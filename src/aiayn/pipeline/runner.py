@@ -55,8 +55,6 @@ class Job:
     rule: str
     label: str
     reason: str
-    inputs: frozenset[str]
-    outputs: frozenset[str]
     output: Output | None  # None for one of the user's own rules.
     forced: bool  # It is told to pass over the store.
 
@@ -67,8 +65,7 @@ class Job:
         output = layout.outputs.get(settings[0].parent.relative_to(SCRATCH)) if settings else None
         label = " ".join([event["rule"], *([output.name] if output else event["wildcards"].values())])
         forced = bool(output and read_json(settings[0]).get("forced"))
-        inputs, outputs = frozenset(event["input"]), frozenset(event["output"])
-        return cls(event["rule"], label, event["reason"], inputs, outputs, output, forced)
+        return cls(event["rule"], label, event["reason"], output, forced)
 
 
 def working_jobs(events: Iterable[Event], layout: Layout) -> list[Job]:

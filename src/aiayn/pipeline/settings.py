@@ -1,5 +1,6 @@
 """The settings that a step is given: the config values that it reads, and those that the steps before it read."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,21 @@ class Settings(Section):
         files = [Path(name) for names in self.files.values() for name in names]
         return files + [path for other in self.uses.values() for path in other.own_files()]
 
-    def with_checksums_of_now(self) -> "Settings":
-        """A user's rule may have made or changed the user's files since the command began."""
-        present = {role: paths for role, paths in self.files.items() if all(Path(path).is_file() for path in paths)}
-        sha256 = {role: joined_sha256(map(Path, paths), checksum) for role, paths in present.items()}
-        uses = {role: other.with_checksums_of_now() for role, other in self.uses.items()}
-        return self.but(sha256=self.sha256 | sha256, uses=uses)
+    def starts_from_a_folder(self) -> bool:
+        """Whether it is made from a user's model folder, whose training text is not known."""
+        return "parent" in self.sha256 or any(other.starts_from_a_folder() for other in self.uses.values())
+
+    def as_read(self, inputs: Collection[Path], stamps_of_inputs: str) -> "Settings":
+        """With the checksums of the user's files as this job, or one before it, has read them.
+
+        A user's rule may have made or changed those files since the command began, and so may the user.
+        """
+        sha256 = dict(self.sha256)
+        for role, names in self.files.items():
+            paths = list(map(Path, names))
+            if all(map(Path.is_file, paths)):
+                now = joined_sha256(paths, checksum)
+                if set(paths) <= set(inputs) or now in stamps_of_inputs:
+                    sha256[role] = now
+        uses = {role: other.as_read(inputs, stamps_of_inputs) for role, other in self.uses.items()}
+        return self.but(sha256=sha256, uses=uses)

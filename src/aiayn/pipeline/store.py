@@ -14,10 +14,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import filelock
 from pydantic import BaseModel, Field, ValidationError
 
 from aiayn.files import check_format, copy_atomically, digest_of, link_or_copy, read_json, write_json
-from aiayn.pipeline import stamps
+from aiayn.pipeline import job_files, stamps
 from aiayn.pipeline.settings import Settings
 from aiayn.pipeline.stamps import FileFacts
 from aiayn.training import checkpoints, selection
@@ -85,6 +86,7 @@ class Entry:
         write_json(self.folder / RECORD, self.record.model_dump())
 
     def mark_used(self, run: str) -> None:
+        self.record = Record.model_validate(read_json(self.folder / RECORD))  # Another job may have averaged it.
         self.record.used[run] = time.time()
         self.save()
 
@@ -144,6 +146,11 @@ class Store:
     def __init__(self, root: Path, runs: Path | None = None) -> None:
         """With `runs`, it also finds the results there that it has no copy of yet, as after `dvc pull`."""
         self.root, self.checkpoints, self._runs = root, root / "checkpoints", runs
+
+    def lock(self) -> filelock.BaseFileLock:
+        """Held while an entry is read or changed, since equal runs and RUN/last share one."""
+        job_files.of(self.root).mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(job_files.lock_path(self.root), preserve_lock_file=True)
 
     def entries(self, pattern: str = "[!.]*") -> list[Entry]:
         """An entry's folder is named KEY-NAME."""
@@ -209,8 +216,8 @@ class Store:
             folder = folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:4]}")
         return folder
 
-    def adopt(self, run: str, found: Entry) -> None:
-        """Store a result that lies in a run's folder, before Snakemake can delete it."""
+    def adopt(self, run: str, found: Entry, checkpoint: Path | None = None) -> None:
+        """Store a result that lies in a run's folder, with its last checkpoint, before Snakemake can delete it."""
         folder, record = found.folder, found.record.model_copy()
         if not found.is_intact():
             weights = FileFacts.of(folder / WEIGHTS) if (folder / WEIGHTS).is_file() else None
@@ -218,15 +225,16 @@ class Store:
                 record.identity, record.used = None, {run: time.time()}
                 self.add(record, (folder / name for name in MODEL_FILES))
             return
-        entry, last, training = self.copy_of(folder), folder.parent / "last/model", folder.parent / "training"
+        entry, last = self.copy_of(folder), folder.parent / "last/model"
         if not entry:
-            stamp, links = stamps.read(last), {}
-            if stamp and not stamp.damaged_files(last) and stamp.files[SUMMARY] == record.files.get(SUMMARY):
-                links[single_step(read_json(folder / SUMMARY))] = last / WEIGHTS
+            of_last = stamps.read(last)
+            if of_last and not of_last.damaged_files(last) and of_last.files[SUMMARY] == record.files.get(SUMMARY):
+                checkpoint = last / WEIGHTS
+            links = {single_step(read_json(folder / SUMMARY)): checkpoint} if checkpoint else {}
             entry = self.add(record, (folder / name for name in (*record.files, LOG)), links)
-        # After `dvc checkout`, the run is back at this model. But a later training may just be waiting to be averaged.
-        later = stamps.read(training)
-        if entry.record.identity and (not later or later.files.get(SUMMARY) == record.files.get(SUMMARY)):
-            preferred = Store(self.root).finished(entry.record.identity, run)
-            if run not in entry.record.used or not preferred or preferred.folder != entry.folder:
-                entry.mark_used(run)
+        # After `dvc checkout`, the run is back at this result, unless a later training is waiting to be averaged.
+        training = stamps.read(folder.with_name("training"))
+        is_superseded = training and training.files.get(SUMMARY) != record.files.get(SUMMARY)
+        preferred = entry.record.identity and Store(self.root).finished(entry.record.identity, run)
+        if not is_superseded and (run not in entry.record.used or preferred != entry):
+            entry.mark_used(run)

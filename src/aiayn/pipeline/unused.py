@@ -58,7 +58,13 @@ def find(outcomes: Outcomes) -> list[Unused]:
         if is_trees:
             may_be_needed, about = not has_all_trees, "from other parsers, text or settings"
         else:
-            fits = entry in needed or any(changes.may_train_alike(record.settings, each) for each in undecided)
+            # An earlier release recorded no data settings, so any run whose key is unknown may need its models.
+            alike = [
+                each
+                for each in undecided
+                if "corpus" not in record.settings or changes.may_train_alike(record.settings, each)
+            ]
+            fits = entry in needed or bool(alike)
             may_be_needed, about = fits and bool(record.identity), _about(outcomes, run, entry)
         about = "Kept: the current config may need it." if may_be_needed else about
         found.append(Unused(run, "trees" if is_trees else "model", entry.folder, about, may_be_needed))

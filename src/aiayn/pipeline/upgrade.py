@@ -148,6 +148,8 @@ def _convert_stamps(layout: Layout) -> dict[str, Output]:
         was = _as_it_was(layout, output) if old else None
         if not was or old["recipe"] != recipes(output)[output]:
             continue
+        if output.step == "train" and not old.get("trained") and not (folder.with_name("model") / STAMP).exists():
+            continue  # Release 0.1 had no store. `train` runs again, and only takes the checkpoints there.
         # Release 0.1 recorded the digests of an output's own inputs, and later ones those of all that is behind it.
         digests = {each: old.get("upstream", {}).get(recipe) for each, recipe in recipes(output).items()}
         digests |= {each: old["made_from"].get(role) for role, each in was.inputs.items()}
@@ -188,7 +190,7 @@ def _move_kept(path: Path, store: Store, trainings: dict[str, Output]) -> None:
     folder, old = path.parent, read_json(path)
     run = folder.parent.relative_to(store.root).as_posix()
     if path.name == STAMP:
-        record = Record(identity=_identity(folder, old), settings={}, used={folder.parent.name: path.stat().st_mtime})
+        record = Record(identity=_identity(folder, old), settings={}, used={run: path.stat().st_mtime})
         if not stamps.required(folder).damaged_files(folder):
             store.add(record, (folder / name for name in old["files"]))
         shutil.rmtree(folder)
@@ -196,10 +198,17 @@ def _move_kept(path: Path, store: Store, trainings: dict[str, Output]) -> None:
     if old["format"] == 1:
         identity = old["identity"] or _identity(folder, {"rule": "train", "settings": {}})
         known = [trainings[recipe].deciding for recipe in old["recipes"] if recipe in trainings]
-        record = _record(identity if SUMMARY in old["files"] else None, known[0] if known else old["settings"], old)
+        record = _record(identity if (folder / SUMMARY).exists() else None, known[0] if known else old["settings"], old)
         record.used = {run: 0 if old["retired"] else old["used"]}
         Entry(folder, record).save()
     folder.rename(store.new_folder(Record.model_validate(read_json(path)), folder))
+
+
+def _last_checkpoint(model: Path) -> Path | None:
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        path = model.parent / read_json(model / SUMMARY)["checkpoints"][-1]
+        return path if path.is_file() else None
+    return None
 
 
 def _move_checkpoints(folder: Path, store: Store, key: str) -> None:
@@ -222,10 +231,8 @@ def _renew_keys(layout: Layout, store: Store) -> None:
                 _move_checkpoints(folder, store, identity.key)
             for entry in store.entries(f"{key}-*"):
                 assert entry.record.identity
-                entry.record.identity.key, entry.record.identity.dev = (
-                    identity.key,
-                    entry.record.identity.dev or identity.dev,
-                )
+                entry.record.identity.key = identity.key
+                entry.record.identity.dev = entry.record.identity.dev or identity.dev
                 entry.save()
                 entry.folder.rename(store.new_folder(entry.record, entry.folder))
 
@@ -234,16 +241,12 @@ def notes(layout: Layout) -> list[str]:
     """In release 0.1 every corpus had Moses tokens. A project from then that names no tokenizer would train again."""
     suite, runs = layout.suite, []
     for name, run in layout.runs.items():
-        if run.task == "translate" and not run.tokenizer and not suite.data[run.corpus].tokenizer:
-            old = _old_stamp(layout.results / "runs" / name / "model") or _old_stamp(
-                layout.root / "data" / run.corpus / "tokens"
-            )
-            if (
-                old
-                and "tokenizer" not in old["settings"]
-                and "tokenizer" not in suite.corpora[run.corpus].model_fields_set
-            ):
-                runs.append(name)
+        if run.task == "parse" or run.tokenizer or suite.data[run.corpus].tokenizer:
+            continue
+        old = _old_stamp(layout.evaluations[name].model.folder) or _old_stamp(layout.root / f"data/{run.corpus}/tokens")
+        is_named = "tokenizer" in suite.corpora[run.corpus].model_fields_set
+        if old and "tokenizer" not in old["settings"] and not is_named:
+            runs.append(name)
     note = (
         f"Note: {', '.join(runs)} had Moses tokens, and the default tokenizer is lossless, so training starts over.\n"
         f"To keep what is trained, add `tokenizer: moses` under suites.{suite.name}.data in config.yaml."
@@ -271,15 +274,17 @@ def convert(layout: Layout) -> None:
         old_results = {folder: old for folder in results if (old := _old_stamp(folder))}
         trainings = _convert_stamps(layout)
         for path in kept():
-            _move_kept(path, store, trainings)
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, ValueError, KeyError):  # A damaged entry stays where it is.
+                _move_kept(path, store, trainings)
                 os.removedirs(path.parents[1])
-        for root in (root for root in saved() if not locks.is_held(root / ".lock")):
-            for state in root.glob(f"*/{checkpoints.STATE}"):
-                _move_checkpoints(state.parent, store, state.parent.name.partition("-")[0])
-            shutil.rmtree(root)
         for folder, old in old_results.items():
             if identity := _identity(folder, old):
                 settings = trainings[old["recipe"]].deciding if old["recipe"] in trainings else {}
-                store.adopt(folder.parent.relative_to(runs).as_posix(), Entry(folder, _record(identity, settings, old)))
+                found = Entry(folder, _record(identity, settings, old))
+                store.adopt(folder.parent.relative_to(runs).as_posix(), found, _last_checkpoint(folder))
+        for root in (root for root in saved() if not locks.is_held(root / ".lock")):
+            for state in root.glob(f"*/{checkpoints.STATE}"):
+                _move_checkpoints(state.parent, store, state.parent.name.partition("-")[0])
+            remove = os.unlink if root.is_symlink() else shutil.rmtree
+            remove(root)
         _renew_keys(layout, store)

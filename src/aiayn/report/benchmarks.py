@@ -7,6 +7,7 @@ from aiayn.report.results import Results
 from aiayn.report.tables import Row
 
 AT_SPACES, T2T = "sacrebleu", "t2t_bleu"  # On tokenized text, sacreBLEU splits at spaces and nowhere else.
+MOSES = "moses_bleu"
 _PHRASE_FOR_PLACE = {"below": "below", "above": "above", "within": "within noise of"}
 
 
@@ -15,15 +16,33 @@ class Published(NamedTuple):
     architecture: str
     bleu: float
     scoring: str
+    pairs: int | None = None  # The size of its training text, where the systems differ in that.
+    parameters: int | None = None
 
 
 class Benchmark(NamedTuple):
     name: str
-    reference_tokens: int  # Split at spaces. This shows that the test set was prepared as theirs was.
+    reference_tokens: int  # This shows that the test set was prepared as theirs was.
     published: list[Published]
+    tokens_of: str = AT_SPACES  # The kind of BLEU whose tokens those are.
+    caveat: str = ""
 
 
 BENCHMARKS = {
+    "europarl-en-fr": Benchmark(
+        "WMT14 English-French, newstest2014, cased",
+        81_194,
+        [
+            Published("RNNencdec-50, with no attention (Bahdanau et al. 2015)", "rnn", 17.82, MOSES, 12_000_000),
+            Published("RNNsearch-30, with attention (the same)", "rnn", 21.50, MOSES, 12_000_000),
+            Published("RNNsearch-50 (the same)", "rnn", 26.75, MOSES, 12_000_000),
+            Published("one LSTM of Sutskever et al. (2014)", "lstm", 30.59, MOSES, 12_000_000),
+            Published("the paper's base", "transformer", 38.1, MOSES, 36_000_000, 65_000_000),
+        ],
+        MOSES,
+        "Ours is a smaller model than the paper's base, trained on an eighteenth of the paper's pairs, and on no news. "
+        "The paper does not say how it scored French.",
+    ),
     "iwslt15-en-vi": Benchmark(
         "IWSLT15 English-Vietnamese, tst2013, cased",
         33_682,
@@ -45,11 +64,18 @@ def _our_row(results: Results, run: str, benchmark: Benchmark) -> Row | None:
     """A finished run's row, or None if it was scored on other text or in another way."""
     settings, outcome = results.layout.runs[run], results.outcomes[run]
     scores = outcome.scores["test"]
-    if T2T not in scores or scores["details"][AT_SPACES]["reference_tokens"] != benchmark.reference_tokens:
+    is_prepared_alike = T2T in scores if benchmark.tokens_of == AT_SPACES else benchmark.tokens_of in scores
+    if (
+        not is_prepared_alike
+        or scores["details"][benchmark.tokens_of]["reference_tokens"] != benchmark.reference_tokens
+    ):
         return None
     row: Row = {"benchmark": benchmark.name, "system": run, "ours": True, "ensemble": bool(settings.members)}
     row["architecture"] = settings.model.architecture
     row |= {key: outcome.training[key] for key in ("parameters", "tokens")}
+    if any(published.pairs for published in benchmark.published):
+        encoded = results.layout.data[results.layout.trainings_behind(run)[0].name].encoded
+        row["pairs"] = results.read(encoded, "counts.json").get("train", {}).get("kept")
     for scoring in dict.fromkeys(published.scoring for published in benchmark.published):
         row |= {scoring: scores[scoring]} | tables.interval(scoring, results.estimate(run, "test", scoring))
     return row
@@ -62,9 +88,10 @@ def rows(results: Results) -> list[Row]:
         runs = [run for run in results.finished if results.layout.runs[run].corpus == corpus]
         if ours := [row for run in runs if (row := _our_row(results, run, benchmark))]:
             found += ours
-            for system, architecture, bleu, scoring in benchmark.published:
-                found.append({"benchmark": benchmark.name, "system": system, "ours": False})
-                found[-1] |= {"architecture": architecture, scoring: bleu}
+            for each in benchmark.published:
+                row = {"benchmark": benchmark.name, "system": each.system, "ours": False}
+                sizes = {key: size for key in ("pairs", "parameters") if (size := getattr(each, key))}
+                found.append(row | {"architecture": each.architecture, each.scoring: each.bleu} | sizes)
     return found
 
 
@@ -75,10 +102,11 @@ def sentences(all_rows: list[Row]) -> list[str]:
     for ours in (row for row in all_rows if row["ours"] and not row["ensemble"]):
         alike = [each for each in by_name[ours["benchmark"]].published if each.architecture == ours["architecture"]]
         if alike:
-            system, _, bleu, scoring = alike[0]
+            system, _, bleu, scoring, *_ = alike[0]
+            caveat = by_name[ours["benchmark"]].caveat
             standing = _PHRASE_FOR_PLACE[paper.place(ours[f"{scoring}_low"], ours[f"{scoring}_high"], bleu)]
             score = f"{ours[scoring]:.2f} BLEU" + " by t2t-bleu" * (scoring == T2T)
-            found.append(f"{ours['system']} scores {score}, {standing} the {bleu} of {system}.")
+            found.append(f"{ours['system']} scores {score}, {standing} the {bleu} of {system}. {caveat}".strip())
     return found
 
 

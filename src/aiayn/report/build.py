@@ -164,7 +164,7 @@ def files(results: Results, examples: samples.Examples) -> dict[str, bytes]:
         examples=examples,
         facts=facts,
         metrics_md5=hashlib.md5(metrics.read_bytes(), usedforsecurity=False).hexdigest() if in_dvc else None,
-        training_notes=summary.training_notes(results.layout, results.outcomes),
+        training_notes=summary.training_notes(results.layout, results.outcomes, results.of_set),
         explorer=next(iter(pages), None),
         beside_published=beside_published,
         notes_on_data=benchmarks.notes_on_data(results),

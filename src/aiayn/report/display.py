@@ -131,6 +131,8 @@ def benchmarks(rows: list[Row]) -> pd.DataFrame:
         "System": lambda row: str(row["system"]) + ", an ensemble" * row.get("ensemble", False),
         "Split at spaces": _score("sacrebleu"),
         "t2t-bleu": _score("t2t_bleu"),
+        "On Moses tokens": _score("moses_bleu"),
+        "Training pairs": _millions("pairs", 1),
         "Parameters": _millions("parameters", 1),
         "Target tokens": _millions("tokens", 0),
     }

@@ -62,6 +62,9 @@ def _figures(entry: _Entry) -> Row:
     if "perplexity" in entry.scores[0]:
         row["perplexity"] = fmean(each["perplexity"] for each in entry.scores)
     rounded: Row = {key: round(value, 4) for key, value in row.items()}
+    if "in_training" in entry.scores[0]["details"]:  # The model has seen other text than this corpus's.
+        in_training = entry.scores[0]["details"]["in_training"]
+        rounded["in_training"] = "unknown" if in_training is None else in_training
     signature = entry.scores[0]["details"]["sacrebleu"]["signature"]
     return (
         rounded | tables.interval("sacrebleu", entry.system.mean if entry.system else None) | {"signature": signature}

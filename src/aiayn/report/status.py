@@ -1,5 +1,6 @@
 """What `aiayn status` and `aiayn clean` show."""
 
+from pathlib import Path
 from typing import Any
 
 from aiayn.files import size_text
@@ -95,6 +96,9 @@ def text(outcomes: Outcomes) -> str:
     if systems := _systems(outcomes):
         parts.append(table_of([{"outside system": name, "state": state} for name, state in systems.items()]))
     parts += [f"{name} failed. {run['failure']}" for name, run in runs.items() if run["failure"]]
+    own_files = (file for local in suite.local_files.values() for files in local.files.values() for file in files)
+    if missing := [file for file in dict.fromkeys(own_files) if not Path(file).is_file()]:
+        parts.append(f"The config names files that are not there, which a rule must make: {', '.join(missing)}.")
     parts += summary.code_notes(outcomes)
     if kept := unused.find(outcomes):
         parts.append(f"Stored, and not in use. To free the room, use `aiayn clean {suite.name}`.\n{listing(kept)}")

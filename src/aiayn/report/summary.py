@@ -1,9 +1,9 @@
 """The summary of scores that a command prints at the end. Stale runs are left out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from aiayn.pipeline.layout import Layout
+from aiayn.pipeline.layout import Layout, Output
 from aiayn.pipeline.outcomes import Outcome, Outcomes
 from aiayn.report import folder as report_folder
 from aiayn.report import parser_scores, study_tables, table3_rows
@@ -22,7 +22,11 @@ def text(outcomes: Outcomes) -> str:
     parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}"]
     parts += [study_tables.text(target, study) for target, study in outcomes.studies.items()]
     parts += [*_table2(outcomes), *_named_sets(outcomes), *_table3(outcomes), *_table4(outcomes)]
-    parts += [*_signatures(outcomes), *_cut_outputs(outcomes), *training_notes(outcomes.layout, outcomes.finished)]
+    parts += [
+        *_signatures(outcomes),
+        *_cut_outputs(outcomes),
+        *training_notes(outcomes.layout, outcomes.finished, outcomes.of_set),
+    ]
     return "\n\n".join([*parts, *code_notes(outcomes), *_answer(outcomes), _files(outcomes)])
 
 
@@ -62,10 +66,26 @@ def _cut_outputs(outcomes: Outcomes) -> list[str]:
     return [f"Outputs cut at the limit that search.max_extra_length sets: {', '.join(counts)}."]
 
 
-def training_notes(layout: Layout, outcomes: Mapping[str, Outcome]) -> list[str]:
-    """Warnings about the checkpoints that the finished trainings have averaged."""
+def training_notes(layout: Layout, outcomes: Mapping[str, Outcome], of_set: Callable[[Output], Outcome]) -> list[str]:
+    """Warnings about the checkpoints that the finished trainings have averaged, and about text that they have seen."""
     notes = {run: selection.note(outcomes[run].training) for run in layout.trainings if outcomes.get(run)}
-    return [f"Warning: in {run}, {note}." for run, note in notes.items() if note]
+    found = [f"Warning: in {run}, {note}." for run, note in notes.items() if note]
+    for run in (run for run in layout.runs if outcomes.get(run) and layout.runs[run].task == "translate"):
+        sets = {split: outcomes[run].scores[split] for split in ("dev", "test")}
+        sets |= {name: of_set(score).scores for name, score in layout.named_scores.get(run, {}).items()}
+        details = {name: scores["details"] for name, scores in sets.items() if scores}
+        seen = [
+            f"{each['in_training']:,} of the {each['lines']:,} in {name}"
+            for name, each in details.items()
+            if each.get("in_training")
+        ]
+        if seen:
+            found.append(f"Warning: {run} is scored on sources that its model was trained on: {', '.join(seen)}.")
+        elif details["test"].get("in_training", 0) is None:
+            found.append(
+                f"Note: it is unknown whether {run}'s parent was trained on the sentences that it is scored on."
+            )
+    return found
 
 
 def code_notes(outcomes: Outcomes) -> list[str]:

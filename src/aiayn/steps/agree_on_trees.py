@@ -1,5 +1,7 @@
 """Parse one shard of raw text with two parsers, and keep the trees on which they agree (section 6.3)."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -18,9 +20,15 @@ from aiayn.pipeline.settings import revision
 from aiayn.pipeline.store import Identity, Record, Store
 from aiayn.steps.common import COUNTS, Job, Notes, open_model, say_counts
 
+_IS_READ = re.compile(r"model\.safetensors|vocabulary\.model|train\.")
+
 
 def run(job: Job, parser: Path, second: Path, text: list[Path], gold: Path, store: Path) -> Notes:
-    settings, agreement, name = job.settings, job.settings.agreement, job.folder.parent.name
+    settings, agreement, name = (
+        job.settings,
+        job.settings.agreement,
+        os.path.relpath(job.folder.parent, store.parent / "runs"),
+    )
     assert agreement
     # The run's own search is not used, since otherwise tuning that would parse the text again, and retrain.
     search = PARSER_SEARCH.model_copy(update={"beam": agreement.beam})
@@ -32,8 +40,12 @@ def run(job: Job, parser: Path, second: Path, text: list[Path], gold: Path, stor
     }
     inputs = {"model": parser.parent, "second": second.parent, "gold": gold.parent}
     inputs |= {f"tokens-{number}": folder for number, folder in enumerate(text)}
-    digests = {role: stamps.required(folder).digest for role, folder in inputs.items()}
-    identity = Identity(key=digest_of([1, decisive, digests])[:12])
+    found = {role: stamps.required(folder) for role, folder in inputs.items()}
+    # Of the parsers and the raw text, only the weights, the vocabulary and the training sentences count.
+    read = [facts.sha256 for stamp in found.values() for file, facts in stamp.files.items() if _IS_READ.match(file)]
+    whole_folders = {role: stamp.digest for role, stamp in found.items()}
+    keys = [digest_of([1, decisive, each])[:12] for each in ([read, found["gold"].digest], whole_folders)]
+    identity = Identity(key=keys[0], earlier_keys=keys[1:])
 
     entry = None if settings.forced else Store(store).finished(identity, name)
     if entry:

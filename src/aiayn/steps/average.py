@@ -14,6 +14,11 @@ from aiayn.training.checkpoints import checkpoint_path
 
 
 def run(job: Job, training: Path, vocabulary: Path, store: Path) -> Notes:
+    with Store(store).lock():
+        return _average(job, training, vocabulary, store)
+
+
+def _average(job: Job, training: Path, vocabulary: Path, store: Path) -> Notes:
     settings, entry, stamp = job.settings, Store(store).copy_of(training.parent), stamps.required(training.parent)
     paths = _to_average(entry, settings.last) if entry else []
     if not (entry and paths):
@@ -51,7 +56,7 @@ def _to_average(entry: Entry, last_alone: bool) -> list[Path]:
 
 
 def _store_in_place_of_checkpoints(entry: Entry, model: Path) -> None:
-    """The last or the best checkpoint stays. Table 3 scores that one, and a new dev set is measured with it."""
+    """The last or the best checkpoint stays, unless it is the whole model. Table 3 and a new dev set need it."""
     for name in MODEL_FILES:
         copy_atomically(model / name, entry.folder / name)
         entry.record.files[name] = FileFacts.of(entry.folder / name)

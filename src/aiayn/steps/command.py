@@ -6,12 +6,14 @@ Each parameter of that `run` but the first is a flag, which takes the paths that
 import argparse
 import importlib
 import inspect
+import json
 import math
 import os
 import shlex
 import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +59,14 @@ def _step_and_paths(name: str, arguments: list[str]) -> tuple[Run, dict[str, Any
     return module.run, {parameter.name: given[parameter.name] for parameter in parameters}
 
 
-def _checked_inputs(job: Job, paths: dict[str, Any]) -> tuple[dict[Path, Stamp], dict[str, str]]:
+def _as_list(paths: Path | list[Path] | None) -> list[Path]:
+    return paths if isinstance(paths, list) else [paths] if paths else []
+
+
+def _checked_inputs(job: Job, paths: list[Path]) -> tuple[dict[Path, Stamp], dict[str, str]]:
     """The stamps of the folders that the job reads, and the checksums of any files that its settings do not cover."""
-    own = set(job.settings.own_files())
-    given = [value if isinstance(value, list) else [value] for name, value in paths.items() if name not in _NOT_INPUTS]
-    found, others = {}, {}
-    for path in (path for each in given for path in each if path and path not in own):
+    own, found, others = set(job.settings.own_files()), {}, {}
+    for path in (path for path in paths if path not in own):
         folder = folder_of(path)
         if stamp := stamps.read(folder):
             found[folder] = stamp
@@ -74,21 +78,26 @@ def _checked_inputs(job: Job, paths: dict[str, Any]) -> tuple[dict[Path, Stamp],
     return found, others
 
 
-def _empty(folder: Path) -> None:
-    (folder / STAMP).unlink(missing_ok=True)
-    if folder.name == "model":
-        for name in _IN_A_MODEL:
+def _empty(folder: Path, settings_file: Path) -> None:
+    """Only the folder that the workflow wrote these settings for is ever emptied."""
+    if job_files.of(folder).resolve() != settings_file.resolve().parent:
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Give --output a new folder.")
+    elif folder.name == "model":
+        for name in (STAMP, *_IN_A_MODEL):
             (folder / name).unlink(missing_ok=True)
-    elif job_files.of(folder).is_relative_to(job_files.of(Path("results"))) and len(folder.parts) > 4:
+    else:
+        (folder / STAMP).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
-    elif folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Give --output a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def _make(name: str, run: Run, job: Job, paths: dict[str, Any]) -> None:
-    settings, (inputs, other_inputs) = job.settings.with_checksums_of_now(), _checked_inputs(job, paths)
-    _empty(job.folder)
+def _make(name: str, run: Run, job: Job, paths: dict[str, Any], settings_file: Path) -> None:
+    given = [path for flag, each in paths.items() if flag not in _NOT_INPUTS for path in _as_list(each)]
+    inputs, other_inputs = _checked_inputs(job, given)
+    settings = job.settings.as_read(given, json.dumps([stamp.settings for stamp in inputs.values()]))
+    job = replace(job, settings=settings)
+    _empty(job.folder, settings_file)
     # Training reserves its GPUs itself, once it knows that the store does not have its model.
     with gpus.claim(int(name in RUN_A_MODEL and name != "train" and settings.machine.device != "cpu")):
         notes = run(job, **paths) or Notes()
@@ -97,12 +106,13 @@ def _make(name: str, run: Run, job: Job, paths: dict[str, Any]) -> None:
     # log.csv gets no checksum, so that opening and saving it in a spreadsheet does not make the run stale.
     written = [path for path in sorted(job.folder.glob("[!.]*")) if path.is_file() and path.name != LOG]
     written = [path for path in written if job.folder.name != "model" or path.name in _IN_A_MODEL]
-    revisions: dict[str, int] = {}
+    # Of each step it records the earliest revision that had a part, as one member of an ensemble may be older.
+    revisions = {name: notes.revision if notes.revision is not None else revision(name)}
     for stamp in inputs.values():
         revisions |= {step: min(number, revisions.get(step, number)) for step, number in stamp.revisions.items()}
     Stamp(
         settings=settings.deciding(),
-        revisions=revisions | {name: min(notes.revision or revision(name), revisions.get(name, revision(name)))},
+        revisions=revisions,
         files={os.path.relpath(path, job.folder): FileFacts.of(path) for path in (*written, *notes.other_files)},
         sources=stamps.sources_of(job.folder, inputs) | other_inputs,
         commit=provenance.commit() if name.startswith("score") else None,
@@ -110,17 +120,17 @@ def _make(name: str, run: Run, job: Job, paths: dict[str, Any]) -> None:
     ).save(job.folder)
 
 
-def _run(name: str, arguments: list[str], job: Job, failure: job_files.Failure, rank_of: int | None) -> None:
+def _run(name: str, arguments: list[str], job: Job, failure: job_files.Failure, given: argparse.Namespace) -> None:
     run, paths = _step_and_paths(name, arguments)
-    if rank_of:
-        torchrun.run_rank(failure, job.settings.machine, rank_of, lambda: run(job, **paths))
+    if given.rank_of:
+        torchrun.run_rank(failure, job.settings.machine, given.rank_of, lambda: run(job, **paths))
     elif torchrun.node_rank(job.port) > 0:  # Only the first node writes the folder.
         run(job, **paths)
     else:
         with locks.wait_for_lock(job_files.lock_path(job.folder), job.folder):
             by_hand = [word for word in arguments if not word.startswith(("--supervised", "--pause-at=", "--port="))]
             failure.begin(shlex.join(["aiayn", "step", name, *by_hand]))
-            _make(name, run, job, paths)
+            _make(name, run, job, paths, given.settings)
             failure.clear()
 
 
@@ -146,7 +156,7 @@ def main(words: list[str]) -> None:
             if settings.submitted and "SLURM_JOB_ID" in os.environ and not given.supervised:
                 status = slurm.supervise(job.arguments, folder, settings, job.threads)
             else:
-                _run(name, arguments, job, failure, given.rank_of)
+                _run(name, arguments, job, failure, given)
     except KeyboardInterrupt as stop:
         failure.clear()
         if str(stop):

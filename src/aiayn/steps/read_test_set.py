@@ -4,7 +4,7 @@ from pathlib import Path
 
 from aiayn import progress
 from aiayn.data import moses, scored_text
-from aiayn.data.held_out import key_of
+from aiayn.data.held_out import count_seen
 from aiayn.data.lines import read_lines, write_lines
 from aiayn.errors import InputError
 from aiayn.files import write_json
@@ -24,9 +24,7 @@ def run(job: Job, source: Path, references: list[Path], corpus: Path) -> None:
         file = job.sides(job.folder, "test")[number > 0]
         write_lines(Path(f"{file}.{number}") if number > 1 else file, sides[number])
 
-    keys = [key_of(text) for text in sides[0]]
-    seen = (set(keys) - {""}).intersection(map(key_of, read_lines(job.sides(corpus, "train")[0])))
-    in_training = sum(key in seen for key in keys)
+    lines, in_training = sides[0], count_seen(sides[0], read_lines(job.sides(corpus, "train")[0]))
     if in_training:
-        progress.say(f"Warning: {job.folder}: {in_training:,} of its {len(keys):,} sources are in the training text.")
-    write_json(job.folder / COUNTS, {"lines": len(keys), "references": len(sides) - 1, "in_training": in_training})
+        progress.say(f"Warning: {job.folder}: {in_training:,} of its {len(lines):,} sources are in the training text.")
+    write_json(job.folder / COUNTS, {"lines": len(lines), "references": len(sides) - 1, "in_training": in_training})

@@ -7,6 +7,7 @@ from aiayn.data.lines import read_lines, side_by_side
 from aiayn.files import read_json
 from aiayn.metrics import bleu
 from aiayn.steps.common import Job, write_scores
+from aiayn.steps.score import overlap
 
 
 def score(job: Job, outputs: list[str], name: str, references: Path) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -19,8 +20,9 @@ def score(job: Job, outputs: list[str], name: str, references: Path) -> tuple[di
     return bleu.score(lines, language, tokenized=tokenized), bleu.sentence_counts(lines, language, tokenized=tokenized)
 
 
-def run(job: Job, decoded: Path, references: Path) -> None:
+def run(job: Job, decoded: Path, references: Path, seen: list[Path]) -> None:
     path, facts = job.sides(decoded, "test")[1], read_json(decoded / "facts.json")
     scores, counts = score(job, list(read_lines(path)), str(path), references)
     scores["perplexity"], scores["details"]["cut_outputs"] = facts["perplexity"], len(facts["cut"])
+    scores["details"] |= overlap(job, job.sides(references, "test")[0], seen)
     write_scores(job, {"test": scores}, {"test": counts})

@@ -33,7 +33,8 @@ def run(job: Job, pairs: Path, vocabulary: Path, parent: Path | None, store: Pat
     is_first_node, saved = torchrun.node_rank(job.port) == 0, kept.checkpoints / identity.key
     # An equal run may be training. This one then waits, and finds its model.
     with locks.wait_for_lock(job_files.lock_path(saved), saved) if is_first_node else nullcontext():
-        found = kept.look_up(identity, settings, name)
+        with kept.lock():
+            found = kept.look_up(identity, settings, name)
         if not isinstance(found, Finished):
             with gpus.claim(0 if settings.machine.device == "cpu" else settings.machine.gpus) as reserved:
                 processes = len(reserved) or settings.machine.cpu_processes
@@ -43,10 +44,13 @@ def run(job: Job, pairs: Path, vocabulary: Path, parent: Path | None, store: Pat
                     _train_here(training())
         if not is_first_node or not (isinstance(found, Finished) or (job.folder / SUMMARY).exists()):
             return None
-        entry = (
-            _restore(job, kept, found.entry, identity) if isinstance(found, Finished) else _keep(job, kept, identity)
-        )
-        entry.mark_used(name)
+        with kept.lock():
+            entry = (
+                _restore(job, kept, found.entry, identity)
+                if isinstance(found, Finished)
+                else _keep(job, kept, identity)
+            )
+            entry.mark_used(name)
     if isinstance(found, Finished):
         progress.say(f"{name}: no training is needed, since {entry.folder} has this model")
     if entry.record.identity and entry.record.identity.dev not in ("", identity.dev):
@@ -98,7 +102,7 @@ def _keep(job: Job, store: Store, identity: Identity) -> Entry:
     summary = read_json(job.folder / SUMMARY)
     averaged = [store.root / name for name in summary["checkpoints"]]
     earliest = min(start.get("revision", 1) for start in summary["sittings"])
-    record = Record(identity=identity, settings=job.settings.with_checksums_of_now().deciding(), revision=earliest)
+    record = Record(identity=identity, settings=job.settings.deciding(), revision=earliest)
     entry = store.add(
         record, (job.folder / SUMMARY, job.folder / LOG), dict(zip(steps_of(summary), averaged, strict=True))
     )
