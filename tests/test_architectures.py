@@ -157,7 +157,7 @@ def copy_task(folder, architecture, steps):
 def test_a_resumed_run_equals_an_unbroken_one(architecture, tmp_path):
     copy_task(tmp_path / "stopped", architecture, 13)
     ends = [copy_task(tmp_path / name, architecture, 30)[1][-1] for name in ("stopped", "unbroken")]
-    assert len(json.loads((tmp_path / "stopped/training/training.json").read_text())["sittings"]) == 2
+    assert len(json.loads((tmp_path / "stopped/training.json").read_text())["sittings"]) == 2
     torch.testing.assert_close(*(load_tensors(end)[0] for end in ends), rtol=0, atol=0)
 
 

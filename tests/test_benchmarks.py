@@ -1,6 +1,7 @@
 """Our scores beside those that others have published, and the settings and data that those runs need."""
 
 import json
+import re
 import runpy
 import shutil
 import unicodedata
@@ -52,6 +53,32 @@ def test_the_references_have_their_published_lengths(public_data, tmp_path):
     prepare.clean(dict.fromkeys(prepare.SPLITS, files), ("en", "de"), tmp_path, lowercase_and_tokenize=True)
     german = (tmp_path / "test.de").read_text("utf-8")
     assert len(german.split()) == 12_103 and german == german.lower()
+
+
+def test_moses_bleu_is_bleu_on_moses_tokens():
+    output, reference = "L'homme n'a pas vu l'hôtel, dit-il.", "L'homme n'a pas vu l'école, dit-il."
+    tokens = ["L' homme n' a pas vu l' hôtel , dit-il .", "L' homme n' a pas vu l' école , dit-il ."]
+    expected = sacrebleu.corpus_bleu(tokens[:1], [tokens[1:]], tokenize="none", smooth_method="none")
+    assert bleu.score([(output, reference)], "fr")["moses_bleu"] == pytest.approx(expected.score, abs=1e-3)
+
+
+def test_newstest2014s_french_has_the_length_that_the_report_expects(public_data):
+    marked_up = (public_data / "wmt/newstest2014-fren-ref.fr.sgm").read_text("utf-8")
+    references = re.findall(r"<seg id=.*?>(.*)</seg>", marked_up)
+    details = bleu.score([("", reference) for reference in references], "fr")["details"]
+    assert details["moses_bleu"]["reference_tokens"] == benchmarks.BENCHMARKS["europarl-en-fr"].reference_tokens
+
+
+def test_only_the_training_texts_punctuation_is_normalized(tmp_path):
+    files = {}
+    for split, words in zip(prepare.SPLITS, ("Union", "école", "hôtel"), strict=True):
+        files[split] = [(tmp_path / f"raw-{split}.en", tmp_path / f"raw-{split}.fr")]
+        files[split][0][0].write_text(f"Parliament\u2019 s {split}.\n", "utf-8")
+        files[split][0][1].write_text(f"C\u2019est l' {words}.\n", "utf-8")
+    prepare.clean(files, ("en", "fr"), tmp_path, normalize_punctuation=True)
+    assert (tmp_path / "train.en").read_text("utf-8") == "Parliament's train.\n"
+    assert (tmp_path / "train.fr").read_text("utf-8") == "C'est l'Union.\n"
+    assert (tmp_path / "test.fr").read_text("utf-8") == "C\u2019est l' hôtel.\n"
 
 
 def test_text_that_is_lowercased_and_tokenized_already_stays_as_it_is(public_data):

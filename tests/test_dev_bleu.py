@@ -28,7 +28,7 @@ def test_it_is_sacrebleus_score_of_the_text(tmp_path, monkeypatch, language, tok
     vocabulary = bpe.Vocabulary(tmp_path / "model")
     source, output, reference = vocabulary.encode(["A sentence", *tokens])
     monkeypatch.setattr(dev_bleu, "best_outputs", lambda *_, **__: [SimpleNamespace(ids=output)])
-    trainer = SimpleNamespace(model=torch.nn.Identity(), hardware=SimpleNamespace(autocast=nullcontext))
+    trainer = SimpleNamespace(model_to_search=torch.nn.Identity, hardware=SimpleNamespace(autocast=nullcontext))
     training = SimpleNamespace(vocabulary=vocabulary, languages=("en", language), tokenizer=tokenizer)
     found = dev_bleu.dev_bleu(trainer, Pairs(Sentences.of([source]), Sentences.of([reference])), training)
     assert found == pytest.approx(sacrebleu.corpus_bleu([texts[0]], [[texts[1]]], tokenize=theirs).score)

@@ -155,9 +155,8 @@ def test_which_of_the_papers_runs_can_have_variable_length_attention(monkeypatch
 def training(tmp_path):
     for split in ("train", "dev"):
         write_pairs(tmp_path, split, [PAIRS])
-    (tmp_path / "training").mkdir()
     model, settings = ModelSettings(**TINY | {"N": 1}), TrainSettings(batch_tokens=100, steps=3, precision="fp32")
-    return partial(Training, tmp_path, tmp_path, ["key"], "dev", "code", 50, model, settings)
+    return partial(Training, "run", tmp_path, tmp_path / "checkpoints", tmp_path, ["key"], "dev", 1, 50, model, settings)
 
 
 def test_training_falls_back_when_compiled_code_is_wrong_and_says_so(training, tmp_path, monkeypatch, capsys):
@@ -168,7 +167,7 @@ def test_training_falls_back_when_compiled_code_is_wrong_and_says_so(training, t
     monkeypatch.setattr(step, "_compiled_loss", lambda: miscompiled)
     train(training(MachineSettings(compile=True)))
     assert "warning: not using compiled code: its gradient of" in capsys.readouterr().err
-    assert json.loads((tmp_path / "training/training.json").read_text())["sittings"][0]["path"] == "plain code"
+    assert json.loads((tmp_path / "training.json").read_text())["sittings"][0]["path"] == "plain code"
 
 
 def test_a_device_is_compared_with_the_cpu():

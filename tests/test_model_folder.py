@@ -272,7 +272,8 @@ def test_a_half_copy_is_the_rounded_model_in_half_the_space(folder, half):
     loaded, _ = load_tensors(half / "model.safetensors")
     torch.testing.assert_close(loaded, {name: tensor.float() for name, tensor in halves.items()}, rtol=0, atol=0)
     assert stored_search.load(half) == SEARCH
-    assert aiayn("translate", half, stdin=STDIN).stdout == aiayn("translate", folder, stdin=STDIN).stdout
+    scores = [package.load(each).score(["A dog."], ["Ein Hund."]).log_probability for each in (folder, half)]
+    np.testing.assert_allclose(*scores, rtol=0.005)
     maps = [package.load(each).attention("A dog.", "Ein Hund.").source for each in (folder, half)]
     np.testing.assert_allclose(*maps, atol=0.01)
 

@@ -68,3 +68,10 @@ def test_a_bytenet_parser_unfolds_to_a_trees_length_unless_told_otherwise():
     }
     found = {name: run.model.unfolding for name, run in suite_of(runs).runs.items()}
     assert found == {"translator": 1.2, "parser": 3, "chosen": 1.2, "transformer": 1.2}
+
+
+def test_each_seed_of_a_fine_tuned_run_starts_from_the_same_seed_of_its_parent():
+    child = {"corpus": "mine", "seeds": 3, "train": {"init_from": "base"}}
+    runs = suite_of({"base": {"corpus": "mine", "seeds": 3}, "child": child}).runs
+    parents = [runs[name].parent_run for name in ("child", "child-seed2", "child-seed3")]
+    assert parents == ["base", "base-seed2", "base-seed3"]

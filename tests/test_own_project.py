@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, run
+from helpers import ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, run, snakemake
 
 from aiayn.data.lines import read_lines, write_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
@@ -95,6 +95,9 @@ def test_the_texts_content_decides_what_is_stale(copy):
     assert {"clean", "score"} <= planned()
     (copy / "data/dev.en").unlink()
     assert "corpora.de-en.dev: there is no file data/dev.en" in aiayn("reproduce", cwd=copy, ok=False).text
+    (copy / "data/train.en").write_text("Another " + (copy / "data/train.en").read_text())
+    assert "there is no file data/dev.en" in snakemake("-c1", cwd=copy, ok=False).text
+    assert (copy / "results/own/data/de-en/clean/dev.en").exists()
 
 
 def test_no_mean_is_given_until_every_seed_is_there(copy):
@@ -104,7 +107,7 @@ def test_no_mean_is_given_until_every_seed_is_there(copy):
     assert table.loc["base", "dev"].state == "missing: not trained, 1 of 2"
     assert list(table["mean"].isna()) == [True, False] * 2
     assert "change" not in table
-    assert re.search("base-seed2 +not started", aiayn("reproduce", "own", "base", "-n", *SMALLER, cwd=copy).text)
+    assert re.search("base-seed2 +needs no training", aiayn("reproduce", "own", "base", "-n", *SMALLER, cwd=copy).text)
 
 
 @pytest.mark.slow

@@ -76,7 +76,7 @@ def test_the_data_target_on_dirty_archives_over_a_bad_connection(site, tmp_path)
     references = wmt.project(tmp_path, site, corpora={"wmt14-en-fr": {"shards": 2}})
     site.faults = {"wmt/training-giga-fren.tar": ["cut"], "wmt/training-parallel-un.tgz": ["page"]}
     failed = aiayn("reproduce", "paper", "data", cwd=tmp_path, ok=False)
-    assert "training-parallel-un.tgz is an HTML page" in failed.stderr.split("un.tgz failed.")[1]
+    assert "training-parallel-un.tgz: it is an HTML page" in failed.stderr.split("un.tgz failed.")[1]
     assert "train has 162 pairs, not the published 4,520,620" in failed.stdout
     assert ("wmt/training-giga-fren.tar", len(site.files["wmt/training-giga-fren.tar"]) // 2) in site.requests
     data = tmp_path / "results/paper/data"

@@ -58,7 +58,7 @@ def test_detokenizing_and_scoring_change_only_with_a_revision(finished, tmp_path
         cwd=tmp_path,
     )
     assert (revision("detokenize"), sha256(tmp_path / "text/test.de")[:12]) == (1, "b9347ff80fbd")
-    assert (revision("score"), sha256(tmp_path / "scores/sentences.json")[:12]) == (1, "")
+    assert (revision("score"), sha256(tmp_path / "scores/sentences.json")[:12]) == (1, "5ff52c35c89c")
 
 
 def test_the_settings_in_stamps_and_the_stores_keys_do_not_drift(finished):

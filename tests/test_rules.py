@@ -1,12 +1,15 @@
 """The rules are the graph: their commands stand alone, users' rules join in, and no history leaves a stale result."""
 
+import json
 import os
 import random
 import re
+import shlex
 import shutil
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import yaml
@@ -28,9 +31,10 @@ def scramble(folder, seed):
 
 def test_the_printed_commands_give_the_same_model_and_scores_in_a_shell(finished_own, tmp_path):
     project = fresh_copy(finished_own, tmp_path / "by hand")
-    commands = re.findall(r"^Shell command: (.* step .*)", snakemake("-n", "-p", cwd=project).text, re.M)
+    commands = re.findall(r"^Shell command: (aiayn step .*)", snakemake("-n", "-p", cwd=project).text, re.M)
     assert [re.search(r" step (\w+)", command)[1] for command in commands[-3:]] == ["decode", "detokenize", "score"]
-    run("sh", "-e", cwd=project, stdin="\n".join(commands).encode())
+    activated = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    run("sh", "-e", cwd=project, stdin="\n".join(commands).encode(), env=activated)
     assert "Nothing to be done" in reproduce(project).stdout
     assert (weights(project), metrics(project)) == (weights(finished_own), metrics(finished_own))
 
@@ -44,11 +48,22 @@ def test_a_failure_names_a_command_that_works_once_its_cause_is_mended(own):
     assert "clean" not in jobs(reproduce(own, flags=["-n"]))
 
 
-def test_a_step_never_empties_a_folder_of_the_users(own):
+@pytest.mark.parametrize("output", ["data", "data/tokens.txt", f"{RUN}/model"])
+def test_a_step_never_empties_a_folder_that_is_not_its_own(own, output):
     [settings] = own.glob(".snakemake/aiayn/results/own/data/en-de/tokens/settings-*")
-    flags = ["--text", "results/own/data/en-de/clean", "--settings", settings, "--output", "data"]
-    assert "data is not empty" in aiayn("step", "tokenize", *flags, cwd=own, ok=False).stderr
-    assert (own / "data/train.en").exists()
+    flags = ["--text", "results/own/data/en-de/clean", "--settings", settings, "--output", output]
+    aiayn("step", "tokenize", *flags, cwd=own, ok=False)
+    assert (own / "data/train.en").exists() and (own / RUN / "model/model.safetensors").exists()
+
+
+def test_text_that_is_edited_while_its_job_waits_is_stamped_as_it_was_read(own):
+    change_first_line(own / "data/test.de", "Der erste Satz.")
+    planned = (own / "data/test.de").read_text()
+    [command] = re.findall(r"^Shell command: aiayn (step clean .*?) >", snakemake("-n", "-p", cwd=own).text, re.M)
+    change_first_line(own / "data/test.de", "Der zweite Satz.")
+    aiayn(*shlex.split(command), cwd=own)
+    (own / "data/test.de").write_text(planned)
+    assert "clean" in jobs(reproduce(own, flags=["-n"]))
 
 
 def test_a_copy_with_scrambled_dates_and_no_store_has_nothing_to_do(own, finished_own):
@@ -100,9 +115,8 @@ def test_a_job_reads_the_input_that_a_user_has_given_its_rule(own, finished_own)
 
 
 @pytest.fixture
-def with_back_translation(own, monkeypatch):
+def with_back_translation(own):
     """The project, with the manual's rule and config. German text is translated by a model of the other direction."""
-    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}")  # noqa: PTH120
     with (own / "Snakefile").open("a") as file:
         file.write(BACK_TRANSLATION)
     config, more = yaml.safe_load((own / "config.yaml").read_text()), yaml.safe_load(ITS_CONFIG)
@@ -220,3 +234,39 @@ def test_after_each_hard_case_the_scores_are_a_fresh_runs_and_no_more_has_run_th
     for seed in range(4):
         scramble(own, seed)
         case("scrambled dates, with no rule of the user's", at_most={})
+
+
+@pytest.mark.slow
+def test_overlap_is_counted_against_all_that_a_model_has_seen(own):
+    config = yaml.safe_load((own / "config.yaml").read_text())
+    for language in ("en", "de"):
+        seen = (own / RUN / f"../../data/en-de/clean/train.{language}").read_text().splitlines(keepends=True)[:3]
+        (own / f"data/seen.{language}").write_text("".join(seen))
+    files = {"train": "test", "dev": "dev", "test": "seen"}
+    parts = {split: [{"source": f"{name}.en", "target": f"{name}.de"}] for split, name in files.items()}
+    config["corpora"]["other"] = config["corpora"]["en-de"] | parts
+    shutil.copytree(own / RUN / "model", own / "parent")
+    config["suites"]["own"]["runs"] |= {
+        "child": {"corpus": "other", "train": {"init_from": "base", "steps": 5}},
+        "as-it-is": {"corpus": "other", "ensemble": ["base"]},
+        "from-a-folder": {"corpus": "other", "train": {"init_from": "parent", "steps": 5}},
+    }
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    said = reproduce(own).stdout
+    for name, expected in {"child": 3, "as-it-is": 3, "from-a-folder": None}.items():
+        scores = json.loads((own / f"results/own/runs/{name}/scores/scores.json").read_text())
+        assert scores["test"]["details"]["in_training"] == expected
+    assert "child is scored on sources that its model was trained on: 3 of the 3 in test" in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tokenizer", ["moses", "lossless", "none", "lower-cased"])
+def test_translate_with_no_flags_gives_the_output_that_was_scored(own, tokenizer):
+    config = yaml.safe_load((own / "config.yaml").read_text())
+    config["corpora"]["en-de"]["lowercase_and_tokenize"] = tokenizer == "lower-cased"
+    config["suites"]["own"]["data"]["tokenizer"] = tokenizer.replace("lower-cased", "none")
+    config["suites"]["own"]["search"]["grid"] = {"alpha": [1.2, 2.0]}
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    reproduce(own)
+    done = aiayn("translate", f"{RUN}/model", "--no-split", stdin=(own / "data/test.en").read_bytes(), cwd=own)
+    assert done.stdout == (own / RUN / "translations/test.de").read_text()

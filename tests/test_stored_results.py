@@ -126,6 +126,14 @@ def test_its_earlier_models_come_back(release, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_training_that_it_never_averaged_is_not_lost_to_another_setting(release, tmp_path):
+    (tmp_path / "config.yaml").write_text(IN_FP32)
+    aiayn_apart(*BASE, "--until", "train", cwd=tmp_path, env=release(LAST))
+    assert trained(aiayn(*BASE, "--until", "average", "--config", "train.lr_scale=0.2", cwd=tmp_path))
+    assert not trained(aiayn(*BASE, "--until", "average", cwd=tmp_path))
+
+
+@pytest.mark.slow
 def test_its_agreed_trees_are_not_parsed_again(release, tmp_path):
     (tmp_path / "config.yaml").write_text(IN_FP32 + PARSERS)
     aiayn_apart("reproduce", "demo", "parse-semi", cwd=tmp_path, env=release(LAST))

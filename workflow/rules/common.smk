@@ -102,7 +102,7 @@ def marked_up_files(corpus, name):
 
 
 def clean_text(wildcards):
-    return f"{layout.root}/data/{wildcards.corpus.split('/')[0]}/clean"
+    return f"{layout.root}/data/{Path(wildcards.corpus).parts[0]}/clean"
 
 
 def tokens_for(folder):
@@ -130,8 +130,12 @@ def raw_text_to_parse(wildcards):
 # ---- What a run uses. A wildcard such as RUN/last or RUN/tests/SET starts with the run's name. ----
 
 
+def run_in(name):
+    return Path(name).parts[0]
+
+
 def run_of(wildcards):
-    return suite.runs[wildcards.run.split("/")[0]]
+    return suite.runs[run_in(wildcards.run)]
 
 
 def text_of_run(wildcards):
@@ -142,8 +146,12 @@ def trees_of_run(wildcards):
     return f"{layout.gold_trees(run_of(wildcards).corpus).folder}/train.words"
 
 
+def is_last_checkpoint(wildcards):
+    return Path(wildcards.run).parts[1:] == ("last",)
+
+
 def trained_run(wildcards):
-    return wildcards.run.removesuffix("/last")
+    return run_in(wildcards.run) if is_last_checkpoint(wildcards) else wildcards.run
 
 
 def data_of(wildcards):
@@ -161,8 +169,8 @@ def weights_of(run):
 
 def models_used(wildcards):
     """The models of an ensemble's members, or of a search variant's baseline."""
-    last = "/last" if wildcards.run.endswith("/last") else ""
-    return [weights_of(run + last) for run in run_of(wildcards).takes_model_from]
+    runs = run_of(wildcards).takes_model_from
+    return [weights_of(f"{run}/last" if is_last_checkpoint(wildcards) else run) for run in runs]
 
 
 def corpora_behind(name):
@@ -174,17 +182,17 @@ def corpora_behind(name):
 
 def text_seen(wildcards):
     """All the training text behind a run's model, unless that is just the corpus that it is scored on."""
-    corpora = corpora_behind(wildcards.run.split("/")[0])
+    corpora = corpora_behind(run_in(wildcards.run))
     is_its_own = corpora == {run_of(wildcards).corpus}
     return [] if is_its_own else [f"{layout.root}/data/{corpus}/clean" for corpus in sorted(corpora)]
 
 
 def grid_of(run):
-    return f"{RUNS}/{run}/grid/decoded" if suite.runs[run.split("/")[0]].search.grid else []
+    return f"{RUNS}/{run}/grid/decoded" if suite.runs[run_in(run)].search.grid else []
 
 
 def language_of(run):
-    return side_names(suite.languages(suite.runs[run.split("/")[0]].corpus))[1]
+    return side_names(suite.languages(suite.runs[run_in(run)].corpus))[1]
 
 
 def translations_of(run, split):
@@ -201,6 +209,36 @@ def references_of(corpus, name):
     """The folder with the references of a named test set, or of `dev` or `test`."""
     folder = f"tests/{name}/text" if name in suite.corpora[corpus].tests else "clean"
     return f"{layout.root}/data/{corpus}/{folder}"
+
+
+# ---- Targets ----
+
+
+def results_of(run):
+    """A run's model, and its outputs and scores on every set."""
+    folder = f"{RUNS}/{run}"
+    text = f"{folder}/trees/repaired.json" if suite.runs[run_in(run)].task == "parse" else translations_of(run, "test")
+    named_sets = [f"{score.folder}/scores.json" for score in layout.named_scores.get(run, {}).values()]
+    return [weights_of(run), f"{folder}/decoded", text, f"{folder}/scores/scores.json", *named_sets]
+
+
+def results_of_target(target, runs):
+    """Table 3 scores each run's last checkpoint alone. Its weights are made with the run, while they are at hand."""
+    lasts = [layout.last[run] for run in runs if run in layout.last]
+    of_lasts = map(results_of, lasts) if target in ("all", "table3") else [map(weights_of, lasts)]
+    return [path for paths in (*map(results_of, runs), *of_lasts) for path in paths]
+
+
+def prepared(output):
+    is_a_folder = output.step in ("clean", "tokenize", "read_test_set")
+    return str(output.folder if is_a_folder else output.folder / "stamp.json")
+
+
+def refusal(how_to_supply):
+    def refuse(wildcards):
+        raise InputError(how_to_supply)
+
+    return refuse
 
 
 # ---- Resources ----

@@ -4,7 +4,7 @@
 rule search_grid:
     """Choose the beam and alpha on the dev set. The wildcard is RUN/grid."""
     input:
-        model=lambda w: weights_of(w.run.removesuffix("/grid")),
+        model=lambda w: weights_of(Path(w.run).parent),
         text=text_of_run,
         settings=settings_for(f"{RUN}/decoded"),
     output:
@@ -108,9 +108,9 @@ rule score:
 rule translate_set:
     """Translate a named test set. The wildcard is RUN/tests/SET."""
     input:
-        model=lambda w: weights_of(w.run.split("/")[0]),
-        text=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
-        grid=lambda w: grid_of(w.run.split("/")[0]),
+        model=lambda w: weights_of(run_in(w.run)),
+        text=lambda w: references_of(run_of(w).corpus, Path(w.run).name),
+        grid=lambda w: grid_of(run_in(w.run)),
         settings=settings_for(f"{RUN}/decoded"),
     output:
         text=directory(f"{RUN}/decoded"),
@@ -135,7 +135,7 @@ rule score_set:
     """Score a run's translations of a named test set."""
     input:
         decoded=f"{RUN}/decoded",
-        references=lambda w: references_of(run_of(w).corpus, w.run.split("/")[2]),
+        references=lambda w: references_of(run_of(w).corpus, Path(w.run).name),
         seen=text_seen,
         settings=settings_for(f"{RUN}/scores"),
     output:
@@ -160,9 +160,9 @@ rule score_set:
 rule score_system:
     """Score an outside system's translations. The wildcard is SYSTEM/CORPUS/SET."""
     input:
-        translations=lambda w: own_files(w.run, "system", "corpora.{1}.systems.{0}.{2}".format(*w.run.split("/"))),
-        references=lambda w: references_of(*w.run.split("/")[1:]),
-        originals=lambda w: marked_up_files(*w.run.split("/")[1:]),
+        translations=lambda w: own_files(w.run, "system", "corpora.{1}.systems.{0}.{2}".format(*Path(w.run).parts)),
+        references=lambda w: references_of(*Path(w.run).parts[1:]),
+        originals=lambda w: marked_up_files(*Path(w.run).parts[1:]),
         settings=settings_for(f"{RUN}/scores"),
     output:
         scores=report(f"{RUN}/scores/scores.json", category="Scores", labels={"run": "{run}"}),

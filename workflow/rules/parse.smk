@@ -33,8 +33,8 @@ rule read_trees:
 rule agree_on_trees:
     """Parse one shard of raw text with two parsers, and keep the trees on which they agree."""
     input:
-        parser=lambda w: weights_of(w.run.split("/")[0]),
-        second=lambda w: weights_of(w.run.split("/")[0] + "/second-seed"),
+        parser=lambda w: weights_of(run_in(w.run)),
+        second=lambda w: weights_of(f"{run_in(w.run)}/second-seed"),
         text=raw_text_to_parse,
         gold=trees_of_run,
         settings=settings_for(f"{RUN}/agreed"),

@@ -102,8 +102,8 @@ rule encode:
 rule read_test_set:
     """Read a named test set. The wildcard is CORPUS/tests/SET."""
     input:
-        source=lambda w: files_of_set(*w.corpus.split("/tests/"))[:1],
-        references=lambda w: files_of_set(*w.corpus.split("/tests/"))[1:],
+        source=lambda w: files_of_set(Path(w.corpus).parts[0], Path(w.corpus).name)[:1],
+        references=lambda w: files_of_set(Path(w.corpus).parts[0], Path(w.corpus).name)[1:],
         corpus=clean_text,
         settings=settings_for(f"{DATA}/text"),
     output:

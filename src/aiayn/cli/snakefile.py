@@ -87,10 +87,15 @@ class Launch:
         return str(path)
 
     def own_files(self, names: list[str], key: str) -> list[str]:
-        """If a job's input is missing and no rule makes it, Snakemake would quietly go on with its stale output."""
+        """The files as a job's inputs. One that is missing stops the command before its first job.
+
+        An error raised here would not: Snakemake would drop the job, and quietly go on with its stale output.
+        """
         for name in names:
             if not Path(name).is_file() and not any(rule.is_producer(name) for rule in self._workflow.rules):
-                raise InputError(f"{key}: there is no file {name}, and no rule makes it.")
+                if self._command:
+                    self._command.missing_files.append(f"{key}: there is no file {name}, and no rule makes it.")
+                return []
         return names
 
     def start(self) -> None:

@@ -56,6 +56,8 @@ class Work:
     def begin(self, events: list[runner.Event]) -> bool:
         """Show the plan for the jobs that Snakemake has listed, and get ready. Returns whether any is to run."""
         command, outcomes, jobs = self._command, self._command.outcomes, runner.working_jobs(events, self._layout)
+        if command.missing_files:
+            raise InputError(command.missing_files[0])
         for note in self._layout.suite.notes:
             _say(f"Note: {note}")
         self._report_asked = any(event.get("rule") == "report" for event in events)

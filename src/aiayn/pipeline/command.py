@@ -63,6 +63,7 @@ class Command(ExitStack):
         _check(suite)
         lock = None if is_dry else locks.try_lock(job_files.lock_path(Path("results", suite.name)))
         self.has_lock = bool(lock and self.enter_context(lock))
+        self.missing_files: list[str] = []  # A message about each, once Snakemake has asked the rules for their inputs.
         try:
             self.outcomes = open_results(suite)
             self.layout = self.outcomes.layout
