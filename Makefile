@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 # The address of another build of torch than the default one: see the README.
 TORCH_INDEX ?=
+# Targets and flags for the command, as in: make paper ARGS="table2 -n"
+ARGS ?=
 
 INSTALL = "$(VENV)/bin/python" -m pip install --constraint constraints.txt
 TORCH = $(if $(TORCH_INDEX),$(VENV)/.torch-$(notdir $(TORCH_INDEX:/=)))
@@ -10,7 +12,7 @@ TORCH = $(if $(TORCH_INDEX),$(VENV)/.torch-$(notdir $(TORCH_INDEX:/=)))
 .PHONY: demo small medium europarl paper gpu-check test test-slow test-slurm test-gpu lint
 
 demo small medium europarl paper: $(VENV)/.installed
-	"$(VENV)/bin/aiayn" reproduce $@
+	"$(VENV)/bin/aiayn" reproduce $@ $(ARGS)
 
 # `make gpu-check VENV=` installs nothing, and uses the torch that PYTHON has.
 gpu-check: $(if $(VENV),$(VENV)/.installed-pytest)

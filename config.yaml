@@ -108,19 +108,23 @@ suites:
         model: {d_model: 1024, d_ff: 4096, h: 16, dropout: 0.1}
         train: {steps: 300000, checkpoint_every: 600, average_last: 20}
         machine: {gpus: 4}
-      # The rivals, at their own papers' sizes, on base's data and for as many tokens.
+      # The rivals, at their own papers' sizes, on base's data and for as many tokens. The paper only quotes them, so
+      # they are left to the target `rivals`.
       en-de-lstm:
         corpus: wmt14-en-de
+        optional: true
         model: {architecture: lstm, N: 8, d_model: 1024, dropout: 0.3}
         train: {clip_norm: 5.0}
         machine: {dev_bleu_every: 5000}
       en-de-convs2s:
         corpus: wmt14-en-de
+        optional: true
         model: {architecture: convs2s, blocks: [[10, 512, 3], [3, 768, 3], [2, 2048, 1]], dropout: 0.2}
         train: {clip_norm: 0.1}
         machine: {dev_bleu_every: 5000}
       en-de-bytenet:
         corpus: wmt14-en-de
+        optional: true
         model: {architecture: bytenet, N: 30, d_model: 800}
         train: {clip_norm: 1.0}
         machine: {dev_bleu_every: 5000}

@@ -115,7 +115,7 @@ def test_the_whole_graph(site, tmp_path):
     short = {"train": {"steps": 2, "batch_tokens": 64, "checkpoint_every": 1}, "machine": {"device": "cpu"}}
     short["suites"] = {"paper": {"studies": BRIEF_STUDIES}}
     wmt.project(tmp_path, site, **short, search={"max_extra_length": 0, "beam": 2})
-    done = aiayn("reproduce", "paper", cwd=tmp_path)
+    done = aiayn("reproduce", "paper", "all", "rivals", cwd=tmp_path)
     assert jobs(done) == {"download"} | DATA_RULES | TRAIN | STUDY_RULES
     results = tmp_path / "results/paper"
     assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, *RIVALS, "en-fr-base", "en-fr-big"}

@@ -7,11 +7,13 @@ import shutil
 import pandas as pd
 import pytest
 import wmt
-from helpers import CHECKPOINTS, ROOT, aiayn, jobs
+from helpers import CHECKPOINTS, ROOT, aiayn, jobs, run
 
 from aiayn.config.load import load_suite
+from aiayn.devices import gpus
 from aiayn.pipeline import cost, speed
 from aiayn.pipeline.cluster import slurm
+from aiayn.pipeline.layout import Layout
 
 
 def test_a_dry_run_of_the_paper_gives_download_disk_and_hours(tmp_path):
@@ -21,6 +23,35 @@ def test_a_dry_run_of_the_paper_gives_download_disk_and_hours(tmp_path):
     assert re.search(r"en-de-base +not started; 100,000 steps +2\.6 h\n", plan)
     assert "a projection" in plan and "en-de-big" not in plan
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize("suite", ["paper", "small", "demo"])
+def test_the_rivals_are_a_target_and_the_paper_leaves_them_to_it(suite):
+    targets = Layout(load_suite(suite, as_shipped=True)).targets()
+    rivals = set(targets["rivals"])
+    assert {name.split("-")[2] for name in rivals} == {"lstm", "convs2s", "bytenet"}
+    for target in ("all", "table2"):
+        assert rivals & set(targets[target]) == (set() if suite == "paper" else rivals)
+
+
+def test_the_plan_gives_the_elapsed_time_on_the_gpus_at_hand(tmp_path, monkeypatch):
+    def hours(*arguments):
+        plan = aiayn("reproduce", "paper", *arguments, "-n", cwd=tmp_path).stdout
+        elapsed, count = re.search(r"Elapsed +at least (\S+) h of training on (\d+) GPU", plan).groups()
+        return float(re.search(r"Training +(\S+) h", plan)[1]) / float(elapsed), int(count)
+
+    monkeypatch.setattr(gpus, "_listing", lambda _: b"")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    assert hours("en-de-base") == (1, 1)
+    assert hours("en-de-big") == (pytest.approx(2, rel=0.02), 2)
+    cluster = ("--profile", ROOT / "profiles/generic")
+    assert hours("en-de-big", *cluster) == (pytest.approx(4, rel=0.02), 4)
+    assert hours("en-de-base", "en-de-big", *cluster, "--resources", "gpu=3") == (pytest.approx(3, rel=0.02), 3)
+
+
+def test_make_passes_its_arguments_on():
+    said = run("make", "--dry-run", "paper", "ARGS=rivals -n", cwd=ROOT).stdout
+    assert 'aiayn" reproduce paper rivals -n' in said
 
 
 def test_the_projection_agrees_with_nvidias_published_rate_for_big():
@@ -40,12 +71,16 @@ def test_the_paper_stops_at_once_with_no_gpu_or_too_little_disk(site, tmp_path):
     wmt.project(tmp_path, site)
     stopped = aiayn("reproduce", "paper", "en-de-base", cwd=tmp_path, ok=False).stderr
     assert "needs a GPU" in stopped and "machine.device=cpu" in stopped and "of disk" not in stopped
+    foretold = aiayn("reproduce", "paper", "en-de-base", "-n", cwd=tmp_path).stdout
+    assert f"would refuse to start. {stopped.removeprefix('Error: ')}" in foretold
+    assert "refuse" not in aiayn("reproduce", "paper", "data", "-n", cwd=tmp_path).stdout
 
     config = json.loads((tmp_path / "config.yaml").read_text())
     config["downloads"]["wmt/dev.tgz"]["bytes"] = 10**16
     (tmp_path / "config.yaml").write_text(json.dumps(config))
     stopped = aiayn("reproduce", "paper", "data", cwd=tmp_path, ok=False).stderr
     assert "needs about 10,000,000.0 GB of disk" in stopped and "needs a GPU" not in stopped
+    assert "refuse to start. This work needs about" in aiayn("reproduce", "paper", "data", "-n", cwd=tmp_path).stdout
     assert site.requests == []
     aiayn(
         "reproduce", "paper", "data", "--config", "machine.check_disk=false", "-U", "download", cwd=tmp_path, ok=False

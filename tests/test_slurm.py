@@ -70,10 +70,12 @@ def test_a_workflow_completes_and_its_training_spans_both_nodes(inside, steady, 
     assert [sitting["processes"] for sitting in sittings(project)] == [4]
     assert_same_state(project, steady)
     listing = run(*inside, "squeue", "--states=all", "--noheader", "--format=%k %T %N %b %m %l %C").stdout
+    in_all = run(*inside, "squeue", "--states=all", "--noheader", "--Format=Comment:200,tres-per-job").stdout
     asked = {line.split("_wildcards")[0]: line.split()[1:] for line in listing.splitlines()}
     assert len(asked) == 11 - 1
     assert asked["rule_train"][:3] == ["COMPLETED", "n[1-2]", "gres:gpu:2"]
-    assert (asked["rule_decode"][2], asked["rule_score"][2:]) == ("gres:gpu:1", ["N/A", "2000M", "10:00", "1"])
+    assert asked["rule_score"][2:] == ["N/A", "2000M", "10:00", "1"]
+    assert re.findall(r"^(\w+)_wildcards\S* +gres.gpu.(\d)", in_all, re.M) == [("rule_decode", "1")]
     assert (asked["rule_train"][-1], asked["rule_tokenize"][-1]) == ("4", "8"), "whatever cores the login node has"
 
 

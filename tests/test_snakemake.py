@@ -92,9 +92,8 @@ def test_a_dry_run_changes_no_files_content(own):
     assert {path: content for path, (content, _) in contents(own / "results").items()} == before
 
 
-def test_the_linter_misses_only_conda_environments(tmp_path):
-    said = snakemake("--snakefile", ROOT / "Snakefile", "--lint", cwd=tmp_path, ok=False).text
-    assert set(re.findall(r"^ +\* (.*):$", said, re.M)) == {"Specify a conda environment or container for each rule."}
+def test_the_linter_passes(tmp_path):
+    assert "good condition" in snakemake("--snakefile", ROOT / "Snakefile", "--lint", cwd=tmp_path).text
 
 
 def test_the_published_schema_is_current_and_tells_good_configs_from_bad(finished_own):

@@ -11,9 +11,9 @@ from typing import Any
 
 from aiayn.errors import InputError
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).resolve().parent  # Under `--sdm conda`, it is imported through a symbolic link.
 # The folder with the Snakefile and config.yaml: inside the package in a wheel, and the repository's root in a checkout.
-PACKAGED = _PACKAGE / "_packaged" if (_PACKAGE / "_packaged").is_dir() else _PACKAGE.parents[1]
+PACKAGED = PACKAGE / "_packaged" if (PACKAGE / "_packaged").is_dir() else PACKAGE.parents[1]
 SCRATCH = Path(".snakemake/aiayn")  # Logs, locks and caches. Nothing in it is a result.
 TENSORS_FORMAT = 1  # The format version of every .safetensors file.
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+from aiayn.files import PACKAGE
 
 
 def commit(folder: Path = Path()) -> str | None:
@@ -23,8 +23,8 @@ def commit(folder: Path = Path()) -> str | None:
 
 def _own_commit() -> str | None:
     """aiayn's own commit: that of the checkout, or the one that pip installed from a git URL."""
-    if (_PACKAGE.parents[1] / ".git").exists():
-        return commit(_PACKAGE)
+    if (PACKAGE.parents[1] / ".git").exists():
+        return commit(PACKAGE)
     with suppress(metadata.PackageNotFoundError, KeyError):
         return json.loads(metadata.distribution("aiayn").read_text("direct_url.json") or "{}")["vcs_info"]["commit_id"]
     return None

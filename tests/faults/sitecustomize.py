@@ -2,7 +2,7 @@
 
     {"run": "en-de-base", "step": 50, "rank": 0, "do": "freeze" | "freeze_save" | "crawl" | "nan" | "raise"}
 
-On meeting it, a process adds its id to ./met.
+On meeting it, a process adds its id to ./met. A crawling one takes "seconds" over each step.
 """
 
 import json
@@ -14,7 +14,7 @@ from pathlib import Path
 FAULT = Path("fault.json")
 
 
-def install(step, do, rank=0, **_):
+def install(step, do, rank=0, seconds=1, **_):
     from aiayn.training import distributed
     from aiayn.training.step import Trainer
 
@@ -31,7 +31,7 @@ def install(step, do, rank=0, **_):
         if distributed.rank() == rank and at >= step and FAULT.exists() and do != "freeze_save":
             meet()
             if do == "crawl":
-                time.sleep(1)
+                time.sleep(seconds)
             elif do == "nan":
                 trainer.model.embedding.data.fill_(float("nan"))
             elif do == "raise":

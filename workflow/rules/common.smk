@@ -1,8 +1,6 @@
 # What the rules share: where results lie, which corpus and models a run uses, and what a job asks of the machine.
 
 import re
-import shlex
-import sys
 from pathlib import Path
 
 from aiayn.config.catalog import side_names
@@ -10,9 +8,10 @@ from aiayn.errors import InputError
 from aiayn.pipeline import cost
 from aiayn.steps import STEPS
 
-# This gives every rule the `aiayn` of this Python, even where that is not on the PATH.
-shell.prefix(f'set -euo pipefail; aiayn() {{{{ {shlex.quote(sys.executable)} -m aiayn "$@"; }}}}; ')
+# This gives every rule an `aiayn`, even where none is on the PATH.
+shell.prefix(launch.shell_prefix())
 
+ENVIRONMENT = "../environment.yaml"  # It is used only with `--sdm conda`.
 DOWNLOAD = f"{layout.root}/downloads/{{collection}}/{{file}}"
 DATA = f"{layout.root}/data/{{corpus}}"
 RUNS = f"{layout.results}/runs"
@@ -273,13 +272,21 @@ def devices_for(folder):
     def on_a_cluster(value):
         return lambda wildcards: value(allocation(folder, wildcards)) if launch.session.cluster else None
 
+    def on_several_nodes(value):
+        return on_a_cluster(lambda asked: value(asked) if asked.nodes > 1 else None)
+
+    def gpu(wildcards):
+        asked = allocation(folder, wildcards)
+        return asked.gpus if asked.nodes == 1 else 0
+
     return {
-        "local_gpus": lambda wildcards: None if launch.session.cluster else allocation(folder, wildcards).gpus,
+        "gpu": gpu,
         "cpus_per_task": on_a_cluster(lambda asked: asked.threads),  # Snakemake caps `threads` at the login node's.
-        "gres": on_a_cluster(lambda asked: f"gpu:{asked.gpus}" if asked.gpus else None),
         "nodes": on_a_cluster(lambda asked: asked.nodes),
-        # Without these three, the Slurm plugin runs a job of several nodes only on the first.
-        "mpi": on_a_cluster(lambda asked: "srun" if asked.nodes > 1 else None),
-        "tasks": on_a_cluster(lambda asked: asked.nodes if asked.nodes > 1 else None),
-        "tasks_per_gpu": on_a_cluster(lambda asked: 0 if asked.nodes > 1 else None),
+        # The rest are Slurm's. Its plugin takes `gpu` as a total, which Slurm may spread unevenly over the nodes.
+        "gres": on_several_nodes(lambda asked: f"gpu:{asked.gpus}" if asked.gpus else None),
+        # Without these three, the plugin runs the job only on its first node.
+        "mpi": on_several_nodes(lambda asked: "srun"),
+        "tasks": on_several_nodes(lambda asked: asked.nodes),
+        "tasks_per_gpu": on_several_nodes(lambda asked: 0),
     }

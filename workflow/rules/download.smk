@@ -21,6 +21,8 @@ rule download:
     resources:
         mem_mb=500,
         runtime=720,
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step download --settings {input.settings:q} --output {output.stamp:q} > {log:q} 2>&1"
 
@@ -40,5 +42,7 @@ rule generate:
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step generate --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"

@@ -21,6 +21,8 @@ rule search_grid:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step search_grid --model {input.model:q} --text {input.text:q} --settings {input.settings:q} "
         "--output {output.grid:q} --threads {threads} > {log:q} 2>&1"
@@ -48,6 +50,8 @@ rule decode:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step decode --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--search {output.search:q} --settings {input.settings:q} --output {output.tokens:q} --threads {threads} "
@@ -73,6 +77,8 @@ rule detokenize:
     resources:
         mem_mb=1000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step detokenize --decoded {input.decoded:q} --settings {input.settings:q} "
         "--output {output.test:q} > {log:q} 2>&1"
@@ -100,6 +106,8 @@ rule score:
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step score --translations {input.translations:q} --references {input.references:q} "
         "--decoded {input.decoded:q} --seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
@@ -126,6 +134,8 @@ rule translate_set:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step translate_set --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--settings {input.settings:q} --output {output.text:q} --threads {threads} > {log:q} 2>&1"
@@ -152,6 +162,8 @@ rule score_set:
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step score_set --decoded {input.decoded:q} --references {input.references:q} "
         "--seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
@@ -177,6 +189,8 @@ rule score_system:
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step score_system --translations {input.translations:q} --references {input.references:q} "
         "--originals {input.originals:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"

@@ -24,6 +24,8 @@ rule read_trees:
     resources:
         mem_mb=1000,
         runtime=longer(120),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step read_trees --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --gold {input.gold:q} --settings {input.settings:q} "
@@ -56,6 +58,8 @@ rule agree_on_trees:
         runtime=longer(120),
     params:
         store=STORE,
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step agree_on_trees --parser {input.parser:q} --second {input.second:q} --text {input.text:q} "
         "--gold {input.gold:q} --store {params.store:q} --settings {input.settings:q} --output {output.words:q} "
@@ -83,6 +87,8 @@ rule add_trees:
     resources:
         mem_mb=8000,
         runtime=longer(180),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step add_trees --gold {input.gold:q} --added {input.added:q} --settings {input.settings:q} "
         "--output {output.counts:q} > {log:q} 2>&1"
@@ -109,6 +115,8 @@ rule decode_trees:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step decode_trees --model {input.model:q} --trees {input.trees:q} --search {output.search:q} "
         "--settings {input.settings:q} --output {output.symbols:q} --threads {threads} > {log:q} 2>&1"
@@ -134,6 +142,8 @@ rule build_trees:
     resources:
         mem_mb=1000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step build_trees --decoded {input.decoded:q} --gold {input.gold:q} --settings {input.settings:q} "
         "--output {output.repaired:q} > {log:q} 2>&1"
@@ -159,6 +169,8 @@ rule score_trees:
     resources:
         mem_mb=2000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step score_trees --trees {input.trees:q} --counts {input.counts:q} --settings {input.settings:q} "
         "--output {output.scores:q} > {log:q} 2>&1"

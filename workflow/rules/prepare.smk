@@ -23,6 +23,8 @@ rule clean:
     resources:
         mem_mb=1000,
         runtime=longer(90),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step clean --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
@@ -46,6 +48,8 @@ rule tokenize:
         cpus_per_task=8,
         mem_mb=4000,
         runtime=longer(60),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step tokenize --text {input.text:q} --settings {input.settings:q} --output {output.tokens:q} "
         "--threads {threads} > {log:q} 2>&1"
@@ -68,6 +72,8 @@ rule learn_bpe:
     resources:
         mem_mb=8000,
         runtime=longer(90),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step learn_bpe --tokens {input.tokens:q} --settings {input.settings:q} "
         "--output {output.vocabulary:q} > {log:q} 2>&1"
@@ -94,6 +100,8 @@ rule encode:
         cpus_per_task=8,
         mem_mb=2000,
         runtime=longer(180),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step encode --tokens {input.tokens:q} --vocabulary {input.vocabulary:q} "
         "--settings {input.settings:q} --output {output.counts:q} --threads {threads} > {log:q} 2>&1"
@@ -117,6 +125,8 @@ rule read_test_set:
     resources:
         mem_mb=1000,
         runtime=longer(30),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step read_test_set --source {input.source:q} --references {input.references:q} "
         "--corpus {input.corpus:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
@@ -139,6 +149,8 @@ rule copy_parent:
     resources:
         mem_mb=6000,
         runtime=longer(10),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step copy_parent --files {input.files:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
@@ -162,6 +174,8 @@ rule borrow_vocabulary:
     resources:
         mem_mb=2000,
         runtime=longer(30),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step borrow_vocabulary --vocabulary {input.vocabulary:q} --tokens {input.tokens:q} "
         "--settings {input.settings:q} --output {output.vocabulary:q} > {log:q} 2>&1"

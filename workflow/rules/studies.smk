@@ -19,6 +19,8 @@ rule time_layers:
         **devices_for(f"{RUN}/study"),
         mem_mb=8000,
         runtime=longer(20),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step time_layers --settings {input.settings:q} --output {output.study:q} --threads {threads} "
         "> {log:q} 2>&1"
@@ -40,5 +42,7 @@ rule run_experiment:
     resources:
         mem_mb=3000,
         runtime=longer(30),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step run_experiment --settings {input.settings:q} --output {output.study:q} > {log:q} 2>&1"

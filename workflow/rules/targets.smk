@@ -1,4 +1,6 @@
-# The named targets: `data`, `table1` to `table4`, `systems`, each study and each run.
+# The named targets: `data`, `table1` to `table4`, `rivals`, `systems`, each study and each run.
+
+import sys
 
 targets = {name: refusal(how) for name, how in layout.waiting.items()}
 if layout.waiting:

@@ -20,7 +20,7 @@ rule train:
         f"{LOGS}{RUN}/training/benchmark.tsv"
     wildcard_constraints:
         run=names_of("train"),
-    retries: 0  # A diverged run would diverge again. A Slurm job requeues itself when that helps.
+    retries: 0  # A diverged run would diverge again. One that pauses at its time limit goes on all the same.
     threads: threads_for(f"{RUN}/training")
     resources:
         **devices_for(f"{RUN}/training"),
@@ -28,10 +28,12 @@ rule train:
         runtime=240,
     params:
         store=STORE,
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step train --pairs {input.pairs:q} --vocabulary {input.vocabulary:q} --parent {input.parent:q} "
         "--store {params.store:q} --settings {input.settings:q} --output {output.summary:q} --threads {threads} "
-        "> {log:q} 2>&1"
+        "--time-limit={resources.runtime} > {log:q} 2>&1"
 
 
 rule average:
@@ -56,6 +58,8 @@ rule average:
         runtime=longer(30),
     params:
         store=STORE,
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step average --training {input.training:q} --vocabulary {input.vocabulary:q} --store {params.store:q} "
         "--settings {input.settings:q} --output {output.weights:q} > {log:q} 2>&1"
@@ -80,6 +84,8 @@ rule share_model:
     resources:
         mem_mb=1000,
         runtime=longer(30),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step share_model --model {input.model:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
@@ -104,6 +110,8 @@ rule join_models:
     resources:
         mem_mb=memory_for(f"{RUN}/model"),
         runtime=longer(30),
+    conda:
+        ENVIRONMENT
     shell:
         "aiayn step join_models --models {input.models:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"

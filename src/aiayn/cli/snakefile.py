@@ -4,23 +4,44 @@ Under plain `snakemake`, this also does what `aiayn reproduce` would do before a
 """
 
 import os
+import shlex
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient
-from snakemake.settings.types import RerunTrigger
+from snakemake.jobs import Job
+from snakemake.settings.types import DeploymentMethod, RerunTrigger
 
 from aiayn.cli import workflow as commands
 from aiayn.config.load import load_suite
 from aiayn.devices import gpus
-from aiayn.errors import InputError, plain_errors
-from aiayn.files import SCRATCH, digest_of, write_atomically
+from aiayn.errors import plain_errors
+from aiayn.files import PACKAGE, SCRATCH, digest_of, write_atomically
+from aiayn.pipeline import job_files
 from aiayn.pipeline.cluster import slurm
 from aiayn.pipeline.command import Command, Session, busy
 from aiayn.pipeline.layout import Layout, Output
+
+
+def _retries(job: Any) -> int:
+    """Snakemake asks this after a job has failed. One that only paused ahead of its time limit gets another attempt.
+
+    A rule's own `retries` cannot say that: any number high enough for a long training would also repeat a diverged one.
+    """
+    has_paused = any(job_files.take_pause(Path(path).parent) for path in job.output[:1])
+    return job.attempt if has_paused else job.rule.restart_times
+
+
+def _code_alone() -> Path:
+    """A folder from which aiayn can be imported, but not the libraries that are installed beside it."""
+    folder = SCRATCH / "code" / digest_of(str(PACKAGE))[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / "aiayn").symlink_to(PACKAGE)
+    return folder
 
 
 class Launch:
@@ -34,6 +55,7 @@ class Launch:
             if workflow.is_main_process:
                 self._command = self._outer_command(config) or self._own_command(config)
                 self._session, self.layout = self._command.session, self._command.layout
+                Job.restart_times = property(_retries)
             else:  # Snakemake has started itself again to run one job, as on a cluster's node.
                 self._session = Session.model_validate_json(self._session_path.read_bytes())
                 self.layout = Layout(self._session.suite)
@@ -71,12 +93,22 @@ class Launch:
         forced = ["train", "agree_on_trees"] if asked.forceall else [*asked.forcerun, *(targets * asked.forcetargets)]
         command.force(targets, map(str, forced))
         self._session.cluster |= workflow.non_local_exec
-        if gpus.visible() and not self._session.cluster and "local_gpus" not in workflow.global_resources:
-            workflow.register_resource("local_gpus", len(gpus.visible()))
+        if gpus.visible() and not self._session.cluster and "gpu" not in workflow.global_resources:
+            workflow.register_resource("gpu", len(gpus.visible()))
+        if "gpu" in workflow.global_resources:
+            command.gpu_limit = workflow.global_resources["gpu"].value
         if command.has_lock:
             self._session_path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._session_path, self._session.model_dump_json().encode())
         return self._session
+
+    def shell_prefix(self) -> str:
+        """Defines `aiayn` as this code, run by this Python or by that of workflow/environment.yaml if it is active."""
+        body = f'{shlex.quote(sys.executable)} -m aiayn "$@"'
+        if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
+            in_conda = f'PYTHONPATH="$PWD"/{_code_alone()} "$CONDA_PREFIX/bin/python" -m aiayn "$@"'
+            body = f'if [ -n "${{AIAYN_CONDA:-}}" ]; then {in_conda}; else {body}; fi'
+        return f"set -euo pipefail; aiayn() {{ {body}; }}; ".replace("{", "{{").replace("}", "}}")
 
     def settings_file(self, output: Output) -> str:
         """A job's settings, as one of its inputs. Snakemake heeds this file's date only if the output is stale."""

@@ -67,14 +67,18 @@ class Work:
             if not self._report_asked:
                 _say("Nothing to be done.")
             return False
-        self._plan = Plan(outcomes, jobs, command.session.cluster)
+        self._plan = Plan(outcomes, jobs, command.session.cluster, command.gpu_limit)
         _say(plan_text.text(self._plan))
+        obstacles = "\nAlso: ".join(self._plan.obstacles())
         if self._is_dry:
+            if obstacles:
+                _say(f"Without -n, this command would refuse to start. {obstacles}")
             return False
-        if obstacles := self._plan.obstacles():
-            raise InputError("\nAlso: ".join(obstacles))
+        if obstacles:
+            raise InputError(obstacles)
         for output in self._plan.pending:
             job_files.Failure(output.folder, output.settings).clear()
+            job_files.take_pause(output.folder)
             job_files.events_path(output.folder).unlink(missing_ok=True)
         metrics_file.update(outcomes)
         if report_folder.path(self._layout).exists():  # It must not keep showing results that have just become stale.

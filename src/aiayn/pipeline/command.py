@@ -64,6 +64,7 @@ class Command(ExitStack):
         lock = None if is_dry else locks.try_lock(job_files.lock_path(Path("results", suite.name)))
         self.has_lock = bool(lock and self.enter_context(lock))
         self.missing_files: list[str] = []  # A message about each, once Snakemake has asked the rules for their inputs.
+        self.gpu_limit: int | None = None  # The most GPUs that the jobs may use at once, when Snakemake has said.
         try:
             self.outcomes = open_results(suite)
             self.layout = self.outcomes.layout

@@ -10,6 +10,8 @@ from aiayn.pipeline.settings import Settings
 
 _KILLED = "It was killed, as by a limit on memory or time, or a lack of disk space kept it from saying why it failed."
 
+PAUSED = "This job has reached its time limit, and the next one will go on from its saved state."
+
 
 def of(folder: Path) -> Path:
     return SCRATCH / os.path.relpath(folder)
@@ -36,6 +38,18 @@ def settings_path(folder: Path, settings: Settings) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content.encode())
     return path
+
+
+def mark_paused(folder: Path) -> None:
+    (of(folder) / "job.paused").touch()
+
+
+def take_pause(folder: Path) -> bool:
+    """Whether the folder's last job paused. This is true only once, so a next job that never starts is not repeated."""
+    marks = list(of(folder).glob("*.paused"))  # On NFS, listing a folder shows another node's new file soonest.
+    for mark in marks:
+        mark.unlink()
+    return bool(marks)
 
 
 class Failure:

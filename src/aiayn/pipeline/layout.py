@@ -339,9 +339,10 @@ class Layout:
                 scores[test] = self._in_run("score_system", name, "scores", settings)
 
     def targets(self) -> dict[str, list[str]]:
-        """The runs that each named target makes. An optional run is made only under its own name."""
+        """The runs that each named target makes. An optional run is left out of `all` and of the tables' targets."""
         by_default = [name for name, run in self.runs.items() if not run.optional]
         tables = {table: self.suite.in_table(table) for table in ("table2", "table4")} | {"table3": list(self.last)}
         targets = {table: [name for name in tables[table] if name in by_default] for table in sorted(tables)}
+        targets["rivals"] = [name for name, run in self.runs.items() if run.model.architecture != "transformer"]
         targets |= {name: self.suite.seeds.get(name, [name]) for name in self.runs}
         return {"all": by_default} | {target: runs for target, runs in targets.items() if runs}

@@ -59,8 +59,12 @@ def start_of(outcomes: Outcomes, training: Output, forced: bool = False, remade:
 
 
 class Plan:
-    def __init__(self, outcomes: Outcomes, jobs: list[Job], cluster: bool = False) -> None:
-        self.outcomes, self.layout, self.jobs, self._cluster = outcomes, outcomes.layout, jobs, cluster
+    def __init__(
+        self, outcomes: Outcomes, jobs: list[Job], cluster: bool = False, gpu_limit: int | None = None
+    ) -> None:
+        """`gpu_limit` is the most GPUs that Snakemake lets the jobs use at once."""
+        self.outcomes, self.layout, self.jobs = outcomes, outcomes.layout, jobs
+        self.cluster, self._gpu_limit = cluster, gpu_limit
         self._jobs = {job.output: job for job in jobs if job.output}
         self.pending = [output for output in self.layout.outputs.values() if output in self._jobs]
         self.starts: dict[Output, Start] = {}
@@ -83,6 +87,19 @@ class Plan:
         """The projected time of a training. Other jobs count as zero."""
         tokens = self.steps_left(output, at_worst) * output.settings.train.batch_tokens
         return self.speed.seconds(cost.size_behind(self.layout.suite, output), tokens) if tokens else 0
+
+    def elapsed(self) -> tuple[float, int]:
+        """The least time in which the trainings can finish side by side, and the number of GPUs that it is for."""
+        shares = {}
+        for training in filter(self.seconds, self.starts):
+            asked = cost.allocation(training, self.cluster, cores=1)
+            if share := asked.gpus * asked.nodes:
+                shares[training] = min(share, self._gpu_limit or share)
+        if not shares:
+            return 0, 0
+        count = min(sum(shares.values()), self._gpu_limit or sys.maxsize)
+        longest = max(self.seconds(training) / share for training, share in shares.items())
+        return max(longest, sum(map(self.seconds, shares)) / count), count
 
     def runs(self) -> list[RunPlan]:
         """The plans of the runs that have work to do."""
@@ -157,22 +174,24 @@ class Plan:
                 "smaller target, or work in a folder on a larger disk. `--config machine.check_disk=false` goes ahead."
             )
         wants_gpu = "cuda" in self._devices or ("auto" in self._devices and gpus.driver_has_one())
-        if wants_gpu and not self._cluster and (problem := _gpu_problem()):
+        if wants_gpu and not self.cluster and (problem := _gpu_problem()):
             found.append(problem)
         return found
 
 
 def _gpu_problem() -> str | None:
-    """Why the GPU cannot be used, or None. The check runs in a subprocess, so that it leaves nothing in GPU memory."""
+    """Why the GPU cannot be used, or None."""
+    if not gpus.driver_has_one():
+        import torch
+
+        if not torch.cuda.is_available():
+            return (
+                "This work needs a GPU, and there is none here. Submit it to a cluster with `--profile "
+                "profiles/slurm`, prepare only the `data` target, or try the `small` suite. To use the CPU on purpose, "
+                "pass `--config machine.device=cpu`."
+            )
+    # This check runs in a subprocess, so that it leaves nothing in GPU memory.
     check = "from aiayn import errors\nfrom aiayn.devices import hardware\n"
     check += "with errors.plain_errors(): hardware.choose('cuda', 'auto')"
     done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=False)
-    if not done.returncode:
-        return None
-    if gpus.driver_has_one():
-        return done.stderr.strip().removeprefix("Error: ")
-    return (
-        "This work needs a GPU, and there is none here. Submit it to a cluster with `--profile profiles/slurm`, "
-        "prepare only the `data` target, or try the `small` suite. To use the CPU on purpose, pass "
-        "`--config machine.device=cpu`."
-    )
+    return done.stderr.strip().removeprefix("Error: ") if done.returncode else None

@@ -23,7 +23,7 @@ _RUN_NO_JOB = (
     *("lint", "dag", "rulegraph", "filegraph", "d3dag", "summary", "detailed_summary", "archive", "containerize"),
     *("generate_unit_tests", "print_compilation", "unlock", "cleanup_metadata", "cleanup_shadow", "list_rules"),
     *("list_target_rules", "list_changes", "list_input_changes", "list_params_changes", "list_untracked"),
-    *("delete_temp_output", "delete_all_output"),
+    *("delete_temp_output", "delete_all_output", "conda_create_envs_only", "list_conda_envs", "conda_cleanup_envs"),
 )
 
 

@@ -63,4 +63,8 @@ def _totals(plan: Plan) -> list[list[str]]:
         time = duration(seconds) if seconds else "None"
         time += f", or up to {duration(at_worst)} if the training pairs change," * (at_worst > seconds)
         rows.append(["Training", f"{time} on one {plan.speed.device}, a projection {plan.speed.basis}"])
+    elapsed, count = plan.elapsed()
+    if elapsed:
+        which = f"{count} GPU{'s' * (count > 1)}" + " of the cluster, with no wait in its queue" * plan.cluster
+        rows.append(["Elapsed", f"at least {duration(elapsed)} of training on {which}"])
     return rows

@@ -33,6 +33,7 @@ class _Running:
     started: float = field(default_factory=time.monotonic)
     shown: float = field(default_factory=time.monotonic)
     advance: Advance | None = None
+    has_paused: bool = False  # To Snakemake it then fails, and is submitted again.
 
     def position(self) -> str:
         if not self.advance:
@@ -53,6 +54,9 @@ class Screen:
         self._labels = {job.label for job in jobs}
         self._total, self._finished = len(jobs), 0
         self._events = EventFile(events) if events else None
+        self._job_events = {
+            job.output: EventFile(job_files.events_path(job.output.folder)) for job in jobs if job.output
+        }
         self._running = {} if events else dict(enumerate(map(self._start, jobs)))
         self.errors: list[str] = []  # Snakemake's own error messages.
         self.failed: dict[Job, str] = {}  # Each failed job, with the message from Snakemake or the cluster.
@@ -91,7 +95,7 @@ class Screen:
                 self._live.update(self._view(), refresh=True)
 
     def _start(self, job: Job) -> _Running:
-        return _Running(job, EventFile(job_files.events_path(job.output.folder)) if job.output else None)
+        return _Running(job, self._job_events.get(job.output) if job.output else None)
 
     def _on_snakemake_event(self, event: Event) -> None:
         if event["event"] == "error":
@@ -103,7 +107,8 @@ class Screen:
         elif event.get("id") in self._running:
             running = self._running.pop(event["id"])
             self._read_progress(running)
-            self._on_end(running, event)
+            if not running.has_paused:
+                self._on_end(running, event)
 
     def _on_end(self, running: _Running, event: Event) -> None:
         job, seconds = running.job, time.monotonic() - running.started
@@ -131,6 +136,7 @@ class Screen:
         for event in events:
             if "message" in event:
                 self._say(event["message"])
+                running.has_paused = event["message"] == job_files.PAUSED
         if not advances:
             return
         now = time.monotonic()

@@ -23,7 +23,7 @@ from aiayn import locks, progress, provenance
 from aiayn.devices import gpus
 from aiayn.errors import InputError, plain_errors
 from aiayn.pipeline import caches, job_files, stamps
-from aiayn.pipeline.cluster import slurm, torchrun
+from aiayn.pipeline.cluster import slurm, time_limit, torchrun
 from aiayn.pipeline.settings import RUN_A_MODEL, Settings, revision
 from aiayn.pipeline.stamps import STAMP, FileFacts, Stamp
 from aiayn.pipeline.store import LOG, MODEL_FILES, SUMMARY
@@ -32,6 +32,7 @@ from aiayn.steps.common import Job, Notes, folder_of
 
 Run = Callable[..., Notes | None]
 _NOT_INPUTS = ("store", "search")
+_ONLY_IN_A_JOB = ("--supervised", "--pause-at=", "--time-limit=", "--port=")
 _IN_A_MODEL = (*MODEL_FILES, SUMMARY, LOG)  # A model's folder may hold other files too, such as the user's exports.
 
 
@@ -41,6 +42,7 @@ def _common_flags(name: str) -> argparse.ArgumentParser:
     parser.add_argument("--output", type=Path, required=True, help="The folder to fill, or one of the files in it.")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--pause-at", type=float, default=math.inf, help="When a training must save and end.")
+    parser.add_argument("--time-limit", type=float, help="The minutes that a training has, if it is a cluster's job.")
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--rank-of", type=int, help=argparse.SUPPRESS)  # Be one process of the training with this id.
     parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)  # By cluster/slurm.py.
@@ -128,10 +130,18 @@ def _run(name: str, arguments: list[str], job: Job, failure: job_files.Failure, 
         run(job, **paths)
     else:
         with locks.wait_for_lock(job_files.lock_path(job.folder), job.folder):
-            by_hand = [word for word in arguments if not word.startswith(("--supervised", "--pause-at=", "--port="))]
+            by_hand = [word for word in arguments if not word.startswith(_ONLY_IN_A_JOB)]
             failure.begin(shlex.join(["aiayn", "step", name, *by_hand]))
             _make(name, run, job, paths, given.settings)
             failure.clear()
+
+
+def _with_deadline(job: Job, minutes: float) -> Job:
+    """A training under another scheduler than Slurm. It knows only the time limit that its rule asked for."""
+    if job.settings.machine.nodes > 1:
+        raise InputError("Training on several nodes needs Slurm. Set machine.nodes to 1.")
+    pause_at = time_limit.deadline(60 * minutes)
+    return replace(job, pause_at=pause_at, arguments=(*job.arguments, f"--pause-at={pause_at}"))
 
 
 def main(words: list[str]) -> None:
@@ -153,8 +163,15 @@ def main(words: list[str]) -> None:
     status = 0
     try:
         with plain_errors():
-            if settings.submitted and "SLURM_JOB_ID" in os.environ and not given.supervised:
+            is_submitted = settings.submitted and not (given.supervised or given.rank_of)
+            if is_submitted and "SLURM_JOB_ID" in os.environ:
                 status = slurm.supervise(job.arguments, folder, settings, job.threads)
+            elif is_submitted and given.time_limit:
+                _run(name, arguments, _with_deadline(job, given.time_limit), failure, given)
+                if not (folder / STAMP).exists():  # The job fails, and Snakemake submits it again.
+                    job_files.mark_paused(folder)
+                    progress.say(job_files.PAUSED)
+                    status = 1
             else:
                 _run(name, arguments, job, failure, given)
     except KeyboardInterrupt as stop:

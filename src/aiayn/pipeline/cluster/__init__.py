@@ -1,1 +1,1 @@
-"""Jobs on a Slurm cluster, and training in several processes."""
+"""Jobs on a cluster, and training in several processes."""

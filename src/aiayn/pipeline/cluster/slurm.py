@@ -14,7 +14,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,15 +23,12 @@ import tenacity
 from aiayn import progress
 from aiayn.errors import InputError
 from aiayn.files import SCRATCH
-from aiayn.pipeline.cluster import job_locks
+from aiayn.pipeline.cluster import job_locks, time_limit
 from aiayn.pipeline.job_files import Failure
 from aiayn.pipeline.settings import Settings
 from aiayn.pipeline.stamps import STAMP
 from aiayn.pipeline.store import Identity, Store
 from aiayn.training.checkpoints import DIVERGED, STATE
-
-# Seconds reserved for the last update and for saving. A short job reserves a quarter of its time instead.
-_MARGIN = 300
 
 
 def seconds_of(time_left: str) -> float:
@@ -76,8 +72,7 @@ def _train(command: list[str], job: str, folder: Path, settings: Settings, threa
     time_left, allocated = _slurm("squeue", "--noheader", f"--jobs={job}", "--format=%L %D").split()
     if int(allocated) != nodes:
         raise InputError(f"The job has {allocated} node(s), and machine.nodes is {nodes}. Set only machine.nodes.")
-    seconds = seconds_of(time_left)
-    deadline = time.time() + seconds - min(_MARGIN, seconds / 4)
+    deadline = time_limit.deadline(seconds_of(time_left))
 
     def saves() -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in saved.parent.glob(f"{saved.name}-*/{STATE}")}

@@ -1,0 +1,71 @@
+# What the steps run in under `--sdm conda`: aiayn's libraries, without Snakemake and DVC. The workflow adds aiayn itself.
+# The versions are those of constraints.txt, and a test checks that they agree.
+channels:
+  - conda-forge
+  - nodefaults
+variables:
+  AIAYN_CONDA: "1" # Tells the rules' `aiayn` to use this environment's Python.
+  PYTHONNOUSERSITE: "1"
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - annotated-doc==0.0.7
+      - annotated-types==0.8.0
+      - certifi==2026.10.19.post1
+      - charset-normalizer==3.5.3
+      - click==8.5.1
+      - cloudpickle==3.1.3
+      - colorama==0.4.6
+      - contourpy==1.3.3
+      - cycler==0.12.1
+      - filelock==4.7.0
+      - fonttools==4.69.1
+      - fsspec==2026.9.0
+      - idna==3.22
+      - Jinja2==3.1.6
+      - joblib==1.6.0
+      - kiwisolver==1.5.1
+      - langcodes==3.5.2
+      - language_data==1.4.0
+      - lxml==6.2.1
+      - marisa-trie==1.4.2
+      - markdown-it-py==4.4.0
+      - MarkupSafe==3.0.4
+      - matplotlib==3.11.2
+      - mdurl==0.1.2
+      - mpmath==1.3.0
+      - networkx==3.6.1
+      - numpy==2.4.6
+      - packaging==25.0
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - portalocker==4.5.0
+      - pydantic==2.14.4
+      - pydantic_core==2.50.5
+      - Pygments==2.21.1
+      - pyparsing==3.3.4
+      - python-calamine==0.12.0
+      - python-dateutil==2.9.0.post0
+      - PyYAML==6.0.5
+      - regex==2026.12.23
+      - requests==2.34.2
+      - rich==15.0.0
+      - sacrebleu==2.6.0
+      - sacremoses==0.2.0
+      - safetensors==0.8.0
+      - scipy==1.17.1
+      - sentencepiece==0.2.3
+      - sentencex==1.0.32
+      - shellingham==1.5.4
+      - six==1.17.0
+      - sympy==1.14.0
+      - tabulate==0.10.0
+      - tenacity==9.2.1
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - typer==0.29.5
+      - typing-inspection==0.4.5
+      - typing_extensions==4.16.0
+      - urllib3==2.8.1
