@@ -25,7 +25,7 @@ def queue(tmp_path, monkeypatch):
 
 @pytest.fixture
 def project(steady, tmp_path):
-    folder = steady_project(tmp_path / "my project", "machine: {threads: 1, save_minutes: 1.0e-9}", data_from=steady)
+    folder = steady_project(tmp_path / "my project", "machine: {threads: 1}", data_from=steady)
     shutil.copytree(ROOT / "profiles/generic", folder / "profiles/generic")
     replace_in(folder / "profiles/generic/config.yaml", "runtime: 240", "runtime: 1")
     return folder

@@ -2,7 +2,6 @@
 # The versions are those of constraints.txt, and a test checks that they agree.
 channels:
   - conda-forge
-  - nodefaults
 variables:
   AIAYN_CONDA: "1" # Tells the rules' `aiayn` to use this environment's Python.
   PYTHONNOUSERSITE: "1"
