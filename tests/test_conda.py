@@ -30,7 +30,7 @@ def libraries():
 def test_the_environment_has_every_library_at_its_pinned_version():
     pins = {line for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line}
     needed = libraries()
-    declared = yaml.safe_load((ROOT / "workflow/environment.yaml").read_text())["dependencies"][-1]["pip"]
+    declared = yaml.safe_load((ROOT / "workflow/envs/steps.yaml").read_text())["dependencies"][-1]["pip"]
     assert {pin for pin in pins if canonicalize_name(pin.partition("==")[0]) in needed} <= set(declared) <= pins
 
 

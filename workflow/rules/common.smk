@@ -11,7 +11,7 @@ from aiayn.steps import STEPS
 # This gives every rule an `aiayn`, even where none is on the PATH.
 shell.prefix(launch.shell_prefix())
 
-ENVIRONMENT = "../environment.yaml"  # It is used only with `--sdm conda`.
+ENVIRONMENT = "../envs/steps.yaml"  # It is used only with `--sdm conda`.
 DOWNLOAD = f"{layout.root}/downloads/{{collection}}/{{file}}"
 DATA = f"{layout.root}/data/{{corpus}}"
 RUNS = f"{layout.results}/runs"

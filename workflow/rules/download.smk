@@ -17,12 +17,12 @@ rule download:
         file="[^/]+",
     retries: 0  # The job does its own retries.
     localrule: True  # Compute nodes may be offline.
+    conda:
+        ENVIRONMENT
     threads: 0  # The job mostly waits for the network, so it reserves no core.
     resources:
         mem_mb=500,
         runtime=720,
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step download --settings {input.settings:q} --output {output.stamp:q} > {log:q} 2>&1"
 
@@ -39,10 +39,10 @@ rule generate:
         f"{LOGS}{DATA}/raw/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("generate"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step generate --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"

@@ -16,13 +16,13 @@ rule search_grid:
     wildcard_constraints:
         run=names_of("search_grid"),
     priority: 1
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/decoded")
     resources:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step search_grid --model {input.model:q} --text {input.text:q} --settings {input.settings:q} "
         "--output {output.grid:q} --threads {threads} > {log:q} 2>&1"
@@ -45,13 +45,13 @@ rule decode:
     wildcard_constraints:
         run=names_of("decode"),
     priority: 1
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/decoded")
     resources:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step decode --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--search {output.search:q} --settings {input.settings:q} --output {output.tokens:q} --threads {threads} "
@@ -74,11 +74,11 @@ rule detokenize:
         run=names_of("detokenize"),
         language="[^/.]+",
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step detokenize --decoded {input.decoded:q} --settings {input.settings:q} "
         "--output {output.test:q} > {log:q} 2>&1"
@@ -103,11 +103,11 @@ rule score:
     wildcard_constraints:
         run=names_of("score"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step score --translations {input.translations:q} --references {input.references:q} "
         "--decoded {input.decoded:q} --seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
@@ -129,13 +129,13 @@ rule translate_set:
     wildcard_constraints:
         run=names_of("translate_set"),
     priority: 1
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/decoded")
     resources:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step translate_set --model {input.model:q} --text {input.text:q} --grid {input.grid:q} "
         "--settings {input.settings:q} --output {output.text:q} --threads {threads} > {log:q} 2>&1"
@@ -159,11 +159,11 @@ rule score_set:
     wildcard_constraints:
         run=names_of("score_set"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step score_set --decoded {input.decoded:q} --references {input.references:q} "
         "--seen {input.seen:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"
@@ -186,11 +186,11 @@ rule score_system:
         f"{LOGS}{RUN}/scores/benchmark.tsv"
     wildcard_constraints:
         run=names_of("score_system"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step score_system --translations {input.translations:q} --references {input.references:q} "
         "--originals {input.originals:q} --settings {input.settings:q} --output {output.scores:q} > {log:q} 2>&1"

@@ -21,11 +21,11 @@ rule read_trees:
         f"{LOGS}{DATA}/trees/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("read_trees"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(120),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step read_trees --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --gold {input.gold:q} --settings {input.settings:q} "
@@ -51,6 +51,8 @@ rule agree_on_trees:
         f"{LOGS}{RUN}/agreed/benchmark.tsv"
     wildcard_constraints:
         run=names_of("agree_on_trees"),
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/agreed")
     resources:
         **devices_for(f"{RUN}/agreed"),
@@ -58,8 +60,6 @@ rule agree_on_trees:
         runtime=longer(120),
     params:
         store=STORE,
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step agree_on_trees --parser {input.parser:q} --second {input.second:q} --text {input.text:q} "
         "--gold {input.gold:q} --store {params.store:q} --settings {input.settings:q} --output {output.words:q} "
@@ -84,11 +84,11 @@ rule add_trees:
         f"{LOGS}{RUN}/encoded/benchmark.tsv"
     wildcard_constraints:
         run=names_of("add_trees"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=8000,
         runtime=longer(180),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step add_trees --gold {input.gold:q} --added {input.added:q} --settings {input.settings:q} "
         "--output {output.counts:q} > {log:q} 2>&1"
@@ -110,13 +110,13 @@ rule decode_trees:
     wildcard_constraints:
         run=names_of("decode_trees"),
     priority: 1
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/decoded")
     resources:
         **devices_for(f"{RUN}/decoded"),
         mem_mb=memory_for(f"{RUN}/decoded"),
         runtime=longer(60),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step decode_trees --model {input.model:q} --trees {input.trees:q} --search {output.search:q} "
         "--settings {input.settings:q} --output {output.symbols:q} --threads {threads} > {log:q} 2>&1"
@@ -139,11 +139,11 @@ rule build_trees:
     wildcard_constraints:
         run=names_of("build_trees"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step build_trees --decoded {input.decoded:q} --gold {input.gold:q} --settings {input.settings:q} "
         "--output {output.repaired:q} > {log:q} 2>&1"
@@ -166,11 +166,11 @@ rule score_trees:
     wildcard_constraints:
         run=names_of("score_trees"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step score_trees --trees {input.trees:q} --counts {input.counts:q} --settings {input.settings:q} "
         "--output {output.scores:q} > {log:q} 2>&1"

@@ -20,11 +20,11 @@ rule clean:
         f"{LOGS}{DATA}/clean/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("clean"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(90),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step clean --train {input.train:q} --dev {input.dev:q} --test {input.test:q} "
         "--generated {input.generated:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
@@ -43,13 +43,13 @@ rule tokenize:
         f"{LOGS}{DATA}/tokens/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("tokenize"),
+    conda:
+        ENVIRONMENT
     threads: 8
     resources:
         cpus_per_task=8,
         mem_mb=4000,
         runtime=longer(60),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step tokenize --text {input.text:q} --settings {input.settings:q} --output {output.tokens:q} "
         "--threads {threads} > {log:q} 2>&1"
@@ -69,11 +69,11 @@ rule learn_bpe:
         f"{LOGS}{DATA}/vocabulary/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("learn_bpe"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=8000,
         runtime=longer(90),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step learn_bpe --tokens {input.tokens:q} --settings {input.settings:q} "
         "--output {output.vocabulary:q} > {log:q} 2>&1"
@@ -95,13 +95,13 @@ rule encode:
         f"{LOGS}{DATA}/encoded/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("encode"),
+    conda:
+        ENVIRONMENT
     threads: 8
     resources:
         cpus_per_task=8,
         mem_mb=2000,
         runtime=longer(180),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step encode --tokens {input.tokens:q} --vocabulary {input.vocabulary:q} "
         "--settings {input.settings:q} --output {output.counts:q} --threads {threads} > {log:q} 2>&1"
@@ -122,11 +122,11 @@ rule read_test_set:
         f"{LOGS}{DATA}/text/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("read_test_set"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(30),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step read_test_set --source {input.source:q} --references {input.references:q} "
         "--corpus {input.corpus:q} --settings {input.settings:q} --output {output.text:q} > {log:q} 2>&1"
@@ -146,11 +146,11 @@ rule copy_parent:
         f"{LOGS}{DATA}/model/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("copy_parent"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=6000,
         runtime=longer(10),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step copy_parent --files {input.files:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
@@ -171,11 +171,11 @@ rule borrow_vocabulary:
         f"{LOGS}{DATA}/vocabulary/benchmark.tsv"
     wildcard_constraints:
         corpus=names_of("borrow_vocabulary"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=2000,
         runtime=longer(30),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step borrow_vocabulary --vocabulary {input.vocabulary:q} --tokens {input.tokens:q} "
         "--settings {input.settings:q} --output {output.vocabulary:q} > {log:q} 2>&1"

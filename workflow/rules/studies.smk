@@ -14,13 +14,13 @@ rule time_layers:
         f"{LOGS}{RUN}/study/benchmark.tsv"
     wildcard_constraints:
         run=names_of("time_layers"),
+    conda:
+        ENVIRONMENT
     threads: whole_machine  # Another job beside it would spoil its timings.
     resources:
         **devices_for(f"{RUN}/study"),
         mem_mb=8000,
         runtime=longer(20),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step time_layers --settings {input.settings:q} --output {output.study:q} --threads {threads} "
         "> {log:q} 2>&1"
@@ -39,10 +39,10 @@ rule run_experiment:
         f"{LOGS}{RUN}/study/benchmark.tsv"
     wildcard_constraints:
         run=names_of("run_experiment"),
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=3000,
         runtime=longer(30),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step run_experiment --settings {input.settings:q} --output {output.study:q} > {log:q} 2>&1"

@@ -21,6 +21,8 @@ rule train:
     wildcard_constraints:
         run=names_of("train"),
     retries: 0  # A diverged run would diverge again. One that pauses at its time limit goes on all the same.
+    conda:
+        ENVIRONMENT
     threads: threads_for(f"{RUN}/training")
     resources:
         **devices_for(f"{RUN}/training"),
@@ -28,8 +30,6 @@ rule train:
         runtime=240,
     params:
         store=STORE,
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step train --pairs {input.pairs:q} --vocabulary {input.vocabulary:q} --parent {input.parent:q} "
         "--store {params.store:q} --settings {input.settings:q} --output {output.summary:q} --threads {threads} "
@@ -53,13 +53,13 @@ rule average:
     wildcard_constraints:
         run=names_of("average"),
     priority: 1  # From here on, so that a trained run is scored before the next one starts.
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory_for(f"{RUN}/model"),
         runtime=longer(30),
     params:
         store=STORE,
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step average --training {input.training:q} --vocabulary {input.vocabulary:q} --store {params.store:q} "
         "--settings {input.settings:q} --output {output.weights:q} > {log:q} 2>&1"
@@ -81,11 +81,11 @@ rule share_model:
     wildcard_constraints:
         run=names_of("share_model"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=longer(30),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step share_model --model {input.model:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"
@@ -107,11 +107,11 @@ rule join_models:
     wildcard_constraints:
         run=names_of("join_models"),
     priority: 1
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=memory_for(f"{RUN}/model"),
         runtime=longer(30),
-    conda:
-        ENVIRONMENT
     shell:
         "aiayn step join_models --models {input.models:q} --settings {input.settings:q} "
         "--output {output.weights:q} > {log:q} 2>&1"

@@ -103,7 +103,7 @@ class Launch:
         return self._session
 
     def shell_prefix(self) -> str:
-        """Defines `aiayn` as this code, run by this Python or by that of workflow/environment.yaml if it is active."""
+        """Defines `aiayn` as this code, run by this Python or by that of workflow/envs/steps.yaml if it is active."""
         body = f'{shlex.quote(sys.executable)} -m aiayn "$@"'
         if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
             in_conda = f'PYTHONPATH="$PWD"/{_code_alone()} "$CONDA_PREFIX/bin/python" -m aiayn "$@"'
