@@ -1,36 +1,19 @@
-# Snakemake decides what to run; DVC versions what it made. docs/dvc.md shows how to use it.
-# Every output has `persist`. Otherwise DVC would delete it first, and a new beam size would retrain the model.
-# With --verify every file is read, so a damaged one is rebuilt and not recorded as the new version.
+# Snakemake decides what to run, and DVC versions what it made. docs/dvc.md shows how to use it.
+# The outputs are not named here: `aiayn record` writes a stage for each corpus and each run, under records/.
 vars:
   - config.yaml:suite
 
 stages:
-  data:
-    cmd: aiayn reproduce ${suite} data --verify
+  reproduce:
+    cmd:
+      - aiayn reproduce ${suite} --verify # Every file is read, so a damaged one is made again and not recorded.
+      - aiayn record ${suite}
     params:
       - config.yaml:
+      - src/aiayn/pipeline/settings.py: [REVISIONS]
     deps:
       - workflow/corpora.yaml
       - workflow/treebanks.yaml
-    outs:
-      - results/${suite}/data:
-          persist: true
-
-  runs:
-    cmd: aiayn reproduce ${suite} --verify
-    params:
-      - config.yaml:
-    deps:
-      - workflow/treebanks.yaml
-      - results/${suite}/data
-    outs:
-      - results/${suite}/runs:
-          persist: true
-      - results/${suite}/report:
-          persist: true
-    metrics:
-      - results/${suite}/metrics.json:
-          persist: true
 
 plots:
   - results/${suite}/report/curves/loss:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from aiayn.cli import bench, init, models, reproduce, scores, step, suites
+from aiayn.cli import bench, init, models, record, reproduce, scores, step, suites
 from aiayn.devices import cpu
 from aiayn.errors import plain_errors
 
@@ -17,6 +17,7 @@ _PASSES_FLAGS_ON = {"ignore_unknown_options": True}
 app.command(context_settings=_PASSES_FLAGS_ON)(reproduce.reproduce)
 app.command(context_settings=_PASSES_FLAGS_ON)(suites.status)
 app.command(context_settings=_PASSES_FLAGS_ON)(suites.clean)
+app.command()(record.record)
 app.command(context_settings=_PASSES_FLAGS_ON)(init.init)
 app.command(context_settings=_PASSES_FLAGS_ON | {"allow_extra_args": True}, add_help_option=False)(step.step)
 for _command in (models.translate, models.parse, models.score_pairs, models.attention, models.export):

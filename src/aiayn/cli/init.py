@@ -12,13 +12,17 @@ from aiayn.errors import InputError
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder. It is made if need be.")],
     words: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="TEXT [--dev TEXT] [--test TEXT]",
             help="Each TEXT is two files, source then target, or one with both: CSV, TSV, xlsx, JSON Lines, TMX or a "
             "zip. They may end in .gz, .xz or .bz2. A dev or test set that is not given is held out.",
         ),
-    ],
+    ] = None,
+    suite: Annotated[
+        Literal["demo", "small", "medium", "europarl", "paper"] | None,
+        typer.Option(help="A built-in suite to run, in place of a text of your own."),
+    ] = None,
     source_lang: Annotated[
         str | None, typer.Option(help="Any code, as in de, deu or pt-BR. By default, how the first file's name ends.")
     ] = None,
@@ -43,12 +47,23 @@ def init(
         bool, typer.Option("--force", help="Go ahead where a check of the corpus objects. It overwrites nothing.")
     ] = False,
 ) -> None:
-    """Start a project on your own parallel text, as in: aiayn init my-project corpus.de corpus.en"""
-    from aiayn.project.init import create_project
+    """Start a project on your own parallel text, as in: aiayn init my-project corpus.de corpus.en
+
+    Or on a built-in suite, as in: aiayn init my-project --suite paper
+    """
+    from aiayn.project.init import create_for_suite, create_project
     from aiayn.project.user_files import UserFiles
 
+    if suite:
+        about_text = [source_lang, target_lang, source_column, target_column, sheet, delimiter, quoting, encoding]
+        if words or tokenizer or preset or any(about_text):
+            raise InputError("--suite takes no text and no other option. Edit the project's config.yaml afterwards.")
+        create_for_suite(folder, suite)
+        return
     split, files = "train", {"train": list[Path]()}
-    for word in words:  # Typer's options cannot take either one value or two, so --dev and --test are parsed here.
+    for word in (
+        words or []
+    ):  # Typer's options cannot take either one value or two, so --dev and --test are parsed here.
         flag, _, value = word.partition("=") if word.startswith("--") else ("", "", word)
         if flag not in ("", "--dev", "--test"):
             raise InputError(f"There is no option {flag}. See: aiayn init --help")

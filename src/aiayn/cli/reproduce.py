@@ -34,6 +34,7 @@ def reproduce(
     """Run a suite in this folder, under results/SUITE. Only what is missing or stale runs."""
     from aiayn.cli import suites, workflow
     from aiayn.pipeline.runner import Snakemake
+    from aiayn.project import versioning
 
     suite, words = suites.name_first("reproduce", suite, rest)
     snakemake = Snakemake(words)
@@ -42,6 +43,9 @@ def reproduce(
         given.snakefile = Path(given.snakefile or "Snakefile").absolute()
     flags = {"mirror": mirror and str(mirror.absolute()), "rehearse": rehearse, "verify": verify}
     loaded = suites.load("reproduce", suite, given, {key: value for key, value in flags.items() if value})
+    if versioning.is_a_stage():
+        versioning.check_no_link(Path("results", loaded.name))  # Before the work, and not after it.
+        versioning.share_the_store(Path("results", loaded.name))
     # The Snakefile takes the suite as it is loaded here.
     given.config, given.configfile, given.directory = [f"suite={loaded.name}"], [], None
     sys.exit(workflow.reproduce(loaded, snakemake, verbose))

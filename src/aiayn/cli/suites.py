@@ -11,6 +11,7 @@ import typer
 
 from aiayn.cli import options
 from aiayn.errors import InputError
+from aiayn.files import PACKAGED
 
 if TYPE_CHECKING:
     from aiayn.config.suite import Suite
@@ -37,6 +38,16 @@ def load(command: str, name: str | None, given: argparse.Namespace, flags: dict[
 
     paths = [Path(file).absolute() if given.directory else Path(file) for file in given.configfile or []]
     if given.directory:
+        own, there = Path("config.yaml").resolve(), Path(given.directory, "config.yaml").resolve()
+        if (
+            own.exists()
+            and not there.exists()
+            and own not in (PACKAGED.resolve() / own.name, *map(Path.resolve, paths))
+        ):
+            raise InputError(
+                f"{given.directory} has no config.yaml, and the one in this folder would be ignored there. "
+                "Move the project, or pass --configfile config.yaml."
+            )
         Path(given.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(given.directory)
     if not name and not paths and not Path("config.yaml").exists():

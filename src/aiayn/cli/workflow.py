@@ -40,7 +40,7 @@ def _say(text: str) -> None:
         print(text, flush=True)
 
 
-def _attention(model: Path, sentence: str) -> "Maps":
+def attention(model: Path, sentence: str) -> "Maps":
     # Imported here, so that a report with no finished run does not load torch.
     from aiayn.inference.attention_maps import of_sentence
 
@@ -93,7 +93,7 @@ class Work:
         if self._report_asked or (wanted and not report_folder.is_current(outcomes)):
             from aiayn.report import build
 
-            build.write(self._layout, _attention)
+            build.write(self._layout, attention)
 
     def end(self, screen: Screen | None = None, succeeded: bool = True) -> None:
         if self._is_dry and self._plan:

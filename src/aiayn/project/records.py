@@ -1,0 +1,181 @@
+"""What DVC is told of a suite: a record of each corpus and each run, and one of the report.
+
+A record is a folder of records/SUITE/ with a one-stage dvc.yaml, its lock, its settings and its scores. Each has files
+of its own, so that two colleagues who add a run each change no file of the other's.
+"""
+
+import os
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from aiayn.files import digest_of, read_json, write_atomically, write_json
+from aiayn.pipeline.layout import Output
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.pipeline.settings import COSTLY, revision
+from aiayn.pipeline.stamps import Reason, joined, required
+from aiayn.report import metrics_file
+
+RECORDS = Path("records")
+STAGE, PARAMS, METRICS = "dvc.yaml", "params.json", "metrics.json"
+_HEADING = "# Written by `aiayn record`. Outputs persist, or DVC would delete them before it runs the command.\n"
+
+
+def _write_stage(folder: Path, name: str, stage: dict[str, Any], **beside: Any) -> Path:
+    """Its paths are relative to the project's root."""
+    content = {"stages": {name: {"wdir": os.path.relpath(".", folder), **stage}}, **beside}
+    write_atomically(folder / STAGE, (_HEADING + yaml.safe_dump(content, sort_keys=False)).encode())
+    return folder / STAGE
+
+
+def _persistent(path: Path) -> list[dict[str, Any]]:
+    return [{path.as_posix(): {"persist": True}}]
+
+
+def _commands(suite: str, target: str) -> list[str]:
+    return [f"aiayn reproduce {suite} {target} --verify", f"aiayn record {suite} --no-commit"]
+
+
+@dataclass
+class Record:
+    """That of one folder of data/ or runs/. The latter also holds the studies, and the scores of outside systems."""
+
+    outcomes: Outcomes
+    kind: str  # data or runs
+    name: str
+    outputs: list[Output]
+
+    @property
+    def folder(self) -> Path:
+        return RECORDS / self.outcomes.layout.suite.name / self.kind / self.name
+
+    @property
+    def results(self) -> Path:
+        return self.outcomes.layout.root / self.kind / self.name
+
+    @property
+    def is_a_run(self) -> bool:
+        return self.kind == "runs" and self.name in self.outcomes.layout.runs
+
+    def current(self) -> list[Output]:
+        return list(filter(self.outcomes.is_current, self.outputs))
+
+    def params(self) -> dict[str, Any]:
+        """The settings that the config asks for, with every default and override applied."""
+        suite, values = self.outcomes.layout.suite, dict[str, Any]()
+        if self.is_a_run:
+            values = suite.runs[self.name].model_dump(mode="json", include={"corpus", "model", "train", "search"})
+        if data := suite.data.get(values.get("corpus", self.name)):
+            values["data"] = data.model_dump(mode="json")
+        steps = sorted({output.step for output in self.outputs} - set(COSTLY))
+        values["revisions"] = {step: revision(step) for step in steps}
+        if self.kind == "runs":  # This covers its text and the models that it is made from, too.
+            values["checksum"] = digest_of({str(output.folder): output.deciding for output in self.outputs})[:12]
+        return values
+
+    def is_whole(self) -> bool:
+        """Whether it is finished, and has nothing stale. If only a part was pulled, recording would drop the rest."""
+        reasons = {output.folder.as_posix(): self.outcomes.stamps.reason(output) for output in self.outputs}
+        if not self.current() or set(reasons.values()) - {None, Reason.MISSING}:
+            return False
+        if self.is_a_run and not self.outcomes[self.name]:
+            return False
+        if not (self.folder / STAGE).exists():
+            return True
+        [stage] = yaml.safe_load((self.folder / STAGE).read_bytes())["stages"].values()
+        return not any(reasons.get(folder) for folder in stage["meta"]["holds"])
+
+    def dependencies(self) -> list[str]:
+        """The user's own files that it read, and for a run the folders that its stamps name."""
+        layout, found = self.outcomes.layout, set[Path]()
+        for output in self.current():
+            bank = layout.suite.treebanks.get(output.name)
+            if output.step == "read_trees" and bank and bank.folder and output.settings.files:
+                found.add(Path(bank.folder).expanduser())  # It may have thousands of files.
+            elif output.step in ("clean", "read_test_set", "copy_parent", "score_system"):
+                found.update(output.settings.own_files())
+            # Two corpora may borrow each other's vocabulary, and DVC allows no cycle.
+            for name in required(output.folder).sources if self.kind == "runs" else ():
+                source = layout.outputs.get(joined(output.folder, name))
+                if source and source.step != "download" and source.may_be_shared:
+                    found.add(source.folder)
+        return sorted(path.as_posix() for path in found if not path.is_relative_to(self.results))
+
+    def write(self, scores: dict[str, Any]) -> Path:
+        layout = self.outcomes.layout
+        target = (
+            "data" if self.kind == "data" else self.name if self.name in layout.runs | layout.studies else "systems"
+        )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_json(self.folder / PARAMS, self.params())
+        if scores:
+            write_json(self.folder / METRICS, scores)
+        stage = {
+            "cmd": _commands(layout.suite.name, target),
+            "params": [{(self.folder / PARAMS).as_posix(): None}],
+            "deps": self.dependencies(),
+            "outs": _persistent(self.results),
+            "meta": {"holds": sorted(output.folder.as_posix() for output in self.current())},
+        }
+        name = "prepare" if self.kind == "data" else "run"
+        return _write_stage(self.folder, name, stage, **({"metrics": [METRICS]} if scores else {}))
+
+    def keep(self) -> dict[str, Any]:
+        """Leave the recorded files as they are. Returns the recorded scores, if they are those of today's settings.
+
+        With other settings, the lock still says how the files were made, and `dvc status` shows the difference.
+        """
+        if not (self.folder / PARAMS).exists():
+            return {}
+        has_scores = (self.folder / METRICS).exists()
+        if read_json(self.folder / PARAMS) != self.params():
+            write_json(self.folder / PARAMS, self.params())
+            if has_scores:
+                write_json(self.folder / METRICS, {})
+        return read_json(self.folder / METRICS) if has_scores else {}
+
+
+def of_suite(outcomes: Outcomes) -> list[Record]:
+    outputs = defaultdict[tuple[str, str], list[Output]](list)
+    for folder, output in outcomes.layout.outputs.items():
+        kind, name = folder.relative_to(outcomes.layout.root).parts[:2]
+        if kind != "downloads":
+            outputs[kind, name].append(output)
+    return [Record(outcomes, kind, name, found) for (kind, name), found in outputs.items()]
+
+
+def _remove_those_that_left_the_config(outcomes: Outcomes, records: list[Record]) -> None:
+    """A run that waits for its treebank has no outputs on this machine, but it is still in the config."""
+    suite = outcomes.layout.suite
+    names = {*(record.name for record in records), *suite.runs, *suite.data}
+    for stage in list((RECORDS / suite.name).glob(f"*/*/{STAGE}")):
+        if stage.parent.name not in names:
+            shutil.rmtree(stage.parent)
+
+
+def write(outcomes: Outcomes) -> tuple[list[Path], list[Record]]:
+    """Write the record of all that is whole. Returns the stage files for DVC to commit, and the records left out."""
+    layout, records, scores = outcomes.layout, of_suite(outcomes), metrics_file.contents(outcomes)
+    _remove_those_that_left_the_config(outcomes, records)
+    stages, left_out = [], []
+    for record in records:
+        if record.is_whole():
+            stages.append(record.write(scores.get(record.name, {}) if record.kind == "runs" else {}))
+        else:
+            left_out.append(record)
+            if recorded := record.keep():  # Such as those of a colleague's run that has not been pulled.
+                scores.setdefault(record.name, recorded)
+
+    folder = RECORDS / layout.suite.name
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(layout.root / METRICS, scores)
+    stage = {
+        "cmd": _commands(layout.suite.name, "report"),
+        "outs": _persistent(layout.root / "report"),
+        "metrics": _persistent(layout.root / METRICS),
+    }
+    return [*stages, _write_stage(folder, "report", stage)], left_out

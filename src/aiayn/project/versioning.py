@@ -1,0 +1,77 @@
+"""Hands a suite's records to DVC and git, and fits a command to being one of DVC's stages."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from aiayn.errors import InputError
+from aiayn.pipeline import job_files
+
+_ATTRIBUTES = Path(".gitattributes")
+# Both sides of a merge change these two locks. Git is to keep one side, which `aiayn record` then brings up to date.
+_NOT_MERGED = ["/dvc.lock merge=binary", "/records/*/dvc.lock merge=binary"]
+
+
+def is_a_stage() -> bool:
+    return "DVC_STAGE" in os.environ
+
+
+def check_no_link(root: Path) -> None:
+    if link := next(filter(Path.is_symlink, (root.parent, root)), None):
+        raise InputError(
+            f"{link} is a link, and DVC records nothing behind one. To work on another disk, put the whole project "
+            "there: see docs/cluster.md#a-scratch-disk."
+        )
+
+
+def share_the_store(root: Path) -> None:
+    """A queued experiment runs in a temporary copy of the project. It gets the project's store, and its locks too."""
+    project = Path(os.environ.get("DVC_ROOT", "."))
+    if project.resolve() not in Path.cwd().resolve().parents or "DVC_EXP_BASELINE_REV" not in os.environ:
+        return
+    for path in (root / "kept", job_files.of(root / "kept")):
+        if not path.exists():
+            (project / path).mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(project / path)
+
+
+def check_project(root: Path) -> None:
+    if not Path(".dvc").is_dir():
+        raise InputError("DVC is not set up in this folder. To begin: git init && dvc init")
+    check_no_link(root)
+    stages = yaml.safe_load(Path("dvc.yaml").read_bytes()).get("stages", {}) if Path("dvc.yaml").exists() else {}
+    if "results/${suite}/runs" in str(stages.get("runs", {}).get("outs")):
+        raise InputError(
+            "dvc.yaml records all runs as one folder, which leaves no room for a record of each. "
+            "CHANGELOG.md says, under 0.5.0, what to put in its place."
+        )
+
+
+def commit(stages: Iterable[Path | str]) -> None:
+    """What a record was made from may have been deleted since, and the `dvc commit` command would refuse that."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    try:
+        with Repo() as repo:
+            repo.scm_context.autostage = True
+            for stage in stages:
+                # Relinking would replace files that a running job may be reading.
+                repo.commit(str(stage), force=True, allow_missing=True, relink=False)
+    except DvcException as error:
+        raise InputError(f"DVC could not record the results: {error}") from None
+
+
+def add_to_git(records: Path) -> None:
+    """Stage the records, so that the next commit has them. So does the one that `dvc exp run` makes."""
+    before = _ATTRIBUTES.read_bytes() if _ATTRIBUTES.exists() else b""
+    missing = [line for line in _NOT_MERGED if line.encode() not in before]
+    if missing:
+        _ATTRIBUTES.write_bytes(b"\n".join([*before.splitlines(), *map(str.encode, missing), b""]))
+    done = subprocess.run(["git", "add", records, _ATTRIBUTES], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"The records were written, but git did not add them: {done.stderr.strip()}")
