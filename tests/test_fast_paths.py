@@ -156,7 +156,9 @@ def training(tmp_path):
     for split in ("train", "dev"):
         write_pairs(tmp_path, split, [PAIRS])
     model, settings = ModelSettings(**TINY | {"N": 1}), TrainSettings(batch_tokens=100, steps=3, precision="fp32")
-    return partial(Training, "run", tmp_path, tmp_path / "checkpoints", tmp_path, ["key"], "dev", 1, 50, model, settings)
+    return partial(
+        Training, "run", tmp_path, tmp_path / "checkpoints", tmp_path, ["key"], "dev", 1, 50, model, settings
+    )
 
 
 def test_training_falls_back_when_compiled_code_is_wrong_and_says_so(training, tmp_path, monkeypatch, capsys):

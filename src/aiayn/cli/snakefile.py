@@ -16,7 +16,7 @@ from snakemake.settings.types import RerunTrigger
 from aiayn.cli import workflow as commands
 from aiayn.config.load import load_suite
 from aiayn.devices import gpus
-from aiayn.errors import InputError, plain_errors
+from aiayn.errors import plain_errors
 from aiayn.files import SCRATCH, digest_of, write_atomically
 from aiayn.pipeline.cluster import slurm
 from aiayn.pipeline.command import Command, Session, busy
