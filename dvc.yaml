@@ -4,6 +4,12 @@ vars:
   - config.yaml:suite
 
 stages:
+  begin: # DVC runs no stage whose dependency is missing, as the next one's is at first.
+    cmd: mkdir -p records/${suite} && touch records/${suite}/.keep
+    outs:
+      - records/${suite}/.keep:
+          cache: false
+
   reproduce:
     cmd:
       - aiayn reproduce ${suite} --verify # Every file is read, so a damaged one is made again and not recorded.
@@ -12,6 +18,7 @@ stages:
       - config.yaml:
       - src/aiayn/pipeline/settings.py: [REVISIONS]
     deps:
+      - records/${suite}
       - workflow/corpora.yaml
       - workflow/treebanks.yaml
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 # Tests run side by side, and an idle thread must not spin. torch reads this once, when it is imported.
@@ -8,7 +9,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 
 import own_project
 import pytest
-from helpers import QUICK, aiayn, steady_project
+from helpers import QUICK, ROOT, aiayn, run, steady_project
 from server import serve
 
 
@@ -70,3 +71,20 @@ def own(finished_own, tmp_path):
 def site():
     with serve() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """Gives the environment in which aiayn is the release at a commit."""
+
+    def at(commit):
+        folder = tmp_path_factory.getbasetemp() / commit
+        if not folder.exists():
+            archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+            if archive.returncode:
+                pytest.skip("this copy lacks the repository's history")
+            folder.mkdir()
+            run("tar", "-x", "--exclude=results", cwd=folder, stdin=archive.stdout)
+        return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+    return at

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run, trained
+from own_project import change_first_line
 
 from aiayn.config.catalog import LocalFiles
 from aiayn.config.load import load_suite
@@ -21,7 +22,9 @@ from aiayn.pipeline.layout import Layout
 RESULTS = "results/mine"
 MODEL = f"{RESULTS}/runs/en-de-base/model"
 WEIGHTS = f"{MODEL}/model.safetensors"
-CONFIG = "suite: mine\nsuites: {mine: {runs: {en-de-base: {corpus: demo-en-de}}}}\n" + QUICK
+RECORD = "records/mine/runs/en-de-base"
+REVISIONS = "src/aiayn/pipeline/settings.py"
+CONFIG = "suite: mine\nsuites:\n  mine:\n    runs:\n      en-de-base: {corpus: demo-en-de}\n" + QUICK
 SENTENCES = b"Today the old dog has seen a cat.\nMy dogs lose some knives.\n"
 
 
@@ -63,21 +66,44 @@ def changes(folder):
     return json.loads(dvc(folder, "status", "--json").stdout)
 
 
+def changed_stages(folder):
+    """As in `reproduce` for the project's own stage, and `mine/runs/other` for a record."""
+    return {re.sub("^records/|/dvc.yaml:.*", "", stage) for stage in changes(folder)}
+
+
 def new_project(folder):
-    for name in (
-        "dvc.yaml",
-        ".dvcignore",
-        ".gitignore",
-        ".dvc/config",
-        ".dvc/.gitignore",
-        *ROOT.glob("workflow/*.yaml"),
-    ):
-        name = (ROOT / name).relative_to(ROOT)
+    """A checkout's files for DVC, with a config of its own."""
+    catalogs = [path.relative_to(ROOT) for path in ROOT.glob("workflow/*.yaml")]
+    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore", REVISIONS, *catalogs):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, folder / name)
     (folder / "config.yaml").write_text(CONFIG)
     run("git", "init", "--initial-branch", "main", cwd=folder)
     return commit(folder)
+
+
+def with_run(name, rate):
+    line = f"      {name}: {{like: en-de-base, train: {{lr_scale: {rate}}}}}\n"
+    return CONFIG.replace("    runs:\n", f"    runs:\n{line}")
+
+
+def clone_of(project, folder, *targets):
+    run("git", "clone", project, folder)
+    dvc(folder, "pull", *targets)
+    return folder
+
+
+def shown_metrics(folder):
+    files = json.loads(dvc(folder, "metrics", "show", "--json").stdout)[""]["data"]
+    return {name: content["data"] for name, content in files.items()}
+
+
+@pytest.fixture
+def pushed(project, tmp_path):
+    dvc(project, "remote", "add", "--default", "store", tmp_path / "store")
+    commit(project)
+    dvc(project, "push")
+    return project
 
 
 def test_dvc_finds_one_pipeline_in_a_whole_checkout(tmp_path):
@@ -162,6 +188,7 @@ def test_an_old_commit_gives_the_old_model_and_the_change_shows(recorded, projec
     assert scores["en-de-base.dev.perplexity"] == {"old": before, "new": after, "diff": after - before}
     settings = json.loads(dvc(project, "params", "diff", recorded[2], "--json").stdout)
     assert list(settings["config.yaml"]) == ["train.lr_scale"]
+    assert settings[f"{RECORD}/params.json"]["train.lr_scale"] == {"old": 0.4, "new": 0.2, "diff": -0.2}
     plots = json.loads(dvc(project, "plots", "diff", recorded[2], "--json").stdout)
     assert not plots.get("errors")
     [plot] = plots["data"][f"{RESULTS}/report/curves/dev_perplexity/en-de-base.csv"]
@@ -194,7 +221,8 @@ def test_damage_is_noticed_and_never_recorded(project):
     assert len(whole) > 4_000_000, "so large that the workflow remembers its checksum"
     for mend in (("checkout", "--force"), ("repro",)):
         (project / WEIGHTS).write_bytes(whole[:-8] + bytes(8))
-        assert changes(project) == {"runs": [{"changed outs": {f"{RESULTS}/runs": "modified"}}]}
+        assert "en-de-base" in aiayn("record", cwd=project).stdout.partition("earlier record stays")[2]
+        assert "mine/runs/en-de-base" in changed_stages(project)
         assert not trained(dvc(project, *mend))
         assert (project / WEIGHTS).read_bytes() == whole
 
@@ -210,20 +238,155 @@ def test_an_experiment_reruns_only_what_its_setting_changes(project, flags):
 
 
 @pytest.mark.slow
-def test_work_done_without_dvc_is_recorded_afterwards(tmp_path):
+def test_unfinished_work_is_recorded_and_no_score_is_paired_with_other_settings(tmp_path):
     new_project(tmp_path)
-    (tmp_path / "config.yaml").write_text(CONFIG.replace("runs: {", "runs: {other: {corpus: demo-en-de}, "))
+    (tmp_path / "config.yaml").write_text(with_run("other", 0.3))
     aiayn("reproduce", "mine", "en-de-base", cwd=tmp_path)
-    assert not jobs(dvc(tmp_path, "commit", "--force"))
-    assert list(json.loads((tmp_path / RESULTS / "metrics.json").read_text())) == ["en-de-base"]
-    assert changes(tmp_path) == {}
+    assert "earlier record stays: other" in aiayn("record", cwd=tmp_path).stdout
+    scores = shown_metrics(tmp_path)
+    assert scores[f"{RESULTS}/metrics.json"] == {"en-de-base": scores[f"{RECORD}/metrics.json"]}
+    assert changed_stages(tmp_path) == {"begin", "reproduce"}
+
+    (tmp_path / "config.yaml").write_text(with_run("other", 0.3).replace("lr_scale: 0.4", "lr_scale: 0.2"))
+    lock = (tmp_path / RECORD / "dvc.lock").read_text()
+    aiayn("record", cwd=tmp_path)
+    assert not any(shown_metrics(tmp_path).values())
+    assert (tmp_path / RECORD / "dvc.lock").read_text() == lock and "lr_scale: 0.4" in lock
+    assert changed_stages(tmp_path) == {"begin", "reproduce", "mine/runs/en-de-base"}
+
     aiayn("reproduce", "mine", cwd=tmp_path)
-    assert list(changes(tmp_path)) == ["runs"]
-    assert not jobs(dvc(tmp_path, "repro"))
+    aiayn("record", cwd=tmp_path)
     assert changes(tmp_path) == {}
     dvc(tmp_path, "plots", "show")
     assert (tmp_path / "dvc_plots/index.html").read_text().count("vegaEmbed(") == 4
-    assert run("git", "status", "--porcelain", cwd=tmp_path).stdout.split()[1::2] == ["config.yaml", "dvc.lock"]
+    assert run("git", "ls-files", "--others", "--exclude-standard", cwd=tmp_path).stdout == ""
+
+    (tmp_path / "config.yaml").write_text(CONFIG.replace("lr_scale: 0.4", "lr_scale: 0.2"))
+    assert not jobs(dvc(tmp_path, "repro")) and not (tmp_path / "records/mine/runs/other").exists()
+
+
+def test_the_graph_shows_which_data_made_which_model(recorded):
+    edges = re.findall(r'"(.*)" -> "(.*)"', dvc(recorded[0], "dag", "--dot").stdout)
+    assert [start for start, end in edges if end == f"{RECORD}/dvc.yaml:run"] == [
+        "records/mine/data/demo-en-de/dvc.yaml:prepare"
+    ]
+
+
+@pytest.mark.slow
+def test_two_colleagues_each_add_a_run_and_a_merge_has_both(pushed, tmp_path):
+    colleague = clone_of(pushed, tmp_path / "colleague")
+    for folder, name, rate in ((pushed, "ours", 0.3), (colleague, "theirs", 0.2)):
+        (folder / "config.yaml").write_text(with_run(name, rate))
+        assert trained(dvc(folder, "repro"))
+        commit(folder)
+        dvc(folder, "push")
+    run("git", "pull", "--no-rebase", colleague, cwd=pushed, ok=False)
+    config = (pushed / "config.yaml").read_text()
+    (pushed / "config.yaml").write_text(re.sub(r"(?m)^[<=>]{7}.*\n", "", config))
+    commit(pushed)
+
+    merged = clone_of(pushed, tmp_path / "merged")
+    for folder, name in ((pushed, "ours"), (colleague, "theirs")):
+        weights = WEIGHTS.replace("en-de-base", name)
+        assert (merged / weights).read_bytes() == (folder / weights).read_bytes()
+    assert not jobs(dvc(merged, "repro")) and changes(merged) == {}
+
+    # Someone who has pulled one run, and the model of another, records again.
+    partial = clone_of(pushed, tmp_path / "partial", f"{RESULTS}/runs/ours", MODEL)
+    aiayn("record", cwd=partial)
+    assert not run("git", "diff", "HEAD", "--", "records/mine/runs", "records/mine/data", cwd=partial).stdout
+    assert shown_metrics(partial) == shown_metrics(merged)
+
+
+@pytest.mark.slow
+def test_suites_lie_side_by_side_and_no_dvc_command_costs_a_training(recorded, pushed, tmp_path):
+    weights, both = (pushed / WEIGHTS).read_bytes(), CONFIG.replace("suite: mine", "suite: second")
+    both = both.replace("suites:\n", "suites:\n  second: {runs: {short: {corpus: demo-en-de, train: {steps: 3}}}}\n")
+    (pushed / "config.yaml").write_text(both)
+    dvc(pushed, "repro")
+    commit(pushed)
+    dvc(pushed, "push")
+    dvc(pushed, "gc", "--workspace", "--cloud", "--force")
+    dvc(pushed, "pull")
+    assert (pushed / WEIGHTS).read_bytes() == weights
+    for suite in ("mine", "second"):
+        clone = clone_of(pushed, tmp_path / suite, "--recursive", f"records/{suite}")
+        assert [path.name for path in (clone / "results").iterdir()] == [suite]
+        assert "Nothing to be done" in aiayn("reproduce", suite, cwd=clone).stdout
+
+    run("git", "checkout", recorded[1], cwd=pushed)  # From before the first record.
+    dvc(pushed, "checkout")
+    assert not (pushed / WEIGHTS).exists()
+    assert not trained(aiayn("reproduce", cwd=pushed)) and (pushed / WEIGHTS).read_bytes() == weights
+    assert "resuming after step 120" in aiayn("reproduce", "--config", "train.steps=125", cwd=pushed).stdout
+
+
+@pytest.mark.slow
+def test_status_notices_a_corpus_or_a_parent_elsewhere_and_a_new_revision(project, tmp_path):
+    shutil.copytree(project / MODEL, project / "parent")
+    shutil.copytree(project / RESULTS / "data/demo-en-de/clean", tmp_path / "text")
+    config = yaml.safe_load(CONFIG)
+    parts = {split: [{"source": f"{split}.en", "target": f"{split}.de"}] for split in ("train", "dev", "test")}
+    config["corpora"]["text"] = {"languages": {"source": "en", "target": "de"}, "folder": "../text", **parts}
+    config["suites"]["mine"]["runs"]["child"] = {"corpus": "text", "train": {"init_from": "parent", "steps": 2}}
+    (project / "config.yaml").write_text(yaml.safe_dump(config))
+    dvc(project, "repro")
+    assert changes(project) == {}
+
+    (project / "config.yaml").write_text(yaml.safe_dump(config | {"machine": {"threads": 1}}))
+    assert changes(project) == {"reproduce": [{"changed deps": {"config.yaml": {"machine": "new"}}}]}
+    (project / "config.yaml").write_text(yaml.safe_dump(config))
+    edits = {"../text/test.en": "mine/data/text", "parent/config.json": "mine/data/parent-", REVISIONS: "reproduce"}
+    for name, stage in edits.items():
+        before = (project / name).read_text()
+        (project / name).write_text(before.replace("REVISIONS = {", 'REVISIONS = {"score": 9, ') + "\n")
+        [changed] = changed_stages(project)
+        assert changed.startswith(stage)
+        (project / name).write_text(before)
+    change_first_line(tmp_path / "text/test.de", "Ein ganz anderer Satz.")
+    assert "score" in jobs(dvc(project, "repro")) and changes(project) == {}
+
+
+@pytest.mark.slow
+def test_a_queued_experiment_goes_on_from_the_projects_saved_state(project):
+    dvc(project, "exp", "run", "--queue", "--name", "longer", "-S", "config.yaml:train.steps=140")
+    assert "resuming after step 120" in dvc(project, "exp", "run", "--run-all").text
+    (project / "config.yaml").write_text(CONFIG.replace("steps: 120", "steps: 140"))
+    assert not trained(aiayn("reproduce", "--until", "average", cwd=project))
+
+
+@pytest.mark.slow
+def test_a_link_to_another_disk_is_refused_before_the_work(tmp_path):
+    project = tmp_path / "project"
+    new_project(project)
+    (tmp_path / "disk").mkdir()
+    (project / "results").symlink_to(tmp_path / "disk")
+    assert "results is a link" in dvc(project, "repro", ok=False).text and not list((tmp_path / "disk").iterdir())
+
+
+def test_a_config_is_never_left_behind_in_silence(tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIG)
+    assert "would be ignored" in aiayn("status", "demo", "--directory", "disk", cwd=tmp_path, ok=False).stderr
+    assert "results/mine" in aiayn("status", "-d", "disk", "--configfile", "config.yaml", cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
+def test_what_the_last_release_recorded_checks_out_and_gets_new_records(release, tmp_path):
+    old, project, store = release("0a75cae"), tmp_path / "project", tmp_path / "store"
+    new_project(project)
+    shutil.copy(f"{old['PYTHONPATH']}/../dvc.yaml", project)
+    dvc(project, "remote", "add", "--default", "store", store)
+    dvc(project, "repro", env=old)
+    commit(project)
+    dvc(project, "push")
+
+    clone = clone_of(project, tmp_path / "clone")
+    assert not trained(dvc(clone, "repro"))
+    assert "CHANGELOG.md says" in aiayn("record", cwd=clone, ok=False).stderr
+    shutil.copy(ROOT / "dvc.yaml", clone)
+    assert not jobs(dvc(clone, "repro")) and changes(clone) == {}
+    dvc(clone, "checkout")
+    assert (clone / WEIGHTS).read_bytes() == (project / WEIGHTS).read_bytes()
 
 
 @pytest.mark.slow
@@ -256,6 +419,7 @@ def test_a_linked_cache_is_never_written_into(project, link):
     assert not jobs(dvc(project, "repro")) and changes(project) == {}
 
 
+@pytest.mark.slow
 def test_the_wsj_is_pushed_only_if_the_user_opts_in(tmp_path):
     """In a suite of the user's own, which the shipped .dvcignore knows nothing of."""
     project, store = tmp_path / "project", tmp_path / "store"
@@ -281,6 +445,7 @@ def test_the_wsj_is_pushed_only_if_the_user_opts_in(tmp_path):
     ):
         assert ((project / RESULTS / name).read_bytes() in files) == is_pushed
     assert not [file for file in files if re.search(b"Zyzzyva2[23]|Zyzzyva02 a", file)]
+    assert changes(project) == {}
     assert (project / RESULTS / "data/wsj/trees/test.words").read_bytes() in pushed(share=True)
 
 

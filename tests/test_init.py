@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, aiayn
 from sacremoses import MosesTokenizer
 from typer.testing import CliRunner
 
@@ -341,3 +341,11 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(init, monkeypatch):
     with mock.patch("sys.stderr", screen := io.StringIO()), mock.patch.object(screen, "isatty", return_value=True):
         app(["init", "other", *sides(PAIRS)], standalone_mode=False)
     assert re.search(r"Writing.*203 pairs", screen.getvalue())
+
+
+def test_a_project_for_a_built_in_suite_has_that_suites_settings(tmp_path, monkeypatch):
+    aiayn("init", "lab", "--suite", "paper", cwd=tmp_path)
+    assert "exists already" in aiayn("init", "lab", "--suite", "small", cwd=tmp_path, ok=False).stderr
+    assert "takes no text" in aiayn("init", "other", "a.de", "a.en", "--suite", "demo", cwd=tmp_path, ok=False).stderr
+    monkeypatch.chdir(tmp_path / "lab")
+    assert load_suite() == load_suite("paper", as_shipped=True)

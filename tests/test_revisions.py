@@ -43,6 +43,7 @@ def test_detokenizing_and_scoring_change_only_with_a_revision(finished, tmp_path
         (decoded / f"{split}.en").write_bytes((data / f"clean/{split}.en").read_bytes())
         lines = [line.split() for line in (data / f"tokens/{split}.de").read_text().splitlines()]
         (decoded / f"{split}.de").write_text("".join(" ".join([words[0], *words[2:]]) + "\n" for words in lines))
+    (decoded / "cut.json").write_text('{"dev": [], "test": []}')
     stamps.Stamp(settings={}, files={}).save(decoded)
     flags = ["--decoded", "decoded", "--settings", "settings.json", "--output"]
     aiayn("step", "detokenize", *flags, "text", cwd=tmp_path)

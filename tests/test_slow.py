@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import pytest
+import yaml
 from helpers import QUICK, ROOT, aiayn_apart, run
 
 pytestmark = pytest.mark.slow
@@ -46,3 +47,8 @@ def test_the_wheel_needs_no_checkout(finished, tmp_path):
     done = aiayn_apart("reproduce", "demo", "en-de-base", "--verbose", cwd=tmp_path, env=env)
     assert str(tmp_path / "site/aiayn/_packaged/profiles") in done.text
     assert (tmp_path / WEIGHTS).read_bytes() == (finished[0] / WEIGHTS).read_bytes()
+
+    aiayn_apart("init", "empty", "--suite", "paper", cwd=tmp_path, env=env)
+    plan = aiayn_apart("reproduce", "-n", "--profile", "profiles/slurm", cwd=tmp_path / "empty", env=env).stdout
+    assert "Plan for results/paper" in plan and "en-fr-big" in plan
+    assert yaml.safe_load((tmp_path / "empty/dvc.yaml").read_text())["stages"].keys() == {"begin", "reproduce"}

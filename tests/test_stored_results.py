@@ -48,23 +48,6 @@ def test_a_published_result_keeps_its_figures_under_a_new_revision(monkeypatch):
     assert published()["en-de-base"].state == "done"
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """Gives the environment in which aiayn is the release at a commit."""
-
-    def at(commit):
-        folder = tmp_path_factory.getbasetemp() / commit
-        if not folder.exists():
-            archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
-            if archive.returncode:
-                pytest.skip("this copy lacks the repository's history")
-            folder.mkdir()
-            run("tar", "-x", "--exclude=results", cwd=folder, stdin=archive.stdout)
-        return os.environ | {"PYTHONPATH": str(folder / "src")}
-
-    return at
-
-
 @pytest.fixture(scope="module", params=[LAST, pytest.param(FIRST, marks=pytest.mark.slow)])
 def stored(request, release, tmp_path_factory):
     """The commit, and a project that it has finished."""

@@ -22,6 +22,7 @@ def record(
     from aiayn.report import build, folder
 
     loaded = load_suite(suite, {"verify": True})
+    is_the_projects = Path("dvc.yaml").exists() and loaded.name == load_suite().name
     versioning.check_project(Path("results", loaded.name))
     with Command(loaded, is_dry=False) as command:
         layout, outcomes = command.layout, command.outcomes
@@ -37,13 +38,9 @@ def record(
         optional = {name for name, run in layout.runs.items() if run.optional}
         unfinished = [each.name for each in left_out if each.kind == "runs" and each.name not in optional]
         # `dvc repro` then has nothing left to do either. If it is running this command, it says so itself.
-        if (
-            not unfinished
-            and not versioning.is_a_stage()
-            and Path("dvc.yaml").exists()
-            and suite in (None, load_suite().name)
-        ):
-            versioning.commit(["dvc.yaml:reproduce"])
+        if is_the_projects and not unfinished and not versioning.is_a_stage():
+            (records.RECORDS / loaded.name / ".keep").touch()
+            versioning.commit([Path("dvc.yaml")], ["begin", "reproduce"])
         versioning.add_to_git(records.RECORDS / loaded.name)
 
     print(f"Recorded in {records.RECORDS / loaded.name}: {', '.join(stage.parent.name for stage in stages[:-1])}")

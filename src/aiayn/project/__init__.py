@@ -1,1 +1,1 @@
-"""Implements `aiayn init`, which turns a user's files into a corpus and a config."""
+"""A user's project: `aiayn init` creates it, and `aiayn record` versions its results."""

@@ -22,12 +22,16 @@ from aiayn.report import metrics_file
 
 RECORDS = Path("records")
 STAGE, PARAMS, METRICS = "dvc.yaml", "params.json", "metrics.json"
+# It lists a record's folders. As an output that lies in records/SUITE/, it also makes `dvc repro` check the record.
+CONTENTS = "contents.txt"
 _HEADING = "# Written by `aiayn record`. Outputs persist, or DVC would delete them before it runs the command.\n"
 
 
-def _write_stage(folder: Path, name: str, stage: dict[str, Any], **beside: Any) -> Path:
-    """Its paths are relative to the project's root."""
-    content = {"stages": {name: {"wdir": os.path.relpath(".", folder), **stage}}, **beside}
+def _write_stage(folder: Path, name: str, stage: dict[str, Any], contents: list[Path], **beside: Any) -> Path:
+    """The stage's paths are relative to the project's root."""
+    write_atomically(folder / CONTENTS, "".join(f"{path.as_posix()}\n" for path in sorted(contents)).encode())
+    outs = [*stage["outs"], {(folder / CONTENTS).as_posix(): {"persist": True, "cache": False}}]
+    content = {"stages": {name: {"wdir": os.path.relpath(".", folder), **stage, "outs": outs}}, **beside}
     write_atomically(folder / STAGE, (_HEADING + yaml.safe_dump(content, sort_keys=False)).encode())
     return folder / STAGE
 
@@ -84,10 +88,8 @@ class Record:
             return False
         if self.is_a_run and not self.outcomes[self.name]:
             return False
-        if not (self.folder / STAGE).exists():
-            return True
-        [stage] = yaml.safe_load((self.folder / STAGE).read_bytes())["stages"].values()
-        return not any(reasons.get(folder) for folder in stage["meta"]["holds"])
+        recorded = (self.folder / CONTENTS).read_text("utf-8") if (self.folder / CONTENTS).exists() else ""
+        return not any(map(reasons.get, recorded.splitlines()))
 
     def dependencies(self) -> list[str]:
         """The user's own files that it read, and for a run the folders that its stamps name."""
@@ -107,22 +109,20 @@ class Record:
 
     def write(self, scores: dict[str, Any]) -> Path:
         layout = self.outcomes.layout
-        target = (
-            "data" if self.kind == "data" else self.name if self.name in layout.runs | layout.studies else "systems"
-        )
+        target = self.name if self.name in layout.runs or self.name in layout.studies else "systems"
         self.folder.mkdir(parents=True, exist_ok=True)
         write_json(self.folder / PARAMS, self.params())
         if scores:
             write_json(self.folder / METRICS, scores)
         stage = {
-            "cmd": _commands(layout.suite.name, target),
+            "cmd": _commands(layout.suite.name, "data" if self.kind == "data" else target),
             "params": [{(self.folder / PARAMS).as_posix(): None}],
             "deps": self.dependencies(),
             "outs": _persistent(self.results),
-            "meta": {"holds": sorted(output.folder.as_posix() for output in self.current())},
         }
         name = "prepare" if self.kind == "data" else "run"
-        return _write_stage(self.folder, name, stage, **({"metrics": [METRICS]} if scores else {}))
+        contents = [output.folder for output in self.current()]
+        return _write_stage(self.folder, name, stage, contents, metrics=[METRICS] if scores else [])
 
     def keep(self) -> dict[str, Any]:
         """Leave the recorded files as they are. Returns the recorded scores, if they are those of today's settings.
@@ -178,4 +178,4 @@ def write(outcomes: Outcomes) -> tuple[list[Path], list[Record]]:
         "outs": _persistent(layout.root / "report"),
         "metrics": _persistent(layout.root / METRICS),
     }
-    return [*stages, _write_stage(folder, "report", stage)], left_out
+    return [*stages, _write_stage(folder, "report", stage, [layout.root / "report"])], left_out

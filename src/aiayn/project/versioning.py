@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import yaml
@@ -51,17 +51,23 @@ def check_project(root: Path) -> None:
         )
 
 
-def commit(stages: Iterable[Path | str]) -> None:
-    """What a record was made from may have been deleted since, and the `dvc commit` command would refuse that."""
+def commit(files: Iterable[Path], names: Collection[str] | None = None) -> None:
+    """Do what `dvc commit --force` does, for all stages of these files or for those with these names.
+
+    That command would refuse in two cases: when data that a run was made from has been deleted, and when it is
+    run by a stage which depends on the records.
+    """
     from dvc.exceptions import DvcException
-    from dvc.repo import Repo
+    from dvc.repo import Repo, lock_repo
 
     try:
-        with Repo() as repo:
-            repo.scm_context.autostage = True
-            for stage in stages:
-                # Relinking would replace files that a running job may be reading.
-                repo.commit(str(stage), force=True, allow_missing=True, relink=False)
+        with Repo() as repo, lock_repo(repo):
+            stages = [stage for file in files for stage in repo.stage.collect(str(file))]
+            for stage in (stage for stage in stages if names is None or stage.name in names):
+                stage.save(allow_missing=True)
+                for output in stage.outs:
+                    output.commit(relink=False)  # Relinking would replace files that a running job may be reading.
+                stage.dump(update_pipeline=False)
     except DvcException as error:
         raise InputError(f"DVC could not record the results: {error}") from None
 
@@ -72,6 +78,7 @@ def add_to_git(records: Path) -> None:
     missing = [line for line in _NOT_MERGED if line.encode() not in before]
     if missing:
         _ATTRIBUTES.write_bytes(b"\n".join([*before.splitlines(), *map(str.encode, missing), b""]))
-    done = subprocess.run(["git", "add", records, _ATTRIBUTES], capture_output=True, text=True, check=False)
+    paths = [records, _ATTRIBUTES, *Path().glob("dvc.lock")]
+    done = subprocess.run(["git", "add", *paths], capture_output=True, text=True, check=False)
     if done.returncode:
         raise InputError(f"The records were written, but git did not add them: {done.stderr.strip()}")

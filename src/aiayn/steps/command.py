@@ -71,7 +71,8 @@ def _checked_inputs(job: Job, paths: list[Path]) -> tuple[dict[Path, Stamp], dic
         if stamp := stamps.read(folder):
             found[folder] = stamp
         else:
-            others[os.path.relpath(path, job.folder)] = caches.checksum(path)
+            for file in filter(Path.is_file, path.iterdir()) if path.is_dir() else [path]:
+                others[os.path.relpath(file, job.folder)] = caches.checksum(file)
     for folder, stamp in found.items():
         if damaged := stamp.damaged_files(folder, caches.fresh_checksum):
             raise InputError(f"{damaged[0]} is missing or damaged. Run the workflow again, and it is made anew.")
