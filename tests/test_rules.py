@@ -189,8 +189,8 @@ def test_after_each_hard_case_the_scores_are_a_fresh_runs_and_no_more_has_run_th
         os.utime(own / "data" / name, (1e9, 1e9))
 
     own_rule = {"clean": 1, "train": 1, "decode": 1}  # A rule with no stamp goes by dates. That trains nothing.
-    rate("base", 0.5)
-    rate("reverse", 0.5)
+    for name in ("base", "reverse", "more-data"):
+        rate(name, 0.5)
     case("from nothing", trains=3)
     case("again", at_most={})
     reproduce(own, "train.lr_scale=0.9", flags=["-n"])
