@@ -163,7 +163,7 @@ suites:
   europarl:
     about: Europarl English-French, two million of WMT14's sentence pairs, scored on the paper's test set.
     data: {vocab_size: 8000, max_pieces: 100, max_ratio: 2.0}
-    model: {N: 4, d_model: 224, d_ff: 672, h: 4, d_k: 56, d_v: 56, dropout: 0.0, norm: pre}
+    model: {N: 3, d_model: 256, d_ff: 1024, h: 4, dropout: 0.0, norm: pre}
     train:
       batch_tokens: 4096
       steps: 15000

@@ -184,7 +184,8 @@ def test_status_agrees_with_the_plan_on_named_sets_and_systems(copy):
 @pytest.mark.slow
 def test_a_run_can_change_between_training_itself_and_using_other_runs_models(copy):
     def go(run, *settings):
-        return aiayn("reproduce", "demo", run, *CONFIG, "--until", "average", "--config", *settings, cwd=copy)
+        until = ["--until", "average", "share_model"]
+        return aiayn("reproduce", "demo", run, *CONFIG, *until, "--config", *settings, cwd=copy)
 
     own_training, weights = (
         "suites.demo.runs.wide-beam.train.steps=2",

@@ -15,7 +15,7 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET] [SNAKEMAKE'S FLAGS]",
-            help="TARGET is data, table1, table2, table3, table4, report, a run, a study or a file. Without one, "
+            help="TARGET is data, table1, table2, table3, table4, rivals, report, a run, a study or a file. Without one, "
             "everything is made. -n shows the plan.",
         ),
     ] = None,

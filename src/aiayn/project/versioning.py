@@ -64,7 +64,10 @@ def commit(files: Iterable[Path], names: Collection[str] | None = None) -> None:
         with Repo() as repo, lock_repo(repo):
             stages = [stage for file in files for stage in repo.stage.collect(str(file))]
             for stage in (stage for stage in stages if names is None or stage.name in names):
-                stage.save(allow_missing=True)
+                for dependency in stage.deps:
+                    if dependency.exists:
+                        dependency.save()
+                stage.save_outs()
                 for output in stage.outs:
                     output.commit(relink=False)  # Relinking would replace files that a running job may be reading.
                 stage.dump(update_pipeline=False)
