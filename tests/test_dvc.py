@@ -367,7 +367,7 @@ def test_a_link_to_another_disk_is_refused_before_the_work(tmp_path):
 def test_a_config_is_never_left_behind_in_silence(tmp_path):
     (tmp_path / "config.yaml").write_text(CONFIG)
     assert "would be ignored" in aiayn("status", "demo", "--directory", "disk", cwd=tmp_path, ok=False).stderr
-    assert "results/mine" in aiayn("status", "-d", "disk", "--configfile", "config.yaml", cwd=tmp_path).stdout
+    assert "Suite mine" in aiayn("status", "-d", "disk", "--configfile", "config.yaml", cwd=tmp_path).stdout
 
 
 @pytest.mark.slow
@@ -381,7 +381,7 @@ def test_what_the_last_release_recorded_checks_out_and_gets_new_records(release,
     dvc(project, "push")
 
     clone = clone_of(project, tmp_path / "clone")
-    assert not trained(dvc(clone, "repro"))
+    assert not trained(dvc(clone, "repro", "--force"))
     assert "CHANGELOG.md says" in aiayn("record", cwd=clone, ok=False).stderr
     shutil.copy(ROOT / "dvc.yaml", clone)
     assert not jobs(dvc(clone, "repro")) and changes(clone) == {}

@@ -15,8 +15,8 @@ def reproduce(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET] [SNAKEMAKE'S FLAGS]",
-            help="TARGET is data, table1, table2, table3, table4, rivals, report, a run, a study or a file. Without one, "
-            "everything is made. -n shows the plan.",
+            help="TARGET is data, table1, table2, table3, table4, rivals, report, a run, a study or a file. "
+            "Without one, everything is made. -n shows the plan.",
         ),
     ] = None,
     mirror: Annotated[
