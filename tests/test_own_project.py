@@ -157,4 +157,4 @@ def test_the_documented_code_change(tmp_path):
         "**relu-dropout** is base with model.relu_dropout=0.1" in (folder / "results/own/report/README.md").read_text()
     )
     refused = aiayn_apart("export", "results/own/runs/relu-dropout/model", "out", cwd=folder, env=env, ok=False)
-    assert "does not know model.relu_dropout" in refused.text
+    assert "model.relu_dropout is 0.1, and this export supports only 0.0" in refused.text
