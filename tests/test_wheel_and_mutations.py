@@ -31,7 +31,7 @@ def test_a_broken_model_fails_the_tests(tmp_path, file, right, wrong):
     path = shutil.copytree(ROOT / "src/aiayn", tmp_path / "aiayn") / file
     assert path.read_text().count(right) == 1
     path.write_text(path.read_text().replace(right, wrong))
-    tests = ["tests/test_training_step.py", "tests/test_search.py"]
+    tests = ["tests/training/test_training_step.py", "tests/inference/test_search.py"]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = run(sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, cwd=ROOT, env=env, ok=False)
     assert "1 failed" in done.stdout

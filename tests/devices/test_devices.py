@@ -1,6 +1,6 @@
 """The CUDA path against float64. It needs neither Snakemake nor DVC, nor aiayn to be installed:
 
-    PYTHONPATH=src python -m pytest -m gpu tests/test_devices.py
+    PYTHONPATH=src python -m pytest -m gpu tests/devices/test_devices.py
 
 Most tests have a twin on the CPU, so that the tests themselves are tested where there is no GPU.
 """

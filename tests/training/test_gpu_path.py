@@ -1,4 +1,4 @@
-"""What makes training fast on a GPU, as far as a CPU can show it. tests/test_devices.py has the rest."""
+"""What makes training fast on a GPU, as far as a CPU can show it. tests/devices/test_devices.py has the rest."""
 
 from contextlib import contextmanager
 from itertools import islice

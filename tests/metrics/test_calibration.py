@@ -1,6 +1,6 @@
 """How often the comparison finds a difference that is not there, in simulated experiments whose truth is known.
 
-docs/verdicts.md quotes what this prints:  pytest tests/test_calibration.py -m slow -s
+docs/verdicts.md quotes what this prints:  pytest tests/metrics/test_calibration.py -m slow -s
 """
 
 import numpy as np
