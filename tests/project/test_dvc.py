@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, replace_in, run, trained
-from own_project import change_first_line
+from own_project import change_first_line, configure
 
 from aiayn.config.catalog import LocalFiles
 from aiayn.config.load import load_suite
@@ -46,6 +46,8 @@ def _a_user_with_no_settings(tmp_path_factory):
         ),
         **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "test@example.org"),
     }
+    (home / "global").mkdir()
+    (home / "global/config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
     with pytest.MonkeyPatch.context() as patch:
         for name, value in variables.items():
             patch.setenv(name, str(value))
@@ -348,6 +350,25 @@ def test_status_notices_a_corpus_or_a_parent_elsewhere_and_a_new_revision(projec
 
 
 @pytest.mark.slow
+def test_a_clone_without_the_text_keeps_the_scores_and_makes_no_optional_run(own, tmp_path):
+    configure(own, runs={"extra": {"like": "base", "optional": True, "train": {"steps": 2}}})
+    (own / ".gitignore").write_text("runs/\n" + (own / ".gitignore").read_text())
+    aiayn("reproduce", "own", "extra", cwd=own)
+    run("sh", "-ec", "git init; dvc init; dvc add data", cwd=own)
+    dvc(own, "remote", "add", "--default", "store", tmp_path / "store")
+    aiayn("record", cwd=own)
+    assert changes(own) == {}
+    commit(own)
+    dvc(own, "push")
+
+    clone = clone_of(own, tmp_path / "clone", "results/own/runs/base")
+    aiayn("record", cwd=clone)
+    assert shown_metrics(clone) == shown_metrics(own) and "extra" in shown_metrics(own)["results/own/metrics.json"]
+    dvc(clone, "pull", "data", "results/own/data/en-de")
+    assert not jobs(dvc(clone, "repro")) and not (clone / "results/own/runs/extra").exists()
+
+
+@pytest.mark.slow
 def test_a_queued_experiment_goes_on_from_the_projects_saved_state(project):
     dvc(project, "exp", "run", "--queue", "--name", "longer", "-S", "config.yaml:train.steps=140")
     assert "resuming after step 120" in dvc(project, "exp", "run", "--run-all").text
@@ -433,7 +454,9 @@ def test_the_wsj_is_pushed_only_if_the_user_opts_in(tmp_path):
     dvc(project, "remote", "add", "--default", "store", store)
 
     def pushed(**wsj):
-        (project / "config.yaml").write_text(json.dumps(config | {"treebanks": {"wsj": {"folder": "../wsj", **wsj}}}))
+        (project / "config.yaml").write_text(
+            json.dumps(config | {"treebanks": {"wsj": {"folder": str(tmp_path / "wsj"), **wsj}}})
+        )
         dvc(project, "repro")
         dvc(project, "push")
         return [path.read_bytes() for path in store.rglob("*") if path.is_file()]

@@ -22,7 +22,7 @@ def record(
     from aiayn.report import build, folder
 
     loaded = load_suite(suite, {"verify": True})
-    is_the_projects = Path("dvc.yaml").exists() and loaded.name == load_suite().name
+    is_the_projects = versioning.has_our_stages() and loaded.name == load_suite().name
     versioning.check_project(Path("results", loaded.name))
     with Command(loaded, is_dry=False) as command:
         layout, outcomes = command.layout, command.outcomes
@@ -34,16 +34,16 @@ def record(
             build.write(layout, attention)
         if no_commit:
             return
+        records.remove_those_that_left_the_config(outcomes)
         versioning.commit(stages)
-        optional = {name for name, run in layout.runs.items() if run.optional}
-        unfinished = [each.name for each in left_out if each.kind == "runs" and each.name not in optional]
+        wanted = [each for each in records.of_suite(outcomes) if each.kind == "runs" and not each.is_optional]
         # `dvc repro` then has nothing left to do either. If it is running this command, it says so itself.
-        if is_the_projects and not unfinished and not versioning.is_a_stage():
+        if is_the_projects and all(each.is_finished() for each in wanted) and not versioning.is_a_stage():
             (records.RECORDS / loaded.name / ".keep").touch()
             versioning.commit([Path("dvc.yaml")], ["begin", "reproduce"])
         versioning.add_to_git(records.RECORDS / loaded.name)
 
     print(f"Recorded in {records.RECORDS / loaded.name}: {', '.join(stage.parent.name for stage in stages[:-1])}")
-    if unfinished:
+    if unfinished := [each.name for each in left_out if each.kind == "runs" and not each.is_optional]:
         print(f"Unfinished, stale or not all here, so any earlier record stays: {', '.join(unfinished)}")
     print("To share them: git commit, and dvc push")

@@ -23,7 +23,7 @@ _TEMPLATES = PACKAGED / "workflow/project"
 _PROFILES = [path.relative_to(PACKAGED) for path in sorted(PACKAGED.glob("profiles/*/*"))]
 _MADE = [Path("config.yaml"), Path("Snakefile"), Path("dvc.yaml"), *_PROFILES]
 _IGNORED = {
-    ".gitignore": ["/results/", ".snakemake/", "/dvc_plots/"],
+    ".gitignore": ["/results/", ".snakemake/", "/dvc_plots/", "!/records/**"],
     ".dvcignore": ["/results/*/runs/**/tensorboard/", ".*.partial", ".snakemake_timestamp"],
 }
 

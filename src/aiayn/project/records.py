@@ -1,6 +1,6 @@
 """What DVC is told of a suite: a record of each corpus and each run, and one of the report.
 
-A record is a folder of records/SUITE/ with a one-stage dvc.yaml, its lock, its settings and its scores. Each has files
+A record is a folder of records/SUITE/ with a dvc.yaml, its lock, its settings and its scores. Each has files
 of its own, so that two colleagues who add a run each change no file of the other's.
 """
 
@@ -22,22 +22,26 @@ from aiayn.report import metrics_file
 
 RECORDS = Path("records")
 STAGE, PARAMS, METRICS = "dvc.yaml", "params.json", "metrics.json"
-# It lists a record's folders. As an output that lies in records/SUITE/, it also makes `dvc repro` check the record.
-CONTENTS = "contents.txt"
+CONTENTS = "contents.txt"  # It lists the folders that were recorded.
 _HEADING = "# Written by `aiayn record`. Outputs persist, or DVC would delete them before it runs the command.\n"
 
 
-def _write_stage(folder: Path, name: str, stage: dict[str, Any], contents: list[Path], **beside: Any) -> Path:
-    """The stage's paths are relative to the project's root."""
+def _write_stages(folder: Path, stages: dict[str, dict[str, Any]], contents: list[Path], **beside: Any) -> Path:
+    """Their paths are relative to the project's root."""
     write_atomically(folder / CONTENTS, "".join(f"{path.as_posix()}\n" for path in sorted(contents)).encode())
-    outs = [*stage["outs"], {(folder / CONTENTS).as_posix(): {"persist": True, "cache": False}}]
-    content = {"stages": {name: {"wdir": os.path.relpath(".", folder), **stage, "outs": outs}}, **beside}
-    write_atomically(folder / STAGE, (_HEADING + yaml.safe_dump(content, sort_keys=False)).encode())
+    stages = {name: {"wdir": os.path.relpath(".", folder), **stage} for name, stage in stages.items()}
+    text = yaml.safe_dump({"stages": stages, **beside}, sort_keys=False)
+    write_atomically(folder / STAGE, (_HEADING + text).encode())
     return folder / STAGE
 
 
 def _persistent(path: Path) -> list[dict[str, Any]]:
     return [{path.as_posix(): {"persist": True}}]
+
+
+def _link_to_project(folder: Path) -> list[dict[str, Any]]:
+    """The project's stage depends on records/SUITE/. So `dvc repro` checks each record that has an output there."""
+    return [{(folder / CONTENTS).as_posix(): {"persist": True, "cache": False}}]
 
 
 def _commands(suite: str, target: str) -> list[str]:
@@ -65,6 +69,10 @@ class Record:
     def is_a_run(self) -> bool:
         return self.kind == "runs" and self.name in self.outcomes.layout.runs
 
+    @property
+    def is_optional(self) -> bool:
+        return self.is_a_run and self.outcomes.layout.runs[self.name].optional
+
     def current(self) -> list[Output]:
         return list(filter(self.outcomes.is_current, self.outputs))
 
@@ -91,13 +99,18 @@ class Record:
         recorded = (self.folder / CONTENTS).read_text("utf-8") if (self.folder / CONTENTS).exists() else ""
         return not any(map(reasons.get, recorded.splitlines()))
 
-    def dependencies(self) -> list[str]:
+    def is_finished(self) -> bool:
+        """Whether the workflow has nothing left to do in it. A pulled model needs no training/ folder."""
+        return all(self.outcomes.is_current(output) for output in self.outputs if output.step != "train")
+
+    def dependencies(self) -> list[Path]:
         """The user's own files that it read, and for a run the folders that its stamps name."""
         layout, found = self.outcomes.layout, set[Path]()
         for output in self.current():
-            bank = layout.suite.treebanks.get(output.name)
-            if output.step == "read_trees" and bank and bank.folder and output.settings.files:
-                found.add(Path(bank.folder).expanduser())  # It may have thousands of files.
+            if output.step == "read_trees" and output.settings.files:
+                # A treebank may have thousands of files. But its folder cannot stand for them if it holds the project.
+                folder = Path(layout.suite.treebanks[output.name].folder or ".").expanduser()
+                found.update(output.settings.own_files() if Path.cwd().is_relative_to(folder.resolve()) else [folder])
             elif output.step in ("clean", "read_test_set", "copy_parent", "score_system"):
                 found.update(output.settings.own_files())
             # Two corpora may borrow each other's vocabulary, and DVC allows no cycle.
@@ -105,24 +118,34 @@ class Record:
                 source = layout.outputs.get(joined(output.folder, name))
                 if source and source.step != "download" and source.may_be_shared:
                     found.add(source.folder)
-        return sorted(path.as_posix() for path in found if not path.is_relative_to(self.results))
+        return sorted(path for path in found if not path.is_relative_to(self.results))
 
-    def write(self, scores: dict[str, Any]) -> Path:
+    def _commands(self) -> list[str]:
         layout = self.outcomes.layout
         target = self.name if self.name in layout.runs or self.name in layout.studies else "systems"
+        return _commands(layout.suite.name, "data" if self.kind == "data" else target)
+
+    def write(self, scores: dict[str, Any]) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_json(self.folder / PARAMS, self.params())
         if scores:
             write_json(self.folder / METRICS, scores)
-        stage = {
-            "cmd": _commands(layout.suite.name, "data" if self.kind == "data" else target),
+        dependencies = self.dependencies()
+        stage: dict[str, Any] = {
+            "cmd": self._commands(),
             "params": [{(self.folder / PARAMS).as_posix(): None}],
-            "deps": self.dependencies(),
+            "deps": [path.as_posix() for path in dependencies if not path.is_absolute()],
             "outs": _persistent(self.results),
         }
-        name = "prepare" if self.kind == "data" else "run"
+        # `dvc repro` must not make an optional run, nor one whose licensed text a colleague may lack.
+        if not self.is_optional and all(output.may_be_shared for output in self.outputs):
+            stage["outs"] += _link_to_project(self.folder)
+        stages = {"prepare" if self.kind == "data" else "run": stage}
+        # Another machine will not have these paths. In a stage of their own, they stop no `dvc repro` there.
+        if elsewhere := [os.path.relpath(path) for path in dependencies if path.is_absolute()]:
+            stages["read"] = {"cmd": self._commands(), "deps": elsewhere}
         contents = [output.folder for output in self.current()]
-        return _write_stage(self.folder, name, stage, contents, metrics=[METRICS] if scores else [])
+        return _write_stages(self.folder, stages, contents, metrics=[METRICS] if scores else [])
 
     def keep(self) -> dict[str, Any]:
         """Leave the recorded files as they are. Returns the recorded scores, if they are those of today's settings.
@@ -132,8 +155,12 @@ class Record:
         if not (self.folder / PARAMS).exists():
             return {}
         has_scores = (self.folder / METRICS).exists()
-        if read_json(self.folder / PARAMS) != self.params():
-            write_json(self.folder / PARAMS, self.params())
+        recorded, params = read_json(self.folder / PARAMS), self.params()
+        own_files = self.outcomes.layout.suite.local_files.values()
+        if "checksum" in params and any(each.files.keys() - each.sha256.keys() for each in own_files):
+            params["checksum"] = recorded["checksum"]  # Text that has not been pulled has not changed.
+        if recorded != params:
+            write_json(self.folder / PARAMS, params)
             if has_scores:
                 write_json(self.folder / METRICS, {})
         return read_json(self.folder / METRICS) if has_scores else {}
@@ -148,10 +175,10 @@ def of_suite(outcomes: Outcomes) -> list[Record]:
     return [Record(outcomes, kind, name, found) for (kind, name), found in outputs.items()]
 
 
-def _remove_those_that_left_the_config(outcomes: Outcomes, records: list[Record]) -> None:
+def remove_those_that_left_the_config(outcomes: Outcomes) -> None:
     """A run that waits for its treebank has no outputs on this machine, but it is still in the config."""
     suite = outcomes.layout.suite
-    names = {*(record.name for record in records), *suite.runs, *suite.data}
+    names = {*(record.name for record in of_suite(outcomes)), *suite.runs, *suite.data}
     for stage in list((RECORDS / suite.name).glob(f"*/*/{STAGE}")):
         if stage.parent.name not in names:
             shutil.rmtree(stage.parent)
@@ -160,7 +187,6 @@ def _remove_those_that_left_the_config(outcomes: Outcomes, records: list[Record]
 def write(outcomes: Outcomes) -> tuple[list[Path], list[Record]]:
     """Write the record of all that is whole. Returns the stage files for DVC to commit, and the records left out."""
     layout, records, scores = outcomes.layout, of_suite(outcomes), metrics_file.contents(outcomes)
-    _remove_those_that_left_the_config(outcomes, records)
     stages, left_out = [], []
     for record in records:
         if record.is_whole():
@@ -175,7 +201,7 @@ def write(outcomes: Outcomes) -> tuple[list[Path], list[Record]]:
     write_json(layout.root / METRICS, scores)
     stage = {
         "cmd": _commands(layout.suite.name, "report"),
-        "outs": _persistent(layout.root / "report"),
+        "outs": _persistent(layout.root / "report") + _link_to_project(folder),
         "metrics": _persistent(layout.root / METRICS),
     }
-    return [*stages, _write_stage(folder, "report", stage, [layout.root / "report"])], left_out
+    return [*stages, _write_stages(folder, {"report": stage}, [layout.root / "report"])], left_out

@@ -5,8 +5,6 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import yaml
-
 from aiayn.errors import InputError
 from aiayn.pipeline import job_files
 
@@ -39,12 +37,20 @@ def share_the_store(root: Path) -> None:
             path.symlink_to(project / path)
 
 
+def _stages_text() -> str:
+    return Path("dvc.yaml").read_text("utf-8", errors="replace") if Path("dvc.yaml").exists() else ""
+
+
+def has_our_stages() -> bool:
+    """Whether dvc.yaml is the one that aiayn comes with, though the user may have added to it."""
+    return "records/${suite}/.keep" in _stages_text()
+
+
 def check_project(root: Path) -> None:
     if not Path(".dvc").is_dir():
         raise InputError("DVC is not set up in this folder. To begin: git init && dvc init")
     check_no_link(root)
-    stages = yaml.safe_load(Path("dvc.yaml").read_bytes()).get("stages", {}) if Path("dvc.yaml").exists() else {}
-    if "results/${suite}/runs" in str(stages.get("runs", {}).get("outs")):
+    if "results/${suite}/runs:" in _stages_text():
         raise InputError(
             "dvc.yaml records all runs as one folder, which leaves no room for a record of each. "
             "CHANGELOG.md says, under 0.5.0, what to put in its place."
@@ -77,6 +83,10 @@ def commit(files: Iterable[Path], names: Collection[str] | None = None) -> None:
 
 def add_to_git(records: Path) -> None:
     """Stage the records, so that the next commit has them. So does the one that `dvc exp run` makes."""
+    from dvc.config import Config
+
+    if Config.from_cwd()["core"].get("no_scm"):
+        return
     before = _ATTRIBUTES.read_bytes() if _ATTRIBUTES.exists() else b""
     missing = [line for line in _NOT_MERGED if line.encode() not in before]
     if missing:
