@@ -36,7 +36,9 @@ def settings_path(folder: Path, settings: Settings) -> Path:
     path = of(folder) / f"settings-{digest_of(content)[:12]}.json"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content.encode())
+        own = path.with_name(f"{os.getpid()}.json")  # A dry run may be writing the same file just now.
+        write_atomically(own, content.encode())
+        own.replace(path)
     return path
 
 

@@ -117,10 +117,10 @@ class Snakemake:
         with contextlib.redirect_stdout(io.StringIO()):
             status = self.run(said, events, dryrun=True, quiet=None, logger=[])
         found = EventFile(events).new_events()
-        if status:
-            errors = [event["message"] for event in found if event["event"] == "error"]
-            raise InputError("\n".join(errors).strip() or said.getvalue().strip().rpartition("\n")[2])
-        if {"event": "complete"} not in found:
+        errors = "\n".join(event["message"] for event in found if event["event"] == "error").strip()
+        if status and (message := errors or said.getvalue().strip().rpartition("\n")[2]):
+            raise InputError(message)
+        if status or {"event": "complete"} not in found:
             raise InputError(
                 f"Snakemake's list of jobs could not be written to {events}. Is there a lack of disk space?"
             )
