@@ -44,8 +44,9 @@ def test_the_wheel_needs_no_checkout(finished, tmp_path):
         wheel.extractall(tmp_path / "site")
     (tmp_path / "config.yaml").write_text(QUICK)
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    done = aiayn_apart("reproduce", "demo", "en-de-base", "--verbose", cwd=tmp_path, env=env)
-    assert str(tmp_path / "site/aiayn/_packaged/profiles") in done.text
+    workflow = run(sys.executable, "-c", "import aiayn; print(aiayn.WORKFLOW)", cwd=tmp_path, env=env).stdout
+    assert workflow.startswith(str(tmp_path / "site/aiayn/_packaged"))
+    aiayn_apart("reproduce", "demo", "en-de-base", cwd=tmp_path, env=env)
     assert (tmp_path / WEIGHTS).read_bytes() == (finished[0] / WEIGHTS).read_bytes()
 
     aiayn_apart("init", "empty", "--suite", "paper", cwd=tmp_path, env=env)

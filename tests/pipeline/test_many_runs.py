@@ -90,7 +90,8 @@ def test_the_plan_names_this_machines_card_and_uses_its_measured_rate(monkeypatc
 @pytest.mark.slow
 def test_two_runs_get_a_gpu_each_and_ones_divergence_spares_the_other(finished, fake_gpus, tmp_path):
     shutil.copytree(finished[0] / "results/demo/data", tmp_path / "results/demo/data")
-    (tmp_path / "config.yaml").write_text(QUICK + "machine: {save_minutes: 1.0e-9}")
+    another_seed = "suites: {demo: {runs: {table3-c1: {train: {seed: 2}}}}}"  # Equal runs would train only once.
+    (tmp_path / "config.yaml").write_text(QUICK + "machine: {save_minutes: 1.0e-9}\n" + another_seed)
     (tmp_path / "fault.json").write_text('{"run": "table3-c1", "step": 50, "do": "nan"}')
     fake_gpus.setenv("PYTHONPATH", str(FAULTS))
     command = ["reproduce", "demo", "table3-c1", "en-de-base", "--cores", "2", "--retries", "2"]
