@@ -245,7 +245,9 @@ def notes(layout: Layout) -> list[str]:
             continue
         old = _old_stamp(layout.evaluations[name].model.folder) or _old_stamp(layout.root / f"data/{run.corpus}/tokens")
         is_named = "tokenizer" in suite.corpora[run.corpus].model_fields_set
-        if old and "tokenizer" not in old["settings"] and not is_named:
+        stamp = stamps.read(layout.evaluations[name].model.folder)
+        had_moses = "tokenizer" not in old["settings"] if old else stamp and stamp.settings.get("tokenizer") == "moses"
+        if had_moses and not is_named:
             runs.append(name)
     note = (
         f"Note: {', '.join(runs)} had Moses tokens, and the default tokenizer is lossless, so training starts over.\n"
