@@ -39,7 +39,7 @@ def test_a_step_that_fails_or_crashes_is_reported_and_the_others_go_on(tmp_path)
     done = check(tmp_path, "decoding training gradients-base --rehearse --no-compile --corpus none", False, crash)
     assert "1 of 8 steps passed" in done.stdout and "Failed: decoding, training." in done.stdout
     report = (tmp_path / "out/report.md").read_text()
-    assert "It crashed, with exit status 9" in report and "there is no file" in report
+    assert "It crashed, with exit status 9" in report and "There is no file" in report
     assert report.count("Not run.") == 5
 
 
