@@ -22,7 +22,7 @@ def record(
     from aiayn.report import build, folder
 
     loaded = load_suite(suite, {"verify": True})
-    is_the_projects = versioning.has_our_stages() and loaded.name == load_suite().name
+    is_run_by_dvc_repro = versioning.has_our_stages() and loaded.name == load_suite().name
     versioning.check_project(Path("results", loaded.name))
     with Command(loaded, is_dry=False) as command:
         layout, outcomes = command.layout, command.outcomes
@@ -38,7 +38,7 @@ def record(
         versioning.commit(stages)
         wanted = [each for each in records.of_suite(outcomes) if each.kind == "runs" and not each.is_optional]
         # `dvc repro` then has nothing left to do either. If it is running this command, it says so itself.
-        if is_the_projects and all(each.is_finished() for each in wanted) and not versioning.is_a_stage():
+        if is_run_by_dvc_repro and all(each.is_finished() for each in wanted) and not versioning.is_a_stage():
             (records.RECORDS / loaded.name / ".keep").touch()
             versioning.commit([Path("dvc.yaml")], ["begin", "reproduce"])
         versioning.add_to_git(records.RECORDS / loaded.name)

@@ -50,7 +50,7 @@ def _commands(suite: str, target: str) -> list[str]:
 
 @dataclass
 class Record:
-    """That of one folder of data/ or runs/. The latter also holds the studies, and the scores of outside systems."""
+    """The record of one folder of data/ or runs/. Studies and the scores of outside systems lie in runs/ too."""
 
     outcomes: Outcomes
     kind: str  # data or runs
@@ -89,8 +89,8 @@ class Record:
             values["checksum"] = digest_of({str(output.folder): output.deciding for output in self.outputs})[:12]
         return values
 
-    def is_whole(self) -> bool:
-        """Whether it is finished, and has nothing stale. If only a part was pulled, recording would drop the rest."""
+    def can_be_recorded(self) -> bool:
+        """Whether it has results, and none is stale. If only a part was pulled, recording would drop the rest."""
         reasons = {output.folder.as_posix(): self.outcomes.stamps.reason(output) for output in self.outputs}
         if not self.current() or set(reasons.values()) - {None, Reason.MISSING}:
             return False
@@ -185,11 +185,11 @@ def remove_those_that_left_the_config(outcomes: Outcomes) -> None:
 
 
 def write(outcomes: Outcomes) -> tuple[list[Path], list[Record]]:
-    """Write the record of all that is whole. Returns the stage files for DVC to commit, and the records left out."""
+    """Write each record that can be. Returns the stage files for DVC to commit, and the records left out."""
     layout, records, scores = outcomes.layout, of_suite(outcomes), metrics_file.contents(outcomes)
     stages, left_out = [], []
     for record in records:
-        if record.is_whole():
+        if record.can_be_recorded():
             stages.append(record.write(scores.get(record.name, {}) if record.kind == "runs" else {}))
         else:
             left_out.append(record)
