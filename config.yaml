@@ -108,6 +108,9 @@ suites:
         model: {d_model: 1024, d_ff: 4096, h: 16, dropout: 0.1}
         train: {steps: 300000, checkpoint_every: 600, average_last: 20}
         machine: {gpus: 4}
+      # How much base's three seeds differ is the yardstick for every row of Table 3.
+      en-de-seed2: {seed_of: en-de-base, train: {seed: 2}}
+      en-de-seed3: {seed_of: en-de-base, train: {seed: 3}}
       # The rivals, at their own papers' sizes, on base's data and for as many tokens. The paper only quotes them, so
       # they are left to the target `rivals`.
       en-de-lstm:
@@ -247,8 +250,8 @@ suites:
         train:
           {batch_tokens: 3072, steps: 8000, warmup_steps: 1500, lr_scale: 1.7, checkpoint_every: 100, average_last: 20}
       # Base's other seeds are runs of their own, so that base alone stays quick. Table 2 quotes ensembles too.
-      en-de-seed2: {corpus: multi30k-en-de, train: {seed: 2}}
-      en-de-seed3: {corpus: multi30k-en-de, train: {seed: 3}}
+      en-de-seed2: {seed_of: en-de-base, train: {seed: 2}}
+      en-de-seed3: {seed_of: en-de-base, train: {seed: 3}}
       en-de-ensemble: {ensemble: [en-de-base, en-de-seed2, en-de-seed3]}
       # Base's model again, with the beam and the length penalty chosen on the dev set, as the paper chose its own.
       en-de-tuned-search: {like: en-de-base, search: {grid: {beam: [1, 4, 8], alpha: [0.6, 1.0, 1.4, 1.8]}}}
@@ -290,9 +293,6 @@ suites:
       table3-d3: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.0}, seeds: 3}
       table3-d4: {corpus: multi30k-en-de, train: {average_last: 1, label_smoothing: 0.2}}
       table3-e1: {corpus: multi30k-en-de, model: {positions: learned}, train: {average_last: 1}, seeds: 3}
-      # The other seeds of base's row.
-      table3-seed2: {corpus: multi30k-en-de, train: {average_last: 1, seed: 2}}
-      table3-seed3: {corpus: multi30k-en-de, train: {average_last: 1, seed: 3}}
       parse-gold:
         corpus: craft
         model: {N: 3, d_ff: 512, h: 2, d_k: 64, d_v: 64, positions: words}

@@ -25,6 +25,7 @@ from aiayn.models import architectures
 from aiayn.models.tensor_files import load_tensors
 
 ROOT = Path(__file__).parents[1]
+PUBLISHED = ROOT / "results/published"
 FAULTS = ROOT / "tests/faults"
 RUN = "results/demo/runs/en-de-base"
 CHECKPOINTS = "results/demo/kept/checkpoints"
@@ -110,6 +111,16 @@ def snakemake(*arguments, **options):
 
 def publish(*arguments, **options):
     return run(sys.executable, ROOT / "scripts/publish.py", *arguments, **options)
+
+
+def published_results(name, **overrides):
+    from aiayn.config.load import load_suite
+    from aiayn.results import published
+    from aiayn.results.frame import Results
+
+    files = list((PUBLISHED / name).glob("config.yaml"))
+    suite = load_suite(name, {"suites": {name: overrides}}, files, as_shipped=True)
+    return Results(suite, *published.read(PUBLISHED / name))
 
 
 def jobs(done):

@@ -78,6 +78,7 @@ def serve(folder):
     import aiayn.inference.parse
     import aiayn.inference.translate
     import aiayn.metrics.bleu
+    import aiayn.metrics.scoring
     import aiayn.steps.command
     import aiayn.training.loop  # noqa: F401
 

@@ -4,9 +4,7 @@ import pytest
 
 from aiayn.config.load import load_suite
 from aiayn.errors import InputError
-from aiayn.metrics.comparison import System, judge
 from aiayn.pipeline.layout import Layout
-from aiayn.report import seeds
 
 
 @pytest.fixture
@@ -24,7 +22,7 @@ def test_a_variant_is_its_baseline_but_for_what_it_sets(load):
     suite = load("deep: {like: en-de-big, model: {N: 5}, seeds: 2}", "deeper: {like: deep, train: {seed: 7}}")
     big = suite.runs["en-de-big"].model_dump()
     big["model"]["N"], big["train"]["seed"] = 5, 8
-    assert suite.runs["deeper-seed8"].model_dump() == big | {"seed_of": "deeper"}
+    assert suite.runs["deeper-seed8"].model_dump() == big | {"seed_of": "deeper", "group": "deeper"}
     assert (suite.seeds["deep"], suite.seeds["deeper"]) == (["deep", "deep-seed2"], ["deeper", "deeper-seed8"])
 
 
@@ -44,6 +42,9 @@ def test_more_seeds_leave_finished_runs_and_table_3_as_they_were(load):
         (["a: {model: {N: 1}}"], "line 4: suites.small.runs.a: give its `corpus`, or the run that it is `like`"),
         (["en-de-base: {seeds: [1, 2]}"], "line 4: .*seeds: should be how many"),
         (["en-de-base: {seeds: 2}", "en-de-base-seed2: {like: en-de-big}"], "line 5: .*a seed of en-de-base has"),
+        (["a: {seed_of: en-de-bas}"], "line 4: suites.small.runs.a.seed_of: there is no run 'en-de-bas'"),
+        (["a: {seed_of: en-de-seed2}"], "line 4: .*a run's first seed"),
+        (["a: {seed_of: en-de-base, train: {seed: 5, steps: 9}}"], "line 4: .*in train.seed alone"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, runs, message):
@@ -51,22 +52,11 @@ def test_a_mistake_is_named_with_its_line(load, runs, message):
         load(*runs)
 
 
-def test_runs_that_differ_only_in_their_seed_count_as_seeds_and_none_counts_twice(load):
-    layout = Layout(load("twin: {like: en-de-base, train: {seed: 4}}"))
-    assert seeds.choices(layout, "en-de-base") == (["en-de-base", "en-de-seed2", "en-de-seed3"], ["en-de-base"])
-    assert seeds.choices(layout, "en-de-base", last=True)[0] == ["en-de-base", "table3-seed2", "table3-seed3"]
-    assert seeds.choices(layout, "twin") == (["twin"], ["twin"])
-    layout = Layout(load("en-de-base: {seeds: 2}", "table3-x: {corpus: multi30k-en-de, train: {seed: 9}}"))
-    assert seeds.choices(layout, "en-de-base")[0] == ["en-de-base", "en-de-base-seed2", "en-de-seed3"]
-
-
-def test_an_ensemble_is_one_seed_except_against_its_own_members(load):
-    layout = Layout(load())
-    names = {"en-de-ensemble": ["en-de-ensemble"], "en-de-lstm": layout.suite.seeds["en-de-lstm"]}
-    names["en-de-base"] = seeds.choices(layout, "en-de-base")[0]
-    systems = {run: (of, System.without_sentences(range(len(of)))) for run, of in names.items()}
-    judged = judge({run: seeds.pair(layout, systems, "en-de-ensemble", run) for run in ("en-de-base", "en-de-lstm")})
-    assert [difference.seeds for difference in judged.values()] == [3, 1]
+def test_a_run_is_a_seed_only_if_it_says_so_and_is_then_a_target_of_its_own(load):
+    layout = Layout(load("other: {corpus: multi30k-en-de, train: {seed: 4}}", "en-de-base: {train: {steps: 7}}"))
+    assert layout.suite.groups["en-de-base"] == ["en-de-base", "en-de-seed2", "en-de-seed3"]
+    assert layout.runs["en-de-seed3"].train.steps == 7 and layout.targets()["en-de-base"] == ["en-de-base"]
+    assert layout.last["en-de-seed2"] == "en-de-seed2/last" and "en-de-seed2" in layout.targets()["table3"]
 
 
 def test_table_3_scores_the_last_checkpoint_of_every_seed(load):

@@ -12,7 +12,7 @@ from aiayn.data.tables.columns import Side
 from aiayn.data.user_text import Reading, open_pairs
 from aiayn.errors import InputError
 from aiayn.inference.loaded import Candidate, json_line
-from aiayn.metrics import bleu
+from aiayn.metrics import length_ratio, metric_class, scoring
 
 CASES = ROOT / "tests/cases/scoring"
 GERMAN = (CASES / "out.de").read_text("utf-8").splitlines()
@@ -32,16 +32,17 @@ def scored(output, *references, column=None):
 
 
 def test_a_blank_beside_another_reference_is_no_reference(monkeypatch):
-    monkeypatch.setattr(bleu, "_CHUNK", 2)  # The last chunk alone has two references on every line.
+    monkeypatch.setattr(scoring, "_CHUNK", 2)  # The last chunk alone has two references on every line.
     short, first, second = ((CASES / f"{name}.de").read_text("utf-8").splitlines() for name in ("short", "a", "b"))
     theirs = [first, [line or None for line in second]]
     found = score("short.de", "a.de", "b.de")
     assert round(found["sacrebleu"], 2) == round(sacrebleu.corpus_bleu(short, theirs).score, 2) == 28.65
     assert found["chrf"] == round(sacrebleu.corpus_chrf(short, theirs).score, 4)
-    assert (round(bleu.length_ratio(found), 3), references_of(found)) == (0.444, {"nrefs:var"})
-    for name, rows in bleu.sentence_counts(list(zip(short, second, first, strict=True)), "de").items():
-        assert bleu.from_counts(name)(list(map(sum, zip(*rows, strict=True)))) == pytest.approx(found[name], abs=1e-4)
-        assert found[name] < 30
+    assert (round(length_ratio(found), 3), references_of(found)) == (0.444, {"nrefs:var"})
+    statistics = scoring.score(zip(short, second, first, strict=True), "de", keep_statistics=True).statistics
+    for name in ("sacrebleu", "paper_bleu", "paper_bleu_quotes"):
+        total = list(map(sum, zip(*statistics[name], strict=True)))
+        assert metric_class(name).from_statistics(total) == pytest.approx(found[name], abs=1e-4) and found[name] < 30
 
 
 def test_two_references_on_a_line_are_not_one_sentence():

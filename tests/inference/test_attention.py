@@ -11,8 +11,9 @@ from helpers import aiayn, random_model
 from aiayn.data.bpe import EOS, Vocabulary
 from aiayn.errors import InputError
 from aiayn.inference import attention_maps
+from aiayn.inference.word_attention import WordAttention
 from aiayn.models import folder as checkpoint
-from aiayn.report import attention_figures
+from aiayn.report.figures import attention as attention_figures
 
 SENTENCE = "The old dog's $x$ <script> sees the Zyxwv and the cat."
 
@@ -28,13 +29,12 @@ def stored(model_folder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(stored):
-    maps = attention_maps.of_sentence(stored[0], SENTENCE)
-    return maps["source_words"], maps["encoder"]
+    return attention_maps.of_sentence(stored[0], SENTENCE)
 
 
 @torch.no_grad()
 def test_the_weights_are_those_of_torchs_attention_summed_over_pieces(stored, found):
-    (_, model, vocabulary), (words, weights) = stored, found
+    (_, model, vocabulary), words, weights = stored, found.source_words, found.encoder
     assert words[2:4] == ["dog", "'s"] and words[-1] == "<EOS>"
     [ids] = vocabulary.encode([" ".join(words[:-1])])
     word_of = np.cumsum([vocabulary._pieces.id_to_piece(n).startswith("▁") for n in ids] + [True]) - 1
@@ -54,7 +54,9 @@ def test_a_line_runs_from_the_word_that_attends_and_is_as_dark_as_its_weight():
     weights = np.zeros((2, 2, 3, 3), np.float32)
     weights[1, 1, 0] = 0, 0.2, 0.8
     [lines] = (
-        attention_figures.draw((["a", "b", "c"], weights), 1, [attention_figures.Panel([1], word=0)])
+        attention_figures.draw(
+            WordAttention("", "", ["a", "b", "c"], [], *[weights] * 3), 1, [attention_figures.Panel([1], word=0)]
+        )
         .axes[0]
         .collections
     )
@@ -97,8 +99,7 @@ def test_a_sentence_must_fit_a_figure(stored, sentence):
 
 @pytest.mark.filterwarnings("error")
 def test_a_script_that_the_font_lacks_is_left_to_svg(stored, tmp_path):
-    maps = attention_maps.of_sentence(stored[0], "注意力")
-    chinese = maps["source_words"], maps["encoder"]
+    chinese = attention_maps.of_sentence(stored[0], "注意力")
     with pytest.raises(InputError, match=r"Write an \.svg"):
         attention_figures.save(chinese, None, None, None, tmp_path / "a.png")
     attention_figures.save(chinese, None, None, None, tmp_path / "a.svg")

@@ -10,7 +10,7 @@ import pytest
 from helpers import run
 
 from aiayn.data.synthetic.grammar import sentence_pairs
-from aiayn.metrics import bleu, bootstrap, brackets
+from aiayn.metrics import bootstrap, brackets, metric_class, scoring
 
 REFERENCES = [german for _, german in islice(sentence_pairs(5, "de"), 200)]
 
@@ -21,9 +21,8 @@ def damaged(lines, rate, seed):
 
 
 def estimate(outputs, references=REFERENCES, kind="sacrebleu"):
-    return bootstrap.estimate(
-        bleu.sentence_counts(list(zip(outputs, references, strict=True)), "de")[kind], bleu.from_counts(kind)
-    )
+    scored = scoring.score(zip(outputs, references, strict=True), "de", keys=[kind], keep_statistics=True)
+    return bootstrap.estimate(scored.statistics[kind], metric_class(kind).from_statistics)
 
 
 def check_against_sacrebleu(folder, references, systems):
@@ -65,7 +64,7 @@ def test_identical_systems_are_not_different():
 def test_each_bleu_is_the_sum_of_its_sentences():
     references = [f"„{line}“ im Science-Fiction-Film" for line in REFERENCES]
     outputs = ["", *damaged([line.replace("„", '"') for line in references[1:]], 0.2, 1)]
-    expected = bleu.score(zip(outputs, references, strict=True), "de")
+    expected = scoring.score(zip(outputs, references, strict=True), "de").scores
     kinds = ("sacrebleu", "paper_bleu", "paper_bleu_quotes")
     assert len({expected[kind] for kind in kinds}) == 3
     for kind in kinds:
@@ -74,6 +73,6 @@ def test_each_bleu_is_the_sum_of_its_sentences():
 
 def test_the_interval_of_f1_is_that_of_the_binomial_formula():
     """With one bracket in each sentence, F1 is a share of independent trials."""
-    found = bootstrap.estimate([[2, int(n < 1600), 1, 1] for n in range(2000)], brackets.from_counts)
+    found = bootstrap.estimate([[2, int(n < 1600), 1, 1] for n in range(2000)], brackets.from_statistics)
     half = 100 * 1.96 * np.sqrt(0.8 * 0.2 / 2000)
     assert (found.value, *found.interval) == pytest.approx((80, 80 - half, 80 + half), abs=0.15)

@@ -1,18 +1,24 @@
 import json
+import random
 import re
 import sys
 import tracemalloc
+from itertools import islice
 
 import pytest
 from helpers import aiayn, run
+from sacrebleu import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from aiayn.data import moses
 from aiayn.data.lines import read_lines
-from aiayn.metrics import bleu
+from aiayn.data.synthetic.grammar import sentence_pairs
+from aiayn.metrics import METRICS, scoring
 
 
 def score(outputs, references, language):
-    return bleu.score(zip(outputs, references, strict=True), language)
+    keys = METRICS.keys() - {"ter"}
+    return scoring.score(zip(outputs, references, strict=True), language, keys=keys).scores
 
 
 def test_a_released_systems_scores_equal_sacrebleus_and_the_authors_scripts(public_data):
@@ -94,11 +100,50 @@ def test_french_is_split_at_its_own_apostrophes_and_once_at_each_hyphen():
 def test_memory_does_not_grow_with_the_number_of_lines(monkeypatch):
     def peak(lines):
         tracemalloc.start()
-        bleu.score(((f"Zeile {n % 50} von vielen", "Eine Zeile von vielen") for n in range(lines)), "de")
+        scoring.score(((f"Zeile {n % 50} von vielen", "Eine Zeile von vielen") for n in range(lines)), "de")
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    monkeypatch.setattr(bleu, "_CHUNK", 20)
+    monkeypatch.setattr(scoring, "_CHUNK", 20)
     peak(2000)  # This fills the caches, and the lists of free tuples that Python keeps.
     assert peak(600) < 1.5 * peak(60)
+
+
+def damaged_files(folder):
+    """A reference, a second one, and three systems that lack more and more words."""
+    generator, lines = random.Random(1), [german for _, german in islice(sentence_pairs(5, "de"), 80)]
+    for name, rate in (("ref", 0), ("ref2", 0.1), ("base", 0.2), ("alike", 0.21), ("poor", 0.5)):
+        damaged = (" ".join(word for word in line.split() if generator.random() >= rate) or "x" for line in lines)
+        (folder / name).write_text("".join(f"{line}\n" for line in damaged))
+
+
+def test_ter_is_that_of_sacrebleus_command(tmp_path):
+    damaged_files(tmp_path)
+    theirs = json.loads(
+        run(sys.executable, "-m", "sacrebleu", "ref", "ref2", "-i", "base", "-m", "ter", "-w", "4", cwd=tmp_path).stdout
+    )
+    ours = json.loads(
+        aiayn("score", "base", "ref", "ref2", "--lang", "de", "--metric", "ter", "--json", cwd=tmp_path).stdout
+    )
+    assert (ours["ter"], ours["details"]["ter"]["signature"]) == (theirs["score"], theirs["signature"])
+    for flags, message in (
+        (["--metric", "blue"], "The metrics are: sacrebleu"),
+        (["--metric", "t2t_bleu"], "does not apply"),
+    ):
+        assert message in aiayn("score", "base", "ref", "--lang", "de", *flags, cwd=tmp_path, ok=False).stderr
+
+
+def test_several_outputs_are_compared_as_sacrebleus_paired_test_does(tmp_path):
+    damaged_files(tmp_path)
+    texts = {name: (tmp_path / name).read_text().splitlines() for name in ("base", "alike", "poor", "ref")}
+    metrics = {"sacrebleu": BLEU(references=[texts["ref"]]), "chrf": CHRF(references=[texts["ref"]])}
+    _, theirs = PairedTest(list(texts.items())[:3], metrics, references=None, test_type="bs")()
+    ours = ["score", "base", "ref", "--lang", "de", "--compare", "alike", "--compare", "poor"]
+    rows = json.loads(aiayn(*ours, "--json", cwd=tmp_path).stdout)
+    for key, name in (("sacrebleu", "BLEU"), ("chrf", "chrF2")):
+        assert [row[key] for row in rows] == pytest.approx([each.score for each in theirs[name]], abs=1e-4)
+        assert [row[f"{key} p_value"] for row in rows[1:]] == pytest.approx([each.p_value for each in theirs[name][1:]])
+    printed, latex = (aiayn(*ours, *flags, cwd=tmp_path).stdout for flags in ([], ["--latex"]))
+    assert re.findall(r"^(\w+) +[\d.]+\* +[\d.]+\*$", printed, re.M) == ["poor"]
+    assert rf"\textbf{{{max(each.score for each in theirs['BLEU']):.2f}}}" in latex and latex.count("$^{*}$") == 2

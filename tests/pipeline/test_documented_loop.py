@@ -124,7 +124,7 @@ def test_the_grids_best_pair_on_dev_translates_the_test_set(folder):
     assert len(grid) == 4 and best.sacrebleu == grid.sacrebleu.max() > grid.sacrebleu.min()
     expected = model.translate(lines(clean / "test.en"), beam=best.beam, alpha=best.alpha, split=False)
     assert lines(folder / RUNS / "best-search/translations/test.de") == expected
-    assert "figures/grids.svg" in (folder / "results/demo/report/README.md").read_text()
+    assert f"**{best.sacrebleu:.2f}**" in (folder / "results/demo/report/README.md").read_text()
 
 
 def test_an_ensembles_run_and_its_folder_translate_as_its_members_do_together(folder):
@@ -210,7 +210,7 @@ def test_an_edited_set_is_scored_again_and_a_file_of_the_wrong_length_is_named(c
     assert re.search("word-for-word.de has 1 lines but .*test.de has 2", done.stderr)
     assert "1 of its 2 sources are in the training text" in done.stdout
     assert "word-for-word" not in metrics(copy) and "pets" not in metrics(copy)["wide-beam"]
-    assert "1 of its sources are also in the training text" in (copy / "results/demo/report/README.md").read_text()
+    assert "trained on: 1 of the 2 in pets" in (copy / "results/demo/report/README.md").read_text()
 
 
 def test_the_card_has_the_models_own_scores_and_no_others(folder, copy):

@@ -59,9 +59,8 @@ def test_a_row_of_table_3_has_the_papers_settings_and_size(paper, name):
 
 def test_the_runs_of_each_suite(paper):
     others = {"en-fr-base", "en-fr-big", "parse-gold", "parse-semi"}
-    assert set(paper.runs) == {*TABLE_3, *RIVALS, *others}
-    more = {"table3-seed2", "table3-seed3", "en-de-seed2", "en-de-seed3", "en-de-ensemble", "en-de-tuned-search"}
-    more.add("en-de-record")
+    assert set(paper.runs) == {*TABLE_3, *RIVALS, *others, "en-de-seed2", "en-de-seed3"}
+    more = {"en-de-ensemble", "en-de-tuned-search", "en-de-record"}
     assert {name for name, run in load_suite("small").runs.items() if not run.seed_of} == {*paper.runs, *more}
     assert set(load_suite("demo").runs) == {"en-de-base", *RIVALS, "table3-c1", "parse-gold", "parse-semi"}
     for size, averaging in (("base", (5, 1500)), ("big", (20, 600))):

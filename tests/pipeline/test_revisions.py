@@ -59,14 +59,16 @@ def test_detokenizing_and_scoring_change_only_with_a_revision(finished, tmp_path
         cwd=tmp_path,
     )
     assert (revision("detokenize"), sha256(tmp_path / "text/test.de")[:12]) == (1, "b9347ff80fbd")
-    assert (revision("score"), sha256(tmp_path / "scores/sentences.json")[:12]) == (1, "5ff52c35c89c")
+    statistics = json.loads((tmp_path / "scores/sentences.json").read_text())["test"]
+    digests = {key: digest_of(statistics[key])[:6] for key in ("sacrebleu", "paper_bleu", "chrf", "ter")}
+    assert (revision("score"), digests) == (1, {})
 
 
 def test_the_settings_in_stamps_and_the_stores_keys_do_not_drift(finished):
     """If this fails, every user's finished runs have become stale, or can no longer be found."""
-    scores = Layout(load_suite("demo", as_shipped=True)).of_step("score", "score_trees")
+    decoded = Layout(load_suite("demo", as_shipped=True)).of_step("decode", "decode_trees")
     assert (
-        digest_of([score.deciding for score in scores if score.name in ("en-de-base", "parse-semi")])[:12]
+        digest_of([each.deciding for each in decoded if each.name in ("en-de-base", "parse-semi")])[:12]
         == "a602377dc21c"
     )
     assert stamps.read(finished[0] / RUN / "model").stored["key"] == "80c30ec88661"

@@ -3,24 +3,17 @@
 import json
 import os
 import re
-import runpy
 import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
-from helpers import EVALUATE, QUICK, ROOT, RUN, aiayn, aiayn_apart, jobs, run, trained, wait_for
+from helpers import EVALUATE, QUICK, RUN, aiayn, aiayn_apart, jobs, run, trained, wait_for
 
-from aiayn.config.load import load_suite
 from aiayn.models.tensor_files import load_tensors
-from aiayn.pipeline.layout import Layout
-from aiayn.pipeline.outcomes import Outcomes
-from aiayn.pipeline.settings import REVISIONS
-from aiayn.report import metrics_file
 
 FIRST, LAST = "ff4e5f7", "0a75cae"
-PUBLISHED = ROOT / "results/published/small"
 WEIGHTS = f"{RUN}/model/model.safetensors"
 BASE = ["reproduce", "demo", "en-de-base"]
 # Where bf16 is the default, its rounding alone moves the weights by a few percent, which would hide a real change.
@@ -30,22 +23,6 @@ treebanks:
   demo-trees: {synthetic: {train: 200, dev: 4, test: 4, seed: 2}}
   demo-trees-semi: {agreement: {sentences: 20}}
 """
-
-
-def published():
-    only = runpy.run_path(str(ROOT / "scripts/publish.py"))["FIGURES"]
-    return Outcomes(Layout(load_suite("small", as_shipped=True), PUBLISHED), only)
-
-
-def test_the_published_results_are_current_and_unflagged():
-    outcomes = published()
-    assert {run: outcomes[run].state for run in outcomes.layout.runs} == dict.fromkeys(outcomes.layout.runs, "done")
-    assert metrics_file.contents(outcomes) == json.loads((PUBLISHED / "metrics.json").read_text())
-
-
-def test_a_published_result_keeps_its_figures_under_a_new_revision(monkeypatch):
-    monkeypatch.setitem(REVISIONS, "score", 99)
-    assert published()["en-de-base"].state == "done"
 
 
 @pytest.fixture(scope="module", params=[LAST, pytest.param(FIRST, marks=pytest.mark.slow)])
@@ -64,7 +41,9 @@ def project(stored, tmp_path):
 
 
 def scores(folder):
-    return json.loads((folder / "results/demo/metrics.json").read_text())
+    """Those that every release has."""
+    sets = json.loads((folder / "results/demo/metrics.json").read_text())["en-de-base"]
+    return {name: {key: value for key, value in each.items() if key != "ter"} for name, each in sets.items()}
 
 
 def assert_same_weights(folder, stored):

@@ -14,7 +14,7 @@ from aiayn.config.sources import parse_assignments
 from aiayn.data import paragraphs
 from aiayn.data.lines import read_lines, write_lines
 from aiayn.inference import attention_maps
-from aiayn.metrics import bleu, brackets
+from aiayn.metrics import brackets, scoring
 from aiayn.pipeline.layout import Layout
 
 CASES = ROOT / "tests/cases"
@@ -205,9 +205,9 @@ def test_a_parser_gets_moses_tokens_whatever_the_translators_read():
 @pytest.mark.parametrize("code", ["ja", "jpn", "ja-JP"])
 def test_japanese_is_scored_by_character_without_mecab(monkeypatch, code):
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
-    result = bleu.score(
+    result = scoring.score(
         zip(*(read_lines(CASES / f"japanese/{name}.ja") for name in ("output", "reference")), strict=True), code
-    )
+    ).scores
     assert result["sacrebleu"] == pytest.approx(66.29, abs=0.005)
     assert "tok:char" in result["details"]["sacrebleu"]["signature"]
 
@@ -218,7 +218,7 @@ def test_japanese_is_scored_by_character_without_mecab(monkeypatch, code):
     + [(code, "13a", False) for code in ("tr", "vi", "ar", "uk", "da", "sw")],
 )
 def test_each_language_has_its_tokenizer_and_only_some_the_authors_bleu(code, tokenizer, has_authors):
-    result = bleu.score([("a b c d", "a b c d")], code)
+    result = scoring.score([("a b c d", "a b c d")], code).scores
     assert f"tok:{tokenizer}|" in result["details"]["sacrebleu"]["signature"]
     assert ("paper_bleu" in result) == ("paper_bleu_quotes" in result) == has_authors
 

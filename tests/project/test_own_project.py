@@ -70,7 +70,7 @@ def test_the_report_has_each_mean_and_spread_and_none_of_the_papers_rows(done):
     assert slow.change_low < slow.change < min(slow.change_high, 0)
     assert slow.finding == ("worse" if slow.p_seeds < 0.05 else "unclear")
     text = (done / "results/own/report/README.md").read_text()
-    opening = re.search(r"\*\*(.*slow .* base on the dev set: -\d+\.\d BLEU\.)\*\*", text.partition("##")[0])[1]
+    opening = re.search(r"\*\*(.*slow .* base on the dev set: -\d+\.\d\d sacreBLEU\.)\*\*", text.partition("##")[0])[1]
     assert opening in aiayn("reproduce", *SMALLER, cwd=done).stdout
     assert json.loads((done / "results/own/report/claims.json").read_text()) == []
     assert "**slow** is base with train.lr_scale=0.001" in text

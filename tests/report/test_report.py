@@ -7,12 +7,13 @@ import shutil
 import socket
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 import pytest
 import wmt
 import yaml
-from helpers import QUICK, ROOT, aiayn, publish, run
+from helpers import QUICK, ROOT, aiayn, aiayn_apart, copy_of_the_code, jobs, publish, replace_in, run
 from markdown_it import MarkdownIt
 from server import serve
 
@@ -23,11 +24,24 @@ from aiayn.inference import attention_maps
 from aiayn.pipeline.layout import Layout
 from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.outcomes import Outcomes
-from aiayn.report import build, markup, paper, tables
-from aiayn.report.results import Results
+from aiayn.report import build
+from aiayn.results import paper, reading, verdicts
 
 REPORT, RUNS = Path("results/paper/report"), Path("results/paper/runs")
 HOSTILE = "<script>document.title = 1</script> <img src=//127.0.0.1:9/a> ![b](//127.0.0.1:9/b) | *c* `d` $e$ &lt; \\"
+NEW_METRIC = """
+from aiayn.metrics.metric import Metric
+
+class Shorter(Metric):
+    title = "Shorter"
+
+    def statistics(self, lines):
+        return [[len(output) < len(reference), 1] for output, reference in lines]
+
+    @classmethod
+    def from_statistics(cls, total):
+        return 100 * total[0] / total[1]
+"""
 VARIANT = {"corpus": "wmt14-en-de", "train": {"average_last": 1}}
 SMALL = {
     "model": yaml.safe_load(QUICK)["model"],
@@ -83,12 +97,13 @@ def test_a_browser_needs_nothing_else_and_shows_a_script_as_text(reported):
         page.on("pageerror", lambda error: messages.append(error.message))
         page.goto(address)
         assert (requests, messages) == ([address], [])
-        assert page.locator("td.text").all_text_contents()[:2] == [HOSTILE] * 2
-        assert page.locator("script, td img, td.text a").count() == 0 and "paper suite" in page.title()
+        assert page.locator("td[data-heading=Text]").all_text_contents()[:2] == [HOSTILE] * 2
+        assert page.locator("script, td img, td[data-heading=Text] a").count() == 0 and "paper suite" in page.title()
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 8 and min(widths) > 100
+        assert len(widths) == 7 and min(widths) > 100
         assert page.evaluate("[...document.querySelectorAll('nav a')].every(a => document.querySelector(a.hash))")
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, "tables scroll, and the page does not"
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.get_by_role("heading", name="Attention", exact=True).click()
         page.get_by_role("link", name="attention explorer").click()
         assert page.locator("#queries button").count() > 3 and not messages
 
@@ -101,7 +116,7 @@ def test_a_git_host_which_allows_html_shows_it_as_text_too(reported):
     assert not [part for part in parts if part.type.startswith("html")]
     assert [part.content for part in parts].count(HOSTILE) == 2
     images = [part.attrs["src"] for part in parts if part.type == "image"]
-    assert len(images) == 8 and all((reported / REPORT / image).is_file() for image in images)
+    assert len(images) == 7 and all((reported / REPORT / image).is_file() for image in images)
 
 
 def test_table_3_has_the_figures_of_sacrebleus_command(reported):
@@ -125,19 +140,16 @@ def test_a_twin_of_base_is_not_called_different(reported):
 
 @pytest.mark.slow
 def test_changes_are_from_the_mean_of_bases_seeds_once_all_are_finished(project):
-    alone, config = table(project, "table3").change["table3-d1"], yaml.safe_load(Path("config.yaml").read_text())
-    config["suites"]["paper"]["runs"]["table3-seed2"] = VARIANT | {"train": {"average_last": 1, "seed": 2}}
-    Path("config.yaml").write_text(json.dumps(config))
-    rebuilt()
+    alone, names = table(project, "table3").change["table3-d1"], ("en-de-base", "en-de-seed2", "en-de-seed3")
+    lasts = [RUNS / name / "last/scores/scores.json" for name in names]
+    aiayn("reproduce", "paper", lasts[1])
     assert table(project, "table3").change["table3-d1"] == alone
 
-    aiayn("reproduce", "paper", "table3-seed2")
-    rows = table(project, "table3")
-    mean = (rows.sacrebleu["en-de-base"] + rows.sacrebleu["table3-seed2"]) / 2
-    assert rows.seed_of["table3-seed2"] == "en-de-base" and rows.change[["en-de-base", "table3-seed2"]].isna().all()
+    aiayn("reproduce", "paper", lasts[2])
+    rows, mean = table(project, "table3"), fmean(json.loads(path.read_text())["dev"]["sacrebleu"] for path in lasts)
     for name in ("table3-d1", "table3-twin"):
-        assert rows.change[name] == pytest.approx(rows.sacrebleu[name] - mean, abs=2e-4) and rows.change[name] != 0
-    assert re.search(rf"\| base \|.* 2 \|.* {mean:.2f} \|", (REPORT / "README.md").read_text())
+        assert rows.change[name] == pytest.approx(rows.sacrebleu[name] - mean, abs=2e-4) and rows.p_seeds[name] > 0
+    assert re.search(rf"\| base \|.* 3 \|.* {mean:.2f} \|", (REPORT / "README.md").read_text())
 
 
 def test_the_funnel_adds_up_to_the_lines_of_the_archives(reported):
@@ -163,8 +175,8 @@ def test_a_run_with_other_settings_or_data_gets_no_verdict(reported):
 def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shipped = layout()
-    assert len(shipped.runs) == 25
-    departing = [run for run in shipped.runs if paper.departures(shipped, run, averaged=run in paper.TABLE_2)]
+    assert shipped.suite.groups["en-de-base"] == ["en-de-base", "en-de-seed2", "en-de-seed3"]
+    departing = [run for run in shipped.runs if paper.departures(shipped, run, averaged="table3" not in run)]
     assert departing == ["en-de-lstm", "en-de-convs2s", "en-de-bytenet"]
     assert paper.departures(layout("small"), "en-de-base") == ["not the paper suite"]
     assert paper.departures(layout(rehearse=True), "en-de-base") == ["not the paper suite"]
@@ -187,8 +199,8 @@ def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
         (row.paper_bleu_quotes_high - 0.01, "matches the paper"),
     ):
         monkeypatch.setitem(paper.TABLE_2, "en-de-base", (published, 1e18))
-        assert [row.get("verdict") for row in tables.table2(Results(Outcomes(layout())))] == [verdict] + 6 * [None]
-    assert re.search(r"\| en-de-base .* matches the paper \|", rebuilt())
+        assert re.search(rf"\| en-de-base .* {verdict} \|", rebuilt())
+        assert list(table(project, "table2").verdict.dropna()) == [verdict]
 
 
 def test_a_command_ends_with_the_answer_of_the_report(reported):
@@ -198,24 +210,31 @@ def test_a_command_ends_with_the_answer_of_the_report(reported):
     assert dropout["effect"] == table(reported, "table3").change["table3-d1"]
     screen = aiayn("reproduce", "paper", "table3-d1", cwd=reported).stdout.splitlines()[-12:]
     assert "of the 2 claims tested, 2 are unclear." in "".join(screen)
-    assert re.search(r"unclear +No dropout lowers BLEU .* paper -1.2 BLEU", "".join(screen))
+    assert re.search(r"unclear +No dropout lowers BLEU .* paper -1.20 BLEU", "".join(screen))
 
 
 @pytest.mark.slow
 def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(project):
     published = Path("results/published/paper")
     (RUNS / "table3-d1").rename("set aside")
-    assert "2 of 26 runs" in publish("paper").stdout
+    assert "2 of 28 runs" in publish("paper").stdout
     Path("set aside").rename(RUNS / "table3-d1")
     shutil.rmtree(RUNS / "en-de-base")
-    assert "3 of 26 runs; 2 are from here" in publish("paper", published.resolve()).stdout
+    assert "3 of 28 runs; 2 are from here" in publish("paper", published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
-    everything = "".join(path.read_text() for path in published.rglob("*.*"))  # Weights would not decode.
+    everything = "".join(path.read_text() for path in published.rglob("*.*") if path.name != "sentences.npz")
     corpus = [line for path in Path("results/paper/data").glob("*/clean/*.en") for line in read_lines(path)]
     assert len(corpus) > 900 and not [line for line in corpus if len(line) > 15 and line in everything]
     assert "shaggy dog" in (published / "report/README.md").read_text() and str(Path.cwd()) not in everything
-    assert "shaggy" in (published / "report/figures/attention-3.svg").read_text()
+    assert (
+        "shaggy" in (published / "report/figures/attention-3.svg").read_text() and len(list(published.iterdir())) == 7
+    )
+
+    config = yaml.safe_load(Path("config.yaml").read_text())
+    config["suites"]["paper"]["runs"]["en-de-base"] = {"train": {"steps": 499}}
+    Path("config.yaml").write_text(json.dumps(config))
+    assert "2 of 28 runs" in publish("paper").stdout and "en-de-base" not in (published / "scores.csv").read_text()
 
 
 def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):
@@ -232,14 +251,14 @@ def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):
     assert list(rows.sacrebleu.dropna().index) == ["table3-twin"] and "change" not in rows
     assert "sacrebleu" not in table(project, "table2") and score not in text
     assert "stale: settings changed" in (REPORT / "table2.tex").read_text()
-    assert not (REPORT / "figures/table3.svg").exists() and (REPORT / "my notes.txt").exists()
+    assert not (REPORT / "figures/answer.svg").exists() and (REPORT / "my notes.txt").exists()
 
 
 def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):
     with locks.try_lock(tmp_path / ".snakemake/aiayn/results/demo/lock"):
         assert "results/demo/report" in aiayn("reproduce", "demo", "report", cwd=tmp_path).stdout
     text = (tmp_path / "results/demo/report/README.md").read_text()
-    assert "none of its claims has been tested" in text.split("##")[0] and "**Synthetic data:**" in text
+    assert "No run is finished" in text.split("##")[0] and "passes no verdict" in text.split("##")[0]
     assert "Match" not in text
     for row in (
         r"en-de-convs2s \| \*missing: not trained\* \| 25.16",
@@ -250,7 +269,26 @@ def test_it_can_be_built_before_any_run_and_beside_another_command(tmp_path):
     assert [path.name for path in (tmp_path / "results/demo").iterdir()] == ["report"]
 
 
-def test_latex_is_escaped():
-    lines = markup.latex(pd.DataFrame({"R&D": ["d_k=1 50% $"], "Change": ["-1.50 ± 0.25"]}), "Two\nlines").splitlines()
-    assert lines[:2] == ["% Two lines", r"\begin{tabular}{lr}"]
-    assert {r"R\&D & Change \\", r"d\_k=1 50\% \$ & $-$1.50 $\pm$ 0.25 \\"} < set(lines)
+def test_the_paper_suite_can_test_the_claims_about_published_scores(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    claims = {each.id: each for each in verdicts.judge(reading.read(Outcomes(layout())))}
+    assert claims["big-german-record"].testable and claims["big-german-record"].paper_effect == 2.04
+    assert {each.verdict for each in claims.values()} == {"not run"}
+
+
+def test_a_new_metric_reaches_stored_runs_with_no_decoding(project):
+    package, env = copy_of_the_code(Path("code").resolve())
+    (package / "metrics/shorter.py").write_text(NEW_METRIC)
+    replace_in(package / "metrics/__init__.py", '"ter:Ter",', '"ter:Ter", "shorter": "shorter:Shorter",')
+    assert jobs(aiayn_apart("reproduce", "paper", "en-de-base", env=env)) == {"score"}
+    outputs, references = (
+        read_lines(RUNS / "en-de-base/translations/test.de"),
+        read_lines(Path("results/paper/data/wmt14-en-de/clean/test.de")),
+    )
+    expected = fmean(100 * (len(ours) < len(theirs)) for ours, theirs in zip(outputs, references, strict=True))
+    row = table(project, "table2").loc["en-de-base"]
+    assert (
+        row.shorter == pytest.approx(expected)
+        and row.shorter_ci > 0
+        and "| Shorter |" in (REPORT / "README.md").read_text()
+    )

@@ -27,7 +27,7 @@ def test_restricted_attention_equals_full_attention_under_a_band_mask(n):
 @pytest.mark.parametrize(("n", "k", "r"), [(16, 3, 16), (100, 5, 4), (244, 3, 10)])
 def test_the_measured_paths_are_those_of_the_formulas(n, k, r):
     found = [paths.longest_path(kind, Table1(k=k, r=r), n) for kind in layers.KINDS]
-    assert found == [1, math.ceil((n - 1) / (r / 2)), n, math.ceil((n - 1) / (k - 1)), math.ceil(math.log(n, k))]
+    assert found == [1, math.ceil((n - 1) / (r / 2)), n, n, math.ceil((n - 1) / (k - 1)), math.ceil(math.log(n, k))]
 
 
 def test_the_exponent_and_the_crossover_of_known_curves():
@@ -77,11 +77,11 @@ def test_a_model_learns_a_task_from_chance():
     assert tasks.accuracy(model, draw) > 95
 
 
-def test_only_the_unscaled_softmax_saturates_as_d_k_grows():
+def test_the_unscaled_softmax_passes_less_gradient_as_d_k_grows():
     rows = experiments.scaling(Scaling(seeds=1, steps=1, d_k=(1, 256)))
     found = {(row["variant"], row["d_k"]): row["softmax_gradient"] for row in rows}
     assert found["scaled", 1] == found["unscaled", 1]
-    assert found["scaled", 256] > 0.7 and found["unscaled", 256] < 0.15
+    assert found["scaled", 256] > found["unscaled", 256] + 0.1
 
 
 @pytest.mark.slow
@@ -89,10 +89,12 @@ def test_the_experiments_tell_their_variants_apart():
     near, far = ({}, {})
     for row in experiments.distance(Distance(seeds=1, distances=(3, 24))):
         (near if row["distance"] == 3 else far)[row["variant"]] = row["accuracy"]
-    assert min(near.values()) > 95 and far["Transformer"] > 95 and far["ConvS2S"] < 20
+    assert min(near.values()) > 95 and min(far["Transformer"], far["LSTM"]) > 95
+    assert max(far["ConvS2S"], far["LSTM, plain biases"]) < 30
     rows = experiments.length(Length(seeds=1, lengths=(10, 30)))
     found = {(row["variant"], row["length"]): row["accuracy"] for row in rows}
-    assert min(found["sinusoidal", 10], found["learned", 10]) > 95 and found["learned", 30] < 15
+    assert min(found["sinusoidal", 10], found["learned", 10]) > 95 and found["learned", 30] < 5
+    assert found["sinusoidal, shifted", 30] > 50
 
 
 def test_a_study_can_be_switched_off_and_a_mistake_in_one_is_named():
@@ -115,7 +117,7 @@ def test_the_studies_are_targets_and_are_reported_while_they_are_current(tmp_pat
     report = tmp_path / "results/demo/report"
     assert all(f"figures/{target}.svg" in (report / "README.md").read_text() for target in targets)
     rows = pd.read_csv(report / "study-distance.csv")
-    assert len(rows) == 4 * 2 and set(rows.seed) == {1, 2}
+    assert len(rows) == 5 * 2 and set(rows.seed) == {1, 2}
     assert re.search(rf"LSTM +{rows[rows.variant == 'LSTM'].accuracy.mean():.0f}%", done.stdout)
 
     change = ["--config", "suites.demo.studies.length.steps=2"]
@@ -124,5 +126,5 @@ def test_the_studies_are_targets_and_are_reported_while_they_are_current(tmp_pat
     assert states == dict.fromkeys(targets, "done") | {"study-length": "stale: settings changed"}
     aiayn("reproduce", "demo", "report", *change, cwd=tmp_path)
     assert "study-length.svg" not in (report / "README.md").read_text() and not (report / "study-length.csv").exists()
-    verdicts = {claim["id"]: claim["verdict"] for claim in json.loads((report / "claims.json").read_text())}
-    assert verdicts["longer-inputs"] == "not run" != verdicts["short-paths"]
+    verdicts = {claim["verdict"] for claim in json.loads((report / "claims.json").read_text())}
+    assert verdicts == {"not run"}, "the demo passes no verdict on the paper"

@@ -179,9 +179,32 @@ def corpora_behind(name):
     return own.union(*map(corpora_behind, others))
 
 
+def is_the_parent(wildcards):
+    """In RUN/parent/tests/SET, the model that RUN was fine-tuned from does the translating."""
+    return Path(wildcards.run).parts[1:2] == ("parent",)
+
+
+def weights_for_set(wildcards):
+    run = run_in(wildcards.run)
+    return f"{layout.data[run].parent.folder}/model.safetensors" if is_the_parent(wildcards) else weights_of(run)
+
+
+def grid_for_set(wildcards):
+    run = run_of(wildcards).parent_run if is_the_parent(wildcards) else run_in(wildcards.run)
+    return grid_of(run) if run else []
+
+
+def text_of_set(wildcards):
+    """A named set of the run's corpus, or else the test set of the corpus that has this name."""
+    corpus, name = run_of(wildcards).corpus, Path(wildcards.run).name
+    is_named = name in suite.corpora[corpus].tests and not is_the_parent(wildcards)
+    return references_of(corpus, name) if is_named else references_of(name, "test")
+
+
 def text_seen(wildcards):
     """All the training text behind a run's model, unless that is just the corpus that it is scored on."""
-    corpora = corpora_behind(run_in(wildcards.run))
+    run = run_of(wildcards).parent_run if is_the_parent(wildcards) else run_in(wildcards.run)
+    corpora = corpora_behind(run) if run else set()
     is_its_own = corpora == {run_of(wildcards).corpus}
     return [] if is_its_own else [f"{layout.root}/data/{corpus}/clean" for corpus in sorted(corpora)]
 
@@ -217,7 +240,7 @@ def results_of(run):
     """A run's model, and its outputs and scores on every set."""
     folder = f"{RUNS}/{run}"
     text = f"{folder}/trees/repaired.json" if suite.runs[run_in(run)].task == "parse" else translations_of(run, "test")
-    named_sets = [f"{score.folder}/scores.json" for score in layout.named_scores.get(run, {}).values()]
+    named_sets = [f"{score.folder}/scores.json" for score in layout.scores_on_sets(run)]
     return [weights_of(run), f"{folder}/decoded", text, f"{folder}/scores/scores.json", *named_sets]
 
 

@@ -85,7 +85,7 @@ rule detokenize:
 
 
 rule score:
-    """sacreBLEU, the authors' BLEU and chrF."""
+    """BLEU, chrF and TER."""
     input:
         translations=lambda w: translations_of(w.run, "test"),
         references=text_of_run,
@@ -114,11 +114,11 @@ rule score:
 
 
 rule translate_set:
-    """Translate a named test set. The wildcard is RUN/tests/SET."""
+    """Translate a named test set. The wildcard is RUN/tests/SET, or RUN/parent/tests/SET."""
     input:
-        model=lambda w: weights_of(run_in(w.run)),
-        text=lambda w: references_of(run_of(w).corpus, Path(w.run).name),
-        grid=lambda w: grid_of(run_in(w.run)),
+        model=weights_for_set,
+        text=text_of_set,
+        grid=grid_for_set,
         settings=settings_for(f"{RUN}/decoded"),
     output:
         text=directory(f"{RUN}/decoded"),
@@ -145,7 +145,7 @@ rule score_set:
     """Score a run's translations of a named test set."""
     input:
         decoded=f"{RUN}/decoded",
-        references=lambda w: references_of(run_of(w).corpus, Path(w.run).name),
+        references=text_of_set,
         seen=text_seen,
         settings=settings_for(f"{RUN}/scores"),
     output:

@@ -83,12 +83,13 @@ def bench_layers(
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Measure the paper's Table 1: the time, memory and longest path of five kinds of layer, as n grows."""
+    """Measure the paper's Table 1: the time, memory and longest path of six kinds of layer, as n grows."""
     from pydantic import ValidationError
 
     from aiayn.config.studies import Table1
     from aiayn.devices import hardware
-    from aiayn.report import study_tables
+    from aiayn.report.tables import studies
+    from aiayn.results.facts import Study
     from aiayn.studies import table1
 
     try:
@@ -101,7 +102,9 @@ def bench_layers(
     hardware.keep_freed_memory()
     with hardware.memory_advice("Lower --sequences or --longest."):
         measured = table1.measure(settings, hardware.choose_for_many_shapes(device, "fp32"))
-    print(json.dumps(measured, indent=2) if as_json else study_tables.table1_in_full(measured))
+    study = Study.model_validate(measured)
+    tables = f"{studies.every_length(study).as_text()}\n\n{studies.as_text('table1', study)}"
+    print(json.dumps(measured, indent=2) if as_json else tables)
 
 
 def _show(result: dict[str, object], as_json: bool) -> None:

@@ -183,14 +183,16 @@ def attention(
     ] = Path("attention.png"),
 ) -> None:
     """Draw the encoder's self-attention as in the paper's Figures 3 to 5, or write a page with all attention."""
+    from aiayn.files import write_atomically
     from aiayn.inference.attention_maps import of_sentence
-    from aiayn.report import attention_figures, explorer
+    from aiayn.report import explorer
+    from aiayn.report.figures import attention as attention_figures
 
     maps = of_sentence(model, sentence, translation)
     if output.suffix.lower() in (".html", ".htm"):
-        explorer.save(maps, layer, heads, word, output)
+        write_atomically(output, explorer.page(maps, layer, heads, word))
     else:
-        attention_figures.save((maps["source_words"], maps["encoder"]), layer, heads, word, output)
+        attention_figures.save(maps, layer, heads, word, output)
     print(output)
 
 

@@ -1,7 +1,6 @@
 """`aiayn status` and `aiayn clean`, and how they and `aiayn reproduce` find their suite."""
 
 import argparse
-import json
 import os
 import shutil
 from pathlib import Path
@@ -70,11 +69,11 @@ def _load_alone(command: str, name: str | None, rest: list[str] | None) -> "Suit
 
 def status(suite: options.Suite = None, rest: _Overrides = None, as_json: options.Json = False) -> None:
     """Show each run's state and score, and the models that are kept from earlier settings."""
+    from aiayn.console import status
     from aiayn.pipeline.command import open_results
-    from aiayn.report import status
 
     outcomes = open_results(_load_alone("status", suite, rest))
-    print(json.dumps(status.facts(outcomes), indent=2) if as_json else status.text(outcomes))
+    print(status.as_json(outcomes) if as_json else status.text(outcomes))
 
 
 def clean(
@@ -85,9 +84,9 @@ def clean(
 ) -> None:
     """List the models and checkpoints that are kept from earlier settings, then remove them."""
     from aiayn import locks
+    from aiayn.console.status import listing
     from aiayn.pipeline import command, job_files, unused
     from aiayn.pipeline.cluster import job_locks
-    from aiayn.report.status import listing
 
     loaded = _load_alone("clean", suite, rest)
     root = Path("results", loaded.name)

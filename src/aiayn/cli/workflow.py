@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aiayn.config.suite import Suite
+from aiayn.console import plan as plan_text
+from aiayn.console import summary
+from aiayn.console.screen import Screen
 from aiayn.errors import InputError
 from aiayn.files import SCRATCH
 from aiayn.pipeline import job_files, runner
@@ -24,11 +27,10 @@ from aiayn.pipeline.local_data import with_local_files
 from aiayn.pipeline.outcomes import Outcomes, failure
 from aiayn.pipeline.plan import Plan
 from aiayn.report import folder as report_folder
-from aiayn.report import metrics_file, plan_text, summary
-from aiayn.report.screen import Screen
+from aiayn.results import metrics_file
 
 if TYPE_CHECKING:
-    from aiayn.report.explorer import Maps
+    from aiayn.inference.word_attention import WordAttention
 
 # Snakemake's failure messages that we hide, because the job's own message says more.
 _ECHOES = ("aiayn step ", "Exiting because a job execution failed", "At least one job did not complete")
@@ -40,7 +42,7 @@ def _say(text: str) -> None:
         print(text, flush=True)
 
 
-def attention(model: Path, sentence: str) -> "Maps":
+def attention(model: Path, sentence: str) -> "WordAttention":
     # Imported here, so that a report with no finished run does not load torch.
     from aiayn.inference.attention_maps import of_sentence
 

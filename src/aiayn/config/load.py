@@ -77,6 +77,7 @@ class _SuiteLoader:
         runs = {name: origins.resolved(name) for name in runs}
         data = {run.corpus: self._data(run.corpus) for run in runs.values()}
         self._check_agreements(runs)
+        self._check_seeds(runs)
         file = self._file
         return Suite(
             name=self._name,
@@ -137,7 +138,9 @@ class _SuiteLoader:
         corpus = next(filter(None, (self._entry.runs[each].corpus for each in self._ancestry(name))))
         members = self._members(name)
         task: Task = "translate" if corpus in self._file.corpora else "parse"
-        role: dict[str, Any] = {"task": task, "table": _table(name, task), "baseline": self._entry.runs[name].like}
+        group = self._entry.runs[name].seed_of or name
+        role: dict[str, Any] = {"task": task, "table": _table(group, task), "group": group}
+        role["baseline"] = self._entry.runs[name].like
         role["lowercase_and_tokenize"] = task == "translate" and self._file.corpora[corpus].lowercase_and_tokenize
         if task == "parse" and values["model"].get("architecture") == "bytenet" and not self._sets_unfolding(scopes):
             values["model"] = values["model"] | {"unfolding": PARSER_UNFOLDING}
@@ -187,7 +190,7 @@ class _SuiteLoader:
     def _further_seeds(self, name: str, run: Run) -> dict[str, Run]:
         counts = (self._entry.runs[each].seeds for each in self._entry.lineage(name))
         repeats = {}
-        for number in range(1, 1 if run.members else next(filter(None, counts), 1)):
+        for number in range(1, 1 if run.members or run.group != name else next(filter(None, counts), 1)):
             repeat = run.with_later_seed(number).model_copy(update={"seed_of": name, "baseline": None})
             repeat_name = f"{name}-seed{repeat.train.seed}"
             if repeat_name in self._entry.runs:
@@ -212,6 +215,17 @@ class _SuiteLoader:
             if not parser or parser.corpus != bank.adds_to or parser.takes_model_from:
                 why = f"suites.{self._name} has no run {bank.agreement.run} whose corpus is {bank.adds_to}"
                 raise self._error(("treebanks", name, "agreement", "run"), why)
+
+    def _check_seeds(self, runs: dict[str, Run]) -> None:
+        """A mean over seeds would mislead if they differed in anything else."""
+
+        def settings(run: Run) -> list[object]:
+            return [run.corpus, run.members, run.model, run.train.model_copy(update={"seed": 0}), run.search]
+
+        for name, entry in self._entry.runs.items():
+            if entry.seed_of and (runs[name].members or settings(runs[name]) != settings(runs[entry.seed_of])):
+                problem = f"{name} must differ from {entry.seed_of} in train.seed alone, and be no ensemble"
+                raise self._error((*self._keys, "runs", name, "seed_of"), problem)
 
     def _overridden_edits(self, runs: dict[str, Run], data: dict[str, DataSettings]) -> list[str]:
         """A note for each edited top-level setting that has no effect, because the suite overrides it for every run."""

@@ -17,9 +17,14 @@ class RunEntry(RunSettings):
     corpus: str | None = None
     like: str | None = None  # The baseline run. Settings that are not given here are taken from it.
     seeds: Annotated[int, Field(ge=1, le=100)] | None = None
+    seed_of: str | None = None  # The run that this one repeats with another `train.seed`. It takes that run's settings.
     optional: bool = False  # It is built only when a command names it.
     # The runs whose models decode together. One run alone stands for all of its seeds.
     ensemble: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)] = []
+
+    @property
+    def takes_settings_of(self) -> str:
+        return self.seed_of or self.like or ""
 
 
 class _Data(Section):
@@ -38,12 +43,10 @@ class SuiteEntry(Sections):
     studies: Studies = Studies()
 
     def lineage(self, run: str) -> list[str]:
-        """The run, the one that it is `like`, and so on. The list ends before a name that is unknown or repeated."""
+        """The run, the one whose settings it takes, and so on. The list ends before an unknown or repeated name."""
         runs = [run]
-        like = self.runs[run].like
-        while like and like in self.runs and like not in runs:
-            runs.append(like)
-            like = self.runs[like].like
+        while (earlier := self.runs[runs[-1]].takes_settings_of) in self.runs and earlier not in runs:
+            runs.append(earlier)
         return runs
 
 
@@ -71,11 +74,14 @@ def cross_check(file: ConfigFile) -> tuple[Keys, str] | None:
         named: dict[Keys, str] = {}
         for run, given in entry.runs.items():
             here, first = ("suites", name, "runs", run), entry.lineage(run)[-1]
-            if given.like and given.like not in entry.runs:
-                return (*here, "like"), f"there is no run {given.like!r}; the runs are {', '.join(entry.runs)}"
-            if entry.runs[first].like == run:
-                return (*here, "like"), "this leads back to the run itself"
-            if not (given.like or given.corpus or given.ensemble):
+            earlier, key = given.takes_settings_of, "seed_of" if given.seed_of else "like"
+            if earlier and earlier not in entry.runs:
+                return (*here, key), f"there is no run {earlier!r}; the runs are {', '.join(entry.runs)}"
+            if entry.runs[first].takes_settings_of == run:
+                return (*here, key), "this leads back to the run itself"
+            if given.seed_of and (given.like or given.seeds or entry.runs[earlier].seed_of):
+                return (*here, key), "this must name a run's first seed, and cannot stand beside `like` or `seeds`"
+            if not (earlier or given.corpus or given.ensemble):
                 return here, "give its `corpus`, or the run that it is `like`"
             named |= {("runs", run, "corpus"): given.corpus} if given.corpus else {}
         for keys, used in (named | {("data_by_corpus", used): used for used in entry.data_by_corpus}).items():

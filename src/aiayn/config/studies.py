@@ -11,6 +11,7 @@ from aiayn.config.settings import Kernel, Section
 
 Sizes = Annotated[tuple[Annotated[int, Field(gt=0, le=1024)], ...], Field(min_length=1)]
 SHORTEST_TIMED = 16  # Table 1's first length. Each later one is twice the one before.
+SENTENCE_LENGTH = 32  # This length is timed once more, in a batch with as many tokens as the longest length has.
 
 
 class Table1(Section):

@@ -33,7 +33,8 @@ class Run(RunSettings):
     task: Task
     table: Table  # The paper's table in which it has a row.
     baseline: str | None = None  # The run that it is `like`.
-    seed_of: str | None = None  # The run that this one repeats with another seed.
+    seed_of: str | None = None  # The run whose `seeds` made this one.
+    group: str  # The first of the runs that differ from this one only in their seed, by `seeds` or by `seed_of`.
     optional: bool = False  # It is built only when a command names it.
     # Where its model comes from. With none of these, it is trained from scratch.
     model_of: str | None = None  # The run whose model it shares, as it differs only in its search.
@@ -77,12 +78,21 @@ class Suite(Section):
 
     @property
     def seeds(self) -> dict[str, list[str]]:
-        """Maps each run that has several seeds to the names of those seeds' runs, starting with its own name."""
+        """Maps each run with `seeds` to the runs that its name builds, starting with itself."""
         seeds: dict[str, list[str]] = {}
         for name, run in self.runs.items():
             if run.seed_of:
                 seeds.setdefault(run.seed_of, [run.seed_of]).append(name)
         return seeds
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """Maps each first seed to the runs whose scores are averaged with its own, starting with itself."""
+        groups = {name: [name] for name, run in self.runs.items() if run.group == name}
+        for name, run in self.runs.items():
+            if run.group != name:
+                groups[run.group].append(name)
+        return groups
 
     def in_table(self, table: Table) -> list[str]:
         return [name for name, run in self.runs.items() if run.table == table]
@@ -113,7 +123,7 @@ class Suite(Section):
         data = self.data[run.corpus].model_dump(exclude={"tokenizer"})  # A parser's words come from its trees.
         if run.task == "translate":
             data["tokenizer"] = self.tokenizer_of(run)
-        sections = {"data": data} | run.model_dump(include={"model", "train", "search"})
+        sections = {"data": data} | run.model_dump(mode="json", include={"model", "train", "search"})
         if run.search.grid:
             tried = [f"{key} {'/'.join(map(str, values))}" for key, values in run.search.grid if values]
             sections["search"]["grid"] = " by ".join(tried)

@@ -126,6 +126,9 @@ class Translator(Loaded):
     def tokens_of(self, candidate: Candidate) -> str:
         return self._stored.vocabulary.decode([self._ids[piece] for piece in candidate.pieces])
 
+    def text_of(self, pieces: list[str], source: str) -> str:
+        return self._tokenizer.text(self._stored.vocabulary.decode([self._ids[piece] for piece in pieces]), source)
+
     def read(self, line: str, where: str, split: bool = True) -> list[Sentence]:
         """Split a line into sentences, and encode each as ids. `where` is the line's location, for messages."""
         check_unicode(line, where)

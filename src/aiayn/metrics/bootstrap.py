@@ -6,7 +6,7 @@ from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES, SEED = 1000, 12345
 _TAIL = RESAMPLES // 40  # 2.5% lie beyond each end of an interval.
@@ -33,13 +33,10 @@ def _times_drawn(sentences: int) -> NDArray[np.float64]:
     return np.array([np.bincount(row, minlength=sentences) for row in draws], dtype=np.float64)
 
 
-def estimate(counts: list[list[int]], score: Callable[[list[int]], float]) -> Estimate:
-    """A score and its resamples.
-
-    `counts` has a row of statistics per sentence, and `score` takes a sum of such rows.
-    """
-    rows = np.array(counts)
-    totals = (_times_drawn(len(rows)) @ rows).astype(int)
+def estimate(statistics: ArrayLike, score: Callable[[list[float]], float]) -> Estimate:
+    """A score and its resamples. `statistics` has a row for each sentence, and `score` takes a sum of such rows."""
+    rows = np.asarray(statistics, dtype=np.float64)
+    totals = _times_drawn(len(rows)) @ rows
     return Estimate(score(rows.sum(0).tolist()), np.array([score(total) for total in totals.tolist()]))
 
 

@@ -1,14 +1,13 @@
 """Labelled bracket F1, as EVALB computes it with COLLINS.prm. docs/scoring.md lists the two differences."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from aiayn.data.trees.tree import Tree, is_tag, read_trees
 from aiayn.errors import InputError
-
-METRICS = ("f1", "precision", "recall")
 
 _PUNCTUATION = {",", ":", "``", "''", "."}
 _SAME_LABEL = {"PRT": "ADVP"}
@@ -53,14 +52,14 @@ def _count(predicted: Tree, gold: Tree) -> _Counts:
     return _Counts(len(gold.words), (ours & theirs).total(), theirs.total(), ours.total())
 
 
-def _percent(part: int, whole: int) -> float:
+def _percent(part: float, whole: float) -> float:
     return round(100 * part / whole, 4) if whole else 0.0
 
 
 def _totals(sentences: list[_Counts]) -> dict[str, Any]:
     _, matched, gold, predicted = total = list(map(sum, zip(*sentences, strict=True)))
     return {
-        "f1": from_counts(total),
+        "f1": from_statistics(total),
         "precision": _percent(matched, predicted),
         "recall": _percent(matched, gold),
         "matched": matched,
@@ -100,7 +99,7 @@ def sentence_counts(predicted: Path, gold: Path) -> list[_Counts]:
     return sentences
 
 
-def from_counts(total: list[int]) -> float:
+def from_statistics(total: Sequence[float]) -> float:
     """The F1 of a sum of rows from `sentence_counts`."""
     _, matched, gold, predicted = total
     return _percent(2 * matched, gold + predicted)

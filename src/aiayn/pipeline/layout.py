@@ -14,6 +14,7 @@ from aiayn.config.studies import Studies
 from aiayn.config.suite import Run, Suite
 from aiayn.errors import InputError
 from aiayn.files import digest_of
+from aiayn.metrics import METRICS
 from aiayn.pipeline.settings import Reading, Settings
 
 # A rehearsal's limits: its updates, the steps between its checkpoints, and the lines that it decodes.
@@ -73,9 +74,11 @@ class Layout:
         self.data: dict[str, TrainingData] = {}  # Likewise.
         self.lenders: dict[str, Output] = {}  # For each borrowed vocabulary, the folder that it is taken from.
         self.evaluations: dict[str, Evaluation] = {}  # By run, or RUN/last.
-        # The scores on named test sets, by run and set, and those of outside systems, by corpus first.
+        # The scores on named test sets, by run (or RUN/parent) and set.
         self.named_scores: dict[str, dict[str, Output]] = {}
-        self.systems: dict[str, dict[str, dict[str, Output]]] = {}
+        self.systems: dict[
+            str, dict[str, dict[str, Output]]
+        ] = {}  # Outside systems' scores, by corpus, system and set.
         # The runs whose treebank the user has yet to provide, each with instructions for doing so.
         self.waiting = {name: how for name, run in suite.runs.items() if (how := self._missing(run.corpus))}
         self.runs = {name: run for name, run in suite.runs.items() if name not in self.waiting}
@@ -84,11 +87,11 @@ class Layout:
         for name in suite.data.keys() & suite.corpora if not suite.rehearse else ():
             self._add_systems(name)
 
-        variants = [name for name in suite.in_table("table3") if not suite.runs[name].seed_of]
-        self.table3 = [name for name in ("en-de-base", *variants, "en-de-big") if variants and name in self.runs]
+        variants = [name for name in suite.in_table("table3") if suite.runs[name].group == name]
+        self.table3 = [name for name in ("en-de-base", *variants, "en-de-big") if variants and name in suite.groups]
         # Maps each of those runs, and each of their further seeds, to its last checkpoint's key in `evaluations`.
         self.last: dict[str, str] = {}
-        for seed in (seed for name in self.table3 for seed in suite.seeds.get(name, [name])):
+        for seed in (seed for name in self.table3 for seed in suite.groups[name]):
             self.last[seed] = self._add_evaluation(seed, last=True) if self.runs[seed].train.average_last > 1 else seed
 
         self.studies: dict[str, Output] = {}  # By target. A rehearsal has none, as it is for trying out the long runs.
@@ -315,15 +318,38 @@ class Layout:
             grid = self._in_run("search_grid", f"{name}/grid", "decoded", settings) if run.search.grid else None
             decoded = self._in_run("decode", name, "decoded", settings)
             text = self._in_run("detokenize", name, "translations", settings)
-            score = self._in_run("score", name, "scores", settings)
-            # Table 3 is about the dev set alone.
-            for test in self.suite.corpora[run.corpus].tests if run.table != "table3" and not last else ():
-                on_set = settings.but(uses=settings.uses | self.test_set(run.corpus, test).settings.uses)
-                self._in_run("translate_set", f"{name}/tests/{test}", "decoded", on_set)
-                scores = self.named_scores.setdefault(name, {})
-                scores[test] = self._in_run("score_set", f"{name}/tests/{test}", "scores", on_set)
+            score = self._in_run("score", name, "scores", settings.but(metrics=tuple(METRICS)))
+            if run.table != "table3" and not last:  # Table 3 is about the dev set alone.
+                for test in self.suite.corpora[run.corpus].tests:
+                    self._add_named_set(name, test, settings, self.test_set(run.corpus, test).settings.uses["set"])
+                self._add_both_domains(name, settings)
         self.evaluations[name] = Evaluation(run_name, model, decoded, text, score, references, grid)
         return name
+
+    def _add_named_set(self, name: str, test: str, settings: Settings, text: Settings) -> None:
+        folder, settings = f"{name}/tests/{test}", settings.but(uses=settings.uses | {"set": text})
+        self._in_run("translate_set", folder, "decoded", settings)
+        score = self._in_run("score_set", folder, "scores", settings.but(metrics=tuple(METRICS)))
+        self.named_scores.setdefault(name, {})[test] = score
+
+    def _add_both_domains(self, name: str, settings: Settings) -> None:
+        """A fine-tuned run and its parent each translate the other's test set, which is named after its corpus."""
+        run, data = self.runs[name], self.data.get(name)
+        parent = self.runs.get(run.parent_run or "")
+        if not (data and data.parent and run.tokenizer):  # Without its parent's tokenizer, it has another kind of text.
+            return
+        if parent and (parent.corpus == run.corpus or self.suite.languages(parent.corpus) != settings.languages):
+            return
+        if parent and parent.corpus not in self.suite.corpora[run.corpus].tests:
+            self._add_named_set(name, parent.corpus, settings, self.clean(parent.corpus).settings)
+        of_parent = data.parent.settings if parent else data.vocabulary.settings.but(machine=run.machine)
+        search = parent.search if parent else run.search.model_copy(update={"grid": None})
+        of_parent = of_parent.but(search=search, lines=self._lines)
+        self._add_named_set(f"{name}/parent", run.corpus, of_parent, self.clean(run.corpus).settings)
+
+    def scores_on_sets(self, run: str) -> list[Output]:
+        """A run's scores on named sets, and its parent's on the run's own test set."""
+        return [score for name in (run, f"{run}/parent") for score in self.named_scores.get(name, {}).values()]
 
     def _add_systems(self, corpus: str) -> None:
         entry = self.suite.corpora[corpus]
@@ -336,7 +362,7 @@ class Layout:
                     tokenizer=self.suite.tokenizer(corpus), split="test" if is_named else test, uses=uses
                 )
                 scores = self.systems.setdefault(corpus, {}).setdefault(system, {})
-                scores[test] = self._in_run("score_system", name, "scores", settings)
+                scores[test] = self._in_run("score_system", name, "scores", settings.but(metrics=tuple(METRICS)))
 
     def targets(self) -> dict[str, list[str]]:
         """The runs that each named target makes. An optional run is left out of `all` and of the tables' targets."""

@@ -1,6 +1,5 @@
 """The state and scores of each run. A run that is missing or stale has a state but no scores."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -33,9 +32,8 @@ def failure(output: Output) -> str | None:
 
 
 class Outcomes:
-    def __init__(self, layout: Layout, only: Collection[str] | None = None) -> None:
-        """For a published copy, `only` names the files that it has."""
-        self.layout, self.stamps = layout, Stamps(layout.outputs, layout.suite.verify, only)
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.stamps = layout, Stamps(layout.outputs, layout.suite.verify)
         self.store = Store(layout.results / "kept", layout.results / "runs")
         self.is_current = self.stamps.is_current
         self._outcomes = {name: Outcome("missing: no treebank") for name in layout.waiting}

@@ -20,7 +20,7 @@ from aiayn.files import joined_sha256
 from aiayn.pipeline.caches import checksum
 
 # Raise a step's revision when a change to the code changes its output. A step that is not listed is at revision 1.
-REVISIONS = {"decode": 2, "search_grid": 2, "decode_trees": 2}
+REVISIONS = {"decode": 2, "search_grid": 2, "decode_trees": 2, "time_layers": 2, "run_experiment": 2}
 # Redoing these steps could take days, so a new revision only flags what they made. Any other step runs again.
 COSTLY = ("train", "agree_on_trees")
 # These use a GPU if there is one.
@@ -61,6 +61,7 @@ class Settings(Section):
     search: SearchSettings = SearchSettings()
     split: str = "test"  # The name of the files that a named set's or an outside system's references are in.
     lowercase_references: bool = False  # The model writes lower-cased tokens, and is scored on a cased corpus.
+    metrics: tuple[str, ...] = ()  # Those that there were when it was scored. With a new one, it is scored again.
     lines: int | None = None  # A rehearsal decodes only this many lines.
     studies: Studies = Studies()
     uses: dict[str, "Settings"] = {}  # The settings of the other models and corpora that it is made from, by role.

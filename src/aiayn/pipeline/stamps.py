@@ -108,9 +108,8 @@ class Reason(StrEnum):
 class Stamps:
     """A suite's stamps at one moment. The workflow, `status` and the report all ask this what is current."""
 
-    def __init__(self, outputs: Mapping[Path, Output], verify: bool = False, only: Collection[str] | None = None):
-        """For a published copy, `only` names the files that it has. It keeps its figures under a new revision."""
-        self._outputs, self._only = outputs, only
+    def __init__(self, outputs: Mapping[Path, Output], verify: bool = False) -> None:
+        self._outputs = outputs
         self._checksum = caches.fresh_checksum if verify else caches.checksum
         self._stamps: dict[Path, Stamp | None] = {}
         self._digests: dict[Path, str | None] = {}
@@ -134,13 +133,13 @@ class Stamps:
         stamp, folder = self.of(output.folder), output.folder
         if not stamp:
             return Reason.DAMAGED if (folder / STAMP).exists() else Reason.MISSING
-        if self._only is None and not any((folder / name).exists() for name in stamp.files):
+        if not any((folder / name).exists() for name in stamp.files):
             return Reason.MISSING
         if stamp.format != FORMAT or stamp.settings != output.deciding:
             return Reason.SETTINGS
-        if stamp.damaged_files(folder, self._checksum, self._only):
+        if stamp.damaged_files(folder, self._checksum):
             return Reason.DAMAGED
-        if self._only is None and set(stamp.earlier_revisions()) - set(COSTLY):
+        if set(stamp.earlier_revisions()) - set(COSTLY):
             return Reason.CODE
         if any(self._has_changed(joined(folder, name), digest) for name, digest in stamp.sources.items()):
             return Reason.INPUT

@@ -18,7 +18,7 @@ from aiayn.pipeline.layout import Output
 from aiayn.pipeline.outcomes import Outcomes
 from aiayn.pipeline.settings import COSTLY, revision
 from aiayn.pipeline.stamps import Reason, joined, required
-from aiayn.report import metrics_file
+from aiayn.results import metrics_file
 
 RECORDS = Path("records")
 STAGE, PARAMS, METRICS = "dvc.yaml", "params.json", "metrics.json"

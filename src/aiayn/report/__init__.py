@@ -1,1 +1,1 @@
-"""The report: turns result files into a web page, a README, tables and figures. It does not import torch."""
+"""How results look on a page: tables, figures and templates."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from aiayn.files import digest_of, read_json, sha256, write_atomically, write_json
 from aiayn.pipeline.layout import Layout
@@ -10,7 +10,12 @@ from aiayn.pipeline.outcomes import Outcomes
 from aiayn.pipeline.stamps import STAMP
 
 ANSWER = "answer.txt"  # What the report opens with, as plain text for the screen.
-_HERE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
+
+
+class _Stamp(TypedDict, total=False):
+    made_from: str
+    files: dict[str, str]  # The checksum of each.
 
 
 def path(layout: Layout) -> Path:
@@ -25,14 +30,15 @@ def fingerprint(outcomes: Outcomes) -> str:
             stamp = stamps.of(output.folder)
             content = (stamp.digest, stamp.earlier_revisions()) if stamp else None
             shown.append((str(output.folder), output.deciding, stamps.reason(output), content, output.may_be_shared))
-    code = sorted([*_HERE.glob("*.py"), *_HERE.glob("templates/*"), *_HERE.parent.glob("metrics/*.py")])
-    suite = [layout.suite.about, layout.waiting, layout.suite.baselines, layout.suite.seeds]
+    code = [path for name in ("report", "results", "metrics") for path in sorted((_PACKAGE / name).rglob("*.py"))]
+    code += sorted(_PACKAGE.glob("report/templates/*"))
+    suite = [layout.suite.about, layout.waiting, layout.suite.baselines, layout.suite.groups]
     return digest_of([list(map(sha256, code)), suite, sorted(shown, key=lambda each: each[0])])
 
 
-def _stamp(folder: Path) -> dict[str, Any]:
+def _stamp(folder: Path) -> _Stamp:
     try:
-        return read_json(folder / STAMP)
+        return cast(_Stamp, read_json(folder / STAMP))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
 

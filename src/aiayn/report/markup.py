@@ -1,4 +1,4 @@
-"""The report's three formats: the README in Markdown, the web page rendered from it, and the tables in LaTeX."""
+"""The report's formats: the README in Markdown, the web page rendered from it, and the tables in LaTeX."""
 
 import base64
 import re
@@ -7,23 +7,24 @@ from itertools import pairwise
 from typing import Any
 
 import jinja2
-import pandas as pd
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from aiayn.report.display import Absent, Link, anchor_of
+from aiayn.report.tables.table import Absent, Bold, Link, Table
 
 # The characters to escape. An underscore between two letters or digits is not markup, so it is left unescaped to keep
 # the README's source readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_NUMBER = re.compile(r"[-+]?\d([-+\d.,:%eM ±\[\]]|to )*")
-_CHECKSUM = re.compile(r"[0-9a-f]{64}|[0-9a-f]{12}(-dirty)?")
-
-
-NARROW = "-narrow.svg"  # The end of the name of a figure's form for phones, if it has one.
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "†": r"$\dagger$", "²": "$^2$"}
+)
+_NARROW = "-narrow.svg"  # The end of the name of a figure's form for phones, if it has one.
+_FOLDED = "More"  # On the web page, each section under this heading is folded.
 
 
 class Verbatim(str):
@@ -36,49 +37,53 @@ def _escape(value: object) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(str(value).split())).translate(_ENTITIES)
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    figures = [cell for cell in column if cell and not isinstance(cell, Absent)]
-    return bool(figures) and all(_NUMBER.fullmatch(cell) and not _CHECKSUM.fullmatch(cell) for cell in figures)
+def _anchor(heading: str) -> str:
+    """The anchor that git hosts give a heading. The web page uses the same."""
+    return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
-def _table(frame: pd.DataFrame) -> Verbatim:
+def _markdown_table(table: Table) -> Verbatim:
+    """A table, and links to its files."""
+
     def cell(text: str) -> str:
-        if isinstance(text, Absent):
-            return f"*{_escape(text)}*"
         if isinstance(text, Link):
-            return f"[{_escape(text)}](#{text.anchor})"
-        return f"`{text}`" if _CHECKSUM.fullmatch(text) else _escape(text)
+            return f"[{_escape(text)}](#{_anchor(text.to)})"
+        emphasis = "*" if isinstance(text, Absent) else "**" if isinstance(text, Bold) else ""
+        return f"{emphasis}{_escape(text)}{emphasis}"
 
-    rule = ["--:" if _is_numeric(frame[heading]) else "---" for heading in frame]
-    lines = [map(_escape, frame), rule, *(map(cell, row) for row in frame.itertuples(index=False))]
-    return Verbatim("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    rule = ["--:" if table.is_numeric(heading) else "---" for heading in table.cells]
+    lines = [map(_escape, table.cells), rule, *(map(cell, row) for row in table.cells.itertuples(index=False))]
+    links = ", ".join(f"[{name}]({name})" for name in table.files)
+    return Verbatim(
+        "\n".join(f"| {' | '.join(line)} |" for line in lines) + f"\n\nThis table: {links}\n" if table else ""
+    )
 
 
 def template(name: str, **options: Any) -> jinja2.Template:
     loader = jinja2.PackageLoader("aiayn.report", "templates")
     environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, **options)
-    environment.filters |= {"table": _table, "verbatim": Verbatim}
+    environment.filters |= {"table": _markdown_table, "verbatim": Verbatim}
     return environment.get_template(name)
 
 
-def markdown(**values: Any) -> str:
+def markdown(**values: object) -> str:
     """Every value is escaped, unless the template says that it is verbatim."""
     return re.sub(r"\n{3,}", "\n\n", template("README.md.j2", finalize=_escape).render(values)).strip() + "\n"
 
 
-def _mark_columns(tokens: Sequence[Token]) -> None:
-    """Give each cell its column's heading as a class, so that the style sheet can set the paper's figures apart."""
-    classes: list[str] = []
+def _label_cells(tokens: Sequence[Token]) -> None:
+    """Give each cell its column's heading. The style sheet shows it on a phone, and sets the paper's figures apart."""
+    headings: list[str] = []
     column = 0
     for token, following in pairwise(tokens):
         if token.type == "thead_open":
-            classes = []
+            headings = []
         elif token.type == "tr_open":
             column = 0
         elif token.type == "th_open":
-            classes.append(re.split(r"\W", following.content.lower())[0])
+            headings.append("".join(child.content for child in following.children or []))
         if token.type in ("th_open", "td_open"):
-            token.attrSet("class", classes[column])
+            token.attrSet("data-heading", headings[column])
             column += 1
 
 
@@ -89,7 +94,7 @@ def html(title: str, text: str, images: dict[str, bytes]) -> str:
     def image(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType) -> str:
         name = str(tokens[index].attrs["src"])
         tokens[index].attrSet("src", embedded(name))
-        tag, narrow = renderer.image(tokens, index, options, env), name.removesuffix(".svg") + NARROW
+        tag, narrow = renderer.image(tokens, index, options, env), name.removesuffix(".svg") + _NARROW
         if narrow not in images:
             return tag
         return f'<picture><source media="(max-width: 44rem)" srcset="{embedded(narrow)}">{tag}</picture>'
@@ -97,23 +102,38 @@ def html(title: str, text: str, images: dict[str, bytes]) -> str:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.add_render_rule("image", image)
     tokens, sections = parser.parse(text), dict[str, str]()
-    _mark_columns(tokens)
+    _label_cells(tokens)
     for token, following in pairwise(tokens):
         if token.type == "heading_open":
-            token.attrSet("id", anchor_of(following.content))
+            token.attrSet("id", _anchor(following.content))
             if token.tag == "h2":
-                sections[following.content.partition(":")[0]] = anchor_of(following.content)
+                sections[following.content.partition(":")[0]] = _anchor(following.content)
     body = parser.renderer.render(tokens, parser.options, {})
     body = body.replace("<table>", '<div class="wide"><table>').replace("</table>", "</table></div>")
-    return template("index.html.j2", autoescape=True).render(title=title, sections=sections, body=body)
-
-
-def latex(frame: pd.DataFrame, caveat: str) -> str:
-    """A LaTeX tabular that needs the booktabs package, preceded by `caveat` as a comment."""
-    alignment = "".join(
-        "r" if _is_numeric(cells) else "p{5cm}" if any(len(cell) > 40 for cell in cells) else "l"
-        for _, cells in frame.items()
+    shown, heading, rest = body.partition(f'<h2 id="{_anchor(_FOLDED)}">{_FOLDED}</h2>')
+    folded = re.sub(r"(<h3.*?</h3>)(.*?)(?=<h3|\Z)", r"<details><summary>\1</summary>\2</details>", rest, flags=re.S)
+    return template("index.html.j2", autoescape=True).render(
+        title=title, sections=sections, body=shown + heading + folded
     )
-    styled = frame.style.hide().format(escape="latex").format_index(escape="latex", axis="columns")
-    body = styled.to_latex(hrules=True, column_format=alignment).replace("±", r"$\pm$").replace("†", r"$\dagger$")
-    return f"% {' '.join(caveat.split())}\n" + re.sub(r"(?<=[ \[])-(?=\d)", "$-$", body)
+
+
+def latex(table: Table, comment: str) -> str:
+    """A tabular that needs the booktabs package."""
+
+    def cell(text: str) -> str:
+        escaped = re.sub(r"(?<![^ \[])-(?=\d)", "$-$", text.translate(_LATEX))
+        escaped = re.sub(r"(?<=\d)\*+$", r"$^{\g<0>}$", escaped)
+        if isinstance(text, Bold):
+            return rf"\textbf{{{escaped}}}"
+        return f"{{{escaped}}}" if escaped.startswith(("[", "*")) else escaped  # The \\ before it would take these.
+
+    def line(cells: Sequence[str]) -> str:
+        return " & ".join(map(cell, cells)) + r" \\"
+
+    alignment = "".join(
+        "r" if table.is_numeric(heading) else "p{5cm}" if cells.map(len).max() > 40 else "l"
+        for heading, cells in table.cells.items()
+    )
+    top = [f"% {' '.join(comment.split())}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(list(table.cells))]
+    rows = map(line, table.cells.itertuples(index=False))
+    return "\n".join([*top, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])

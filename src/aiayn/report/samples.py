@@ -5,101 +5,102 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
+from aiayn.config.catalog import side_names
+from aiayn.config.suite import Suite
 from aiayn.data.lines import read_lines
-from aiayn.report import seeds
-from aiayn.report.attention_figures import POSSESSIVES
-from aiayn.report.explorer import Maps
-from aiayn.report.results import Results
+from aiayn.inference.word_attention import POSSESSIVES, WordAttention
+from aiayn.pipeline.layout import Evaluation
+from aiayn.pipeline.outcomes import Outcomes
+from aiayn.report.tables.table import Columns, Table, cell
 
+FILE = "samples.csv"
 _SAMPLES, _FIGURE_WORDS = 4, 24
+_WORDS_IN_A_TREE = range(5, 16)
 
-Attend = Callable[[Path, str], Maps]
+Attend = Callable[[Path, str], WordAttention]
+
+
+class Sample(NamedTuple):
+    corpus: str
+    line: int
+    origin: str  # "Source", "Reference", or a run.
+    text: str
 
 
 class Examples(NamedTuple):
     """All the sentences in a report."""
 
-    samples: dict[str, pd.DataFrame]  # By corpus.
-    attention: tuple[str, Maps] | None  # The run's name, and its attention weights.
+    samples: list[Sample]
+    attention: WordAttention | None
+    attending_run: str
     from_corpus: bool
 
-
-def from_corpus(results: Results, attend: Attend) -> Examples:
-    attention = None
-    if chosen := _for_attention(results):
-        run, sentence = chosen
-        attention = run, attend(results.layout.evaluations[run].model.folder, sentence)
-    return Examples(_outputs(results), attention, from_corpus=True)
-
-
-def runs(results: Results) -> list[str]:
-    """The runs whose outputs are shown."""
-    runs, further_seeds = results.layout.runs, seeds.further(results.layout)
-    return [name for name in results.finished if runs[name].table != "table3" and name not in further_seeds]
+    def tables(self) -> dict[str, Table]:
+        """By corpus."""
+        columns: Columns = {"Line": lambda row: str(row["line"]) if row["origin"] == "Source" else ""}
+        columns |= {"From": cell("origin"), "Text": cell("text")}
+        return {
+            corpus: Table(
+                corpus, [each._asdict() for each in self.samples if each.corpus == corpus], columns, kept_in=FILE
+            )
+            for corpus in dict.fromkeys(each.corpus for each in self.samples)
+        }
 
 
-def has_self_attention(results: Results, run: str) -> bool:
-    settings = results.layout.runs[run]
-    return settings.model.architecture == "transformer" and not settings.members
+def from_corpus(outcomes: Outcomes, attend: Attend) -> Examples:
+    """The attention figures are of the first finished Transformer, on its longest dev sentence that fits.
 
-
-def table(lines: dict[int, dict[str, str]]) -> pd.DataFrame:
-    """A table with one row for each text of each line: the source, any reference, and each run's output."""
-    rows = [
-        {"Line": str(number) if who == "Source" else "", "From": who, "Text": text}
-        for number, texts in lines.items()
-        for who, text in texts.items()
-    ]
-    return pd.DataFrame(rows, dtype=object)
-
-
-def _may_quote(results: Results, run: str) -> bool:
-    """Whether the report may quote this run's corpus.
-
-    The report is shared with the results, so it has no licensed text.
+    Sentences with a possessive pronoun are preferred.
     """
-    references = results.layout.evaluations[run].references
-    return results.is_current(references) and references.may_be_shared
+    samples = of_test_sets(outcomes)
+    for run in _quotable(outcomes):
+        evaluation = outcomes.layout.evaluations[run]
+        lines = read_lines(evaluation.sources("dev")) if has_self_attention(outcomes.layout.suite, run) else ()
+        if fitting := [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]:
+            sentence = max(fitting, key=lambda line: (bool(POSSESSIVES & set(line.lower().split())), _words(line)))
+            return Examples(samples, attend(evaluation.model.folder, sentence), run, from_corpus=True)
+    return Examples(samples, None, "", from_corpus=True)
 
 
-def _outputs(results: Results) -> dict[str, pd.DataFrame]:
-    """Evenly spaced sample lines from each test set whose text is available and may be quoted."""
-    files: dict[str, dict[str, Path]] = {}
-    lengths: dict[str, range | None] = {}
-    for run in runs(results):
-        if _may_quote(results, run):
-            evaluation, task = results.layout.evaluations[run], results.task(run)
-            reference, output = task.reference_and_output(evaluation)
-            corpus = evaluation.references.name
-            files.setdefault(corpus, {"Source": evaluation.sources("test"), "Reference": reference})[run] = output
-            lengths[corpus] = task.sample_words
-    tables = {}
+def is_shown(suite: Suite, run: str) -> bool:
+    return suite.runs[run].table != "table3" and suite.runs[run].group == run
+
+
+def has_self_attention(suite: Suite, run: str) -> bool:
+    return suite.runs[run].model.architecture == "transformer" and not suite.runs[run].members
+
+
+def _quotable(outcomes: Outcomes) -> list[str]:
+    """The finished runs whose text is at hand. The report is shared with the results, so it has no licensed text."""
+    texts = {run: outcomes.layout.evaluations[run].references for run in outcomes.finished}
+    return [run for run, text in texts.items() if outcomes.is_current(text) and text.may_be_shared]
+
+
+def _reference_and_output(evaluation: Evaluation) -> tuple[Path, Path]:
+    settings, outputs = evaluation.model.settings, evaluation.text.folder
+    if settings.task == "parse":
+        return outputs / "test.gold.evalb", outputs / "test.constrained.trees"
+    name = f"test.{side_names(settings.languages)[1]}"
+    return evaluation.references.folder / name, outputs / name
+
+
+def of_test_sets(outcomes: Outcomes) -> list[Sample]:
+    """Evenly spaced lines of each test set. For a parser, they are taken from the short sentences."""
+    suite, files, samples = outcomes.layout.suite, dict[str, dict[str, Path]](), []
+    for run in (run for run in _quotable(outcomes) if is_shown(suite, run)):
+        evaluation = outcomes.layout.evaluations[run]
+        reference, output = _reference_and_output(evaluation)
+        files.setdefault(evaluation.references.name, {"Source": evaluation.sources("test"), "Reference": reference})[
+            run
+        ] = output
     for corpus, paths in files.items():
         # A rehearsal decodes fewer lines than the test set has.
         lines = list(enumerate(zip(*map(read_lines, paths.values()), strict=False), 1))
-        if wanted := lengths[corpus]:
-            lines = [(number, texts) for number, texts in lines if len(texts[0].split()) in wanted] or lines
-        chosen = lines[:: max(1, len(lines) // _SAMPLES)][:_SAMPLES]
-        tables[corpus] = table({number: dict(zip(paths, texts, strict=True)) for number, texts in chosen})
-    return tables
-
-
-def _for_attention(results: Results) -> tuple[str, str] | None:
-    """Choose the run and the sentence for the attention figures.
-
-    These are the first finished Transformer, and its longest dev sentence that fits a figure. Sentences with a
-    possessive pronoun are preferred.
-    """
-    for run in results.finished:
-        if not (has_self_attention(results, run) and _may_quote(results, run)):
-            continue
-        lines = read_lines(results.layout.evaluations[run].sources("dev"))
-        fitting = [line for line in lines if any(map(str.isalnum, line)) and _words(line) <= _FIGURE_WORDS]
-        if fitting:
-            return run, max(fitting, key=lambda line: (bool(POSSESSIVES & set(line.lower().split())), _words(line)))
-    return None
+        if corpus in suite.treebanks:
+            lines = [(number, texts) for number, texts in lines if len(texts[0].split()) in _WORDS_IN_A_TREE] or lines
+        for number, texts in lines[:: max(1, len(lines) // _SAMPLES)][:_SAMPLES]:
+            samples += [Sample(corpus, number, origin, text) for origin, text in zip(paths, texts, strict=True)]
+    return samples
 
 
 def _words(line: str) -> int:

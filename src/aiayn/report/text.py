@@ -2,11 +2,17 @@
 
 import io
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a figure, perhaps with its unit, interval or mark of significance. A checksum is none."""
+    return bool(re.fullmatch(r"[-+]?\d([-+\d.,:%M ±*\[\]]|e[-+]|to )*", text)) and not re.fullmatch(r"\d{12,}", text)
 
 
 def table(rows: Sequence[Sequence[str]], headings: Sequence[str] = (), right: Collection[int] = ()) -> str:

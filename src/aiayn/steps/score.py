@@ -1,4 +1,4 @@
-"""Score the translations of the dev and test sets: sacreBLEU, the authors' BLEU and chrF."""
+"""Score the translations of the dev and test sets with every metric that applies."""
 
 from itertools import chain
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from aiayn.data.held_out import count_seen
 from aiayn.data.lines import read_lines
 from aiayn.files import read_json
-from aiayn.metrics import bleu
+from aiayn.metrics import scoring
 from aiayn.steps.common import SCORED, Job, write_scores
 
 
@@ -25,8 +25,7 @@ def run(job: Job, translations: Path, references: Path, decoded: Path, seen: lis
     for split in SCORED:
         outputs = read_lines(job.sides(translations.parent, split)[1])
         lines: list[tuple[str, ...]] = list(zip(outputs, job.references(job.sides(references, split)[1]), strict=True))
-        scores[split] = bleu.score(lines, language, tokenized=tokenized)
-        counts[split] = bleu.sentence_counts(lines, language, tokenized=tokenized)
+        scores[split], counts[split] = scoring.score(lines, language, tokenized=tokenized, keep_statistics=True)
         scores[split]["details"]["cut_outputs"] = len(read_json(decoded / "cut.json")[split])
         scores[split]["details"] |= overlap(job, job.sides(references, split)[0], seen)
     write_scores(job, scores, counts)

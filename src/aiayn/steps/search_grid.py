@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aiayn import progress
 from aiayn.files import write_json
-from aiayn.metrics import bleu
+from aiayn.metrics import length_ratio, scoring
 from aiayn.steps.common import GRID, Job, open_model
 
 
@@ -20,8 +20,8 @@ def run(job: Job, model: Path, text: Path) -> None:
         if beam > 1 or alpha == alphas[0]:  # A greedy search does not depend on alpha.
             found, _ = translator.translate_ids(*sources, search.model_copy(update={"beam": beam, "alpha": alpha}))
             lines = zip((candidates[0].text for candidates in found), references, strict=True)
-            scores = bleu.score(lines, settings.languages[1], tokenized=job.is_tokenized)
-        figures = {"sacrebleu": scores["sacrebleu"], "length_ratio": bleu.length_ratio(scores)}
+            scores = scoring.score(lines, settings.languages[1], tokenized=job.is_tokenized, keys=["sacrebleu"]).scores
+        figures = {"sacrebleu": scores["sacrebleu"], "length_ratio": length_ratio(scores)}
         rows.append({"beam": beam, "alpha": alpha} | figures)
     best = max(rows, key=lambda row: row["sacrebleu"])  # A tie goes to the smaller beam.
     progress.say(f"{job.folder}: a beam of {best['beam']} and alpha {best['alpha']} are best on the dev set.")

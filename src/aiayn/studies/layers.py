@@ -8,8 +8,10 @@ from aiayn.config.settings import ModelSettings
 from aiayn.config.studies import Table1
 from aiayn.models import lstm, transformer
 from aiayn.models.convolution import Convolution
+from aiayn.models.rival import Past
 
-KINDS = ("self-attention", "restricted self-attention", "recurrent", "convolutional", "dilated convolutional")
+RECURRENT = ("recurrent", "plain recurrent")  # An LSTM, as translation models have, and the layer of the paper's table.
+KINDS = ("self-attention", "restricted self-attention", *RECURRENT, "convolutional", "dilated convolutional")
 _HEAD_WIDTH = 64
 
 
@@ -54,6 +56,20 @@ class RestrictedAttention(FullAttention):
         return output.view(batch, n + filler, -1)[:, :n]
 
 
+class PlainRecurrent(nn.Module):
+    """The state is tanh(W x + U h). It has two matrices, where an LSTM has eight."""
+
+    def __init__(self, d: int) -> None:
+        super().__init__()
+        self.rnn = nn.RNN(d, d, batch_first=True)
+
+    def forward(self, x: Tensor, past: Past | None = None) -> Tensor:
+        output, state = self.rnn(x, past[self].transpose(0, 1) if past else None)
+        if past is not None:
+            past[self] = state.transpose(0, 1)  # [rows, 1, width]
+        return output
+
+
 class Convolutional(nn.Module):
     """As in a decoder, each position reads itself and k - 1 earlier ones."""
 
@@ -74,6 +90,8 @@ def build(kind: str, settings: Table1, d: int, depth: int) -> nn.Module:
             return RestrictedAttention(d, settings.r)
         case "recurrent":
             return lstm.Layer(d, d)
+        case "plain recurrent":
+            return PlainRecurrent(d)
         case "convolutional":
             return Convolutional(d, settings.k, dilation=1)
         case _:

@@ -18,7 +18,7 @@ _WIDTH = 8  # Which positions depend on which is the same at any width.
 
 def longest_path(kind: str, settings: Table1, n: int) -> int:
     """The layers, or the steps of a recurrent layer, after which the last of n positions depends on the first."""
-    if kind == "recurrent":
+    if kind in layers.RECURRENT:
         return _steps(layers.build(kind, settings, _WIDTH, depth=0), n)
     x = torch.randn(1, n, _WIDTH, requires_grad=True)
     reached = torch.arange(n) == n - 1  # The positions that the last one depends on so far.
@@ -36,7 +36,9 @@ def longest_path(kind: str, settings: Table1, n: int) -> int:
 def _steps(layer: nn.Module, n: int) -> int:
     """Follow the gradient of the last state back through the recurrence, until it arrives at the first input."""
     inputs = torch.randn(1, n, _WIDTH, requires_grad=True)
-    gradient = torch.randn(1, 2, _WIDTH)  # With respect to the state: the output and the cell.
+    first_past: Past = {}
+    layer(inputs[:, :1], first_past)
+    gradient = torch.randn_like(first_past[layer])  # With respect to the state.
     steps = 0
     while True:
         steps += 1

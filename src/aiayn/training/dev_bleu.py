@@ -9,7 +9,8 @@ from aiayn.config.settings import SearchSettings
 from aiayn.data.encoded import Pairs, Sentences
 from aiayn.data.tokenizers import detokenize
 from aiayn.inference.search import best_outputs
-from aiayn.metrics import bleu
+from aiayn.metrics import scoring
+from aiayn.metrics.bleu import SacreBleu
 from aiayn.training import distributed
 from aiayn.training.job import Training
 from aiayn.training.step import Trainer
@@ -39,5 +40,6 @@ def dev_bleu(trainer: Trainer, dev: Pairs, training: Training) -> float:
         source = detokenize(vocabulary.decode(source_ids), tokenizer, (languages[1], languages[0]), "")
         tokens = vocabulary.decode(output.ids), vocabulary.decode(target_ids)
         lines.append(tuple(detokenize(each, tokenizer, languages, source) for each in tokens))
-    counts = torch.tensor(bleu.total_counts(lines, languages[1], tokenized=tokenizer == "none"))
-    return bleu.from_counts("sacrebleu")([int(distributed.total(count)) for count in counts])
+    scored = scoring.score(lines, languages[1], tokenized=tokenizer == "none", keys=["sacrebleu"], keep_statistics=True)
+    rows = torch.tensor(scored.statistics["sacrebleu"], dtype=torch.int64).view(-1, 10)  # A process may have no lines.
+    return SacreBleu.from_statistics([float(distributed.total(count)) for count in rows.sum(0)])

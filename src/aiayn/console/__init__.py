@@ -1,0 +1,1 @@
+"""What a command prints: the plan, the progress, the status and the closing summary."""

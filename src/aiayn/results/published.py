@@ -1,0 +1,49 @@
+"""A published suite: its results in a few files, from which the whole report can be made again."""
+
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aiayn.files import check_format, write_atomically
+from aiayn.results.facts import Facts
+from aiayn.results.frame import Results
+
+FACTS, SCORES, STATISTICS, CURVES = "runs.json", "scores.csv", "sentences.npz", "curves.csv"
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    return str(frame.to_csv(index=False, lineterminator="\n", float_format="%.15g")).encode()
+
+
+def write(results: Results, folder: Path) -> None:
+    """In scores.csv, the column `statistics` names an array of sentences.npz."""
+    arrays = {}
+
+    def stored(rows: np.ndarray) -> str:
+        name = hashlib.sha256(rows.tobytes()).hexdigest()[:12]
+        arrays[name] = np.asfortranarray(rows)  # The numbers in a column are alike, and so compress well.
+        return name
+
+    scores = results.scores.assign(statistics=results.scores.statistics.map(stored, na_action="ignore"))
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **arrays)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / STATISTICS, archive.getvalue())
+    write_atomically(folder / SCORES, _csv(scores))
+    write_atomically(folder / CURVES, _csv(results.curves))
+    write_atomically(folder / FACTS, (results.facts.model_dump_json(indent=1, exclude_none=True) + "\n").encode())
+
+
+def read(folder: Path) -> tuple[Facts, pd.DataFrame, pd.DataFrame]:
+    """With its suite, these three make `Results`."""
+    facts = Facts.model_validate_json((folder / FACTS).read_bytes())
+    check_format(folder / FACTS, facts.format, 1)
+    texts = dict.fromkeys(["run", "corpus", "set", "references", "statistics"], str)
+    scores = pd.read_csv(folder / SCORES, dtype=texts, keep_default_na=False, na_values=[""])
+    with np.load(folder / STATISTICS) as arrays:
+        statistics = [arrays[name] if isinstance(name, str) else None for name in scores.statistics]
+    scores["statistics"] = pd.Series(statistics, dtype=object)
+    return facts, scores, pd.read_csv(folder / CURVES, dtype={"run": str})

@@ -1,0 +1,25 @@
+"""The published suites: a few files, which still describe the shipped config."""
+
+import json
+
+import pytest
+from helpers import PUBLISHED, published_results
+
+from aiayn.results import published
+
+
+@pytest.mark.parametrize("suite", ["small", "medium"])
+def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite):
+    results, metrics = published_results(suite), json.loads((PUBLISHED / suite / "metrics.json").read_text())
+    assert results.finished == [name for name, run in results.suite.runs.items() if not run.optional]
+    for run in results.finished:
+        assert results.model(run).settings.items() <= results.suite.settings_of(run).items()
+    scores = results.scores.query("set == 'test' and checkpoint == 'averaged' and metric in ('sacrebleu', 'f1')")
+    for (_, row), estimate in zip(scores.iterrows(), results.system(scores).scores, strict=True):
+        assert estimate.value == pytest.approx(metrics[row.run]["test"][row.metric], abs=1e-4)
+
+
+def test_writing_what_was_read_gives_the_same_files(tmp_path):
+    published.write(published_results("medium"), tmp_path)
+    for name in (published.FACTS, published.SCORES, published.CURVES):
+        assert (tmp_path / name).read_bytes() == (PUBLISHED / "medium" / name).read_bytes(), name
