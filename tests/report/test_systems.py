@@ -12,7 +12,7 @@ from aiayn.data.lines import read_lines
 
 OTHER = """\
   other:
-    languages: en-de
+    languages: {source: en, target: de}
     tokenizer: moses
     synthetic: {train: 300, dev: 8, test: 16, seed: 9}
 suites:
