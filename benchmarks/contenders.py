@@ -1,4 +1,4 @@
-"""The processes that peers.py times. Each runs its toolkit's own loop, and calls `done` after each update or search."""
+"""The processes that peers.py times. Each runs its toolkit's own loop, and calls `done` after each update."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from aiayn.bench import decoding, stock_transformer, timing
+from aiayn.bench import stock_transformer, timing
 from aiayn.config.load import load_suite
 from aiayn.config.settings import ModelSettings, TrainSettings
 from aiayn.data.bpe import EOS
@@ -20,7 +20,6 @@ from aiayn.devices import hardware
 from aiayn.training.step import Trainer
 
 ENCODED = Path("results/small/data/multi30k-en-de/encoded")
-DECODING = {"model": "base", "vocab_size": 37_000, "sentences": 192, "length": 20}
 RIVALS = {name: load_suite("small", as_shipped=True).runs[f"en-de-{name}"] for name in ("lstm", "convs2s")}
 MODELS = timing.MODELS | {name: run.model for name, run in RIVALS.items()}
 reports = os.fdopen(os.dup(1), "w")
@@ -29,7 +28,7 @@ started = time.perf_counter()
 
 
 def done(work: int) -> None:
-    """Report the time that this update or search took, including loading the batch.
+    """Report the time that this update took, including loading the batch.
 
     Then wait to be told to continue.
     """
@@ -135,36 +134,6 @@ def sockeye(model: str, vocab: int, tokens: int, parts: int) -> None:
         --max-updates 100000 --decode-and-evaluate 0"""
     sys.argv[1:] = flags.split()
     train.main()
-
-
-def search(precision: str) -> None:
-    hardware.keep_freed_memory()
-    decode = decoding.decoder(*decoding.decoding_task(**DECODING), 4, hardware.choose("cpu", precision))
-    while True:
-        outputs = decode()
-        assert {len(output) for output in outputs} == {DECODING["length"]}
-        done(len(outputs))
-
-
-def ctranslate2(precision: str, workers: int, batch: int) -> None:
-    import ctranslate2
-
-    from aiayn.convert.ctranslate2 import specification
-
-    model, sources = decoding.decoding_task(**DECODING)
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        specification(model, [f"p{n}" for n in range(DECODING["vocab_size"])], precision).save(folder)
-        del model
-        translator = ctranslate2.Translator(
-            folder, inter_threads=workers, intra_threads=torch.get_num_threads() // workers
-        )
-    sources, length = [[f"p{n}" for n in source] for source in sources], DECODING["length"]
-    while True:
-        results = translator.translate_batch(
-            sources, max_batch_size=batch, beam_size=4, min_decoding_length=length, max_decoding_length=length
-        )
-        assert {len(result.hypotheses[0]) for result in results} == {length}
-        done(len(results))
 
 
 if __name__ == "__main__":

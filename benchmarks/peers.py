@@ -1,6 +1,6 @@
-"""Compares aiayn's speed with that of other toolkits (the peers), on the same data, model sizes and CPU cores.
+"""Compares aiayn's training speed with that of other toolkits (the peers), on the same data, model sizes and CPU cores.
 
-    python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny lstm convs2s decode] [--rounds 5]
+    python benchmarks/peers.py FOLDER [--mirror DIR] [--only base tiny lstm convs2s] [--rounds 5]
 
 FOLDER receives Multi30k, a virtual environment for the peers, their logs, and figures.json. Each peer is first timed
 alone with each of its candidate settings. Then all toolkits are timed in alternation, each in its own process and with
@@ -28,7 +28,7 @@ from aiayn.devices import cpu, hardware
 HERE = Path(__file__).resolve().parent
 VOCAB = 8000
 UPDATES_IN_A_TURN = {"base": 2, "tiny": 10, "lstm": 10, "convs2s": 10}
-TASKS = [*UPDATES_IN_A_TURN, "decode"]
+TASKS = list(UPDATES_IN_A_TURN)
 CORES = os.process_cpu_count() if hasattr(os, "process_cpu_count") else len(os.sched_getaffinity(0))
 FLOATS = ["bf16", "fp32"] if hardware.choose("cpu", "auto").bf16 else ["fp32"]
 
@@ -43,16 +43,6 @@ TRAINING = {
     ),
     "Sockeye": ("sockeye", [{"parts": 1}, {"parts": 2}]),
     "nn.Transformer": ("stock", [{"precision": precision} for precision in FLOATS]),
-}
-DECODING = {
-    **{f"aiayn {precision}": ("search", [{"precision": precision}]) for precision in [*FLOATS[::-1], "int8"]},
-    **{
-        f"CTranslate2 {precision}": (
-            "ctranslate2",
-            [{"precision": precision, "workers": n, "batch": batch} for n in {1, CORES} for batch in (32, 96)],
-        )
-        for precision in ("fp32", "int8")
-    },
 }
 
 
@@ -89,7 +79,7 @@ class Contender:
     def __init__(self, python: Path, folder: Path, function: str, arguments: dict) -> None:
         self.log = folder / f"{function}.log"
         with self.log.open("w") as log, mock.patch.dict(os.environ):
-            if function in ("aiayn", "search"):
+            if function == "aiayn":
                 cpu.configure_torch()  # As aiayn's commands do.
             self.process = subprocess.Popen(
                 [python, HERE / "contenders.py", function, json.dumps(arguments)],
@@ -174,19 +164,14 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     python, results = install_peers(folder), {"machine": hardware.choose("cpu", "auto").record()}
     print(results["machine"])
-    if set(options.only) != {"decode"}:
-        prepare_data(folder, options.mirror)
+    prepare_data(folder, options.mirror)
     for task in options.only:
-        if task == "decode":
-            results[task] = race(python, folder, DECODING, {}, 1, options.rounds)
-            show("Sentences a second", results[task], "CTranslate2 fp32", 1)
-        else:
-            shared = {"model": task, "vocab": VOCAB, "tokens": 4096}
-            # Of the peers, only eole has an LSTM and a ConvS2S.
-            field = TRAINING if task in ("base", "tiny") else {name: TRAINING[name] for name in ("aiayn", "eole")}
-            figures = results[task] = race(python, folder, field, shared, UPDATES_IN_A_TURN[task], options.rounds)
-            fastest = max(figures.keys() - {"aiayn"}, key=lambda name: statistics.median(figures[name]["rates"]))
-            show(f"Target tokens a second, {task}", figures, fastest, 0)
+        shared = {"model": task, "vocab": VOCAB, "tokens": 4096}
+        # Of the peers, only eole has an LSTM and a ConvS2S.
+        field = TRAINING if task in ("base", "tiny") else {name: TRAINING[name] for name in ("aiayn", "eole")}
+        figures = results[task] = race(python, folder, field, shared, UPDATES_IN_A_TURN[task], options.rounds)
+        fastest = max(figures.keys() - {"aiayn"}, key=lambda name: statistics.median(figures[name]["rates"]))
+        show(f"Target tokens a second, {task}", figures, fastest, 0)
         (folder / "figures.json").write_text(json.dumps(results, indent=2) + "\n")
 
 

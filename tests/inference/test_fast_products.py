@@ -10,18 +10,32 @@ from helpers import random_model, x86
 from aiayn.config.load import load_suite
 from aiayn.devices.hardware import choose
 from aiayn.errors import InputError
-from aiayn.models import kernels, onednn
+from aiayn.models import kernels, onednn, transformer
 
 
 @pytest.mark.parametrize("size", [5, 2048, 2049, 5000, 37_000])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_top_k_equals_torchs(size, dtype):
+def test_top_sums_equal_torchs_top_k(size, dtype):
     torch.manual_seed(size)
-    x = torch.randn(3, 4, size).to(dtype)
-    x[0, 0, -1], x[0, 1, :4], x[1, :, 3:] = 9, 9, -torch.inf  # In the tail; in one block; fewer than k are allowed.
-    values, places = kernels.top_k(x, 4)
-    assert values.equal(x.topk(4).values) and x.gather(-1, places).equal(values)
+    a, x = torch.randn(3, 4), torch.randn(3, 4, size).to(dtype)
+    x[0, 0, -1], x[0, 1, :4], x[1, :, 3:] = 9, 9, -torch.inf  # In the rest; in one block; fewer than k are allowed.
+    a[1, 1:] = -torch.inf
+    sums, (values, places) = (a[:, :, None] + x).flatten(1), kernels.top_sums(a, x, 8)
+    assert values.equal(sums.topk(8).values) and sums.gather(1, places).equal(values)
     assert places.sort().values.diff().all()
+
+
+@pytest.mark.parametrize("queries", [1, 4, 20])
+@pytest.mark.parametrize("d_v", [8, 16])
+@pytest.mark.parametrize("with_gradients", [False, True])
+@pytest.mark.parametrize("scaled", [False, True])
+def test_each_fast_form_of_attention_is_equation_1(queries, d_v, with_gradients, scaled):
+    torch.manual_seed(queries)
+    Q, K, V = (torch.randn(3, 2, n, d, dtype=torch.float64) for n, d in ((queries, 8), (11, 8), (11, d_v)))
+    mask = (torch.rand(3, 1, queries, 11) < 0.5).index_fill(3, torch.tensor(5), True)
+    with torch.set_grad_enabled(with_gradients):
+        fast = kernels.attention(Q, K, V, mask, 0, scaled)
+    torch.testing.assert_close(fast, transformer.attention(Q, K, V, mask, scaled), rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,12 @@ import random
 import re
 import sys
 import tracemalloc
-from itertools import islice
+from itertools import islice, zip_longest
 
 import pytest
 from helpers import aiayn, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sacrebleu import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
@@ -14,6 +16,7 @@ from aiayn.data import moses
 from aiayn.data.lines import read_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.metrics import METRICS, scoring
+from aiayn.metrics.chrf import Chrf
 
 
 def score(outputs, references, language):
@@ -147,3 +150,13 @@ def test_several_outputs_are_compared_as_sacrebleus_paired_test_does(tmp_path):
     printed, latex = (aiayn(*ours, *flags, cwd=tmp_path).stdout for flags in ([], ["--latex"]))
     assert re.findall(r"^(\w+) +[\d.]+\* +[\d.]+\*$", printed, re.M) == ["poor"]
     assert rf"\textbf{{{max(each.score for each in theirs['BLEU']):.2f}}}" in latex and latex.count("$^{*}$") == 2
+
+
+TEXT = st.text("ab é😀\u00a0中", max_size=12)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.lists(TEXT, min_size=2, max_size=4).map(tuple), min_size=1, max_size=5))
+def test_chrfs_counts_are_sacrebleus(lines):
+    outputs, *references = zip_longest(*lines)
+    assert Chrf("de", False).statistics(lines) == CHRF()._extract_corpus_statistics(outputs, references)

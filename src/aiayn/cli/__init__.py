@@ -1,5 +1,7 @@
 """The `aiayn` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from importlib import metadata
 from io import TextIOWrapper
@@ -49,6 +51,10 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     cpu.configure_torch()
+    # torch's import makes a million objects that live to the end. Looking for cycles among them, again and again and
+    # once more on the way out, would take a large part of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not be able to encode the user's text.
     with plain_errors():

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
@@ -91,5 +92,7 @@ def lowercase_and_tokenize_once(line: str, language: str) -> str:
 
 def detokenize(tokens: str, language: str, source: str = "", source_language: str = "en") -> str:
     """Join tokens into text. Anything copied from the `source` sentence, such as a URL, keeps its spacing."""
-    source_tokens = tokenize(source, source_language).split()
-    return moses_spacing.join(tokens.split(), base_language(language), source, source_tokens)
+    words = tokens.split()
+    may_copy = any(first + second in source for first, second in pairwise(words))  # Most do not, which saves time.
+    source_tokens = tokenize(source, source_language).split() if may_copy else []
+    return moses_spacing.join(words, base_language(language), source, source_tokens)

@@ -1,16 +1,19 @@
 """Beam search with the length penalty of Wu et al. (section 6.1): ids in, ids out."""
 
+import bisect
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from aiayn import progress
 from aiayn.config.settings import SearchSettings
 from aiayn.data.batches import Renumber
-from aiayn.data.bpe import EOS, PAD, UNK
+from aiayn.data.bpe import EOS, PAD
 from aiayn.devices import cpu
 from aiayn.errors import InputError
 from aiayn.inference.tree_constraint import WellFormed
@@ -83,7 +86,8 @@ def best_outputs(
     dtype, is_cast = torch.get_autocast_dtype(device.type), torch.is_autocast_enabled(device.type)
 
     def search_batch(numbers: list[int]) -> list[Output]:
-        with torch.autocast(device.type, dtype, is_cast):
+        # Inference mode makes each operation cheaper. But under it, autocast would convert the weights at every step.
+        with torch.inference_mode(not is_cast), torch.no_grad(), torch.autocast(device.type, dtype, is_cast):
             return _beam_search(model, [sources[n] for n in numbers], settings, constraint, renumber)
 
     for found, numbers in zip(cpu.side_by_side(search_batch, batches, workers), batches, strict=True):
@@ -126,38 +130,25 @@ def _batches(
         start += size
 
 
-def length_penalty(length: Tensor | int, alpha: float) -> Tensor | float:
+def length_penalty(length: int, alpha: float) -> float:
     """A finished output's score is its log-probability divided by this length penalty. The length includes EOS."""
-    return ((5 + length) / 6) ** alpha
+    return math.pow((5 + length) / 6, alpha)
 
 
 class _Finished:
     """Each sentence's best hypotheses that have ended in EOS, in order."""
 
-    def __init__(self, sentences: int, n_best: int, longest: int, like: Tensor) -> None:
-        self.scores = like.new_full((sentences, n_best), -math.inf)
-        self.tokens = torch.full((sentences, n_best, longest), PAD, device=like.device)
+    def __init__(self, sentences: int, n_best: int) -> None:
+        self.hypotheses: list[list[Hypothesis]] = [[] for _ in range(sentences)]
+        self.scores = np.full((sentences, n_best), -math.inf)
 
-    def add(self, numbers: Tensor, scores: Tensor, tokens: Tensor) -> Tensor:
-        """Merge in candidates for the sentences `numbers`, and return those sentences' best scores."""
-        n_best, length = self.scores.size(1), tokens.size(2)
-        scores, order = torch.cat([self.scores[numbers], scores], 1).sort(dim=1, descending=True, stable=True)
-        tokens = torch.cat([self.tokens[numbers, :, :length], tokens], 1)
-        self.scores[numbers] = scores[:, :n_best]
-        self.tokens[numbers, :, :length] = tokens.take_along_dim(order[:, :n_best, None], 1)
-        return scores[:, :n_best]
-
-    def hypotheses(self, alpha: float) -> Iterator[list[Hypothesis]]:
-        for scores, outputs in zip(self.scores.tolist(), self.tokens.tolist(), strict=True):
-            found: list[Hypothesis] = []
-            for score, padded in zip(scores, outputs, strict=True):
-                ids = [token for token in padded if token != PAD]
-                if math.isfinite(score) or not found:
-                    found.append(Hypothesis(ids, score * float(length_penalty(len(ids) + 1, alpha)), score))
-            yield found
+    def add(self, number: int, hypothesis: Hypothesis) -> None:
+        kept = self.hypotheses[number]
+        bisect.insort(kept, hypothesis, key=lambda each: -each.score)
+        del kept[self.scores.shape[1] :]
+        self.scores[number, : len(kept)] = [each.score for each in kept]
 
 
-@torch.no_grad()  # Not inference_mode, under which autocast would convert the weights again at every step.
 def _beam_search(
     model: Model | Ensemble,
     sources: list[list[int]],
@@ -165,56 +156,61 @@ def _beam_search(
     constraint: Constraint | None,
     renumber: Renumber | None,
 ) -> list[Output]:
-    device, vocab_size = model.device, len(model.output_weights)
-    width = max(map(len, sources)) + 1
-    ids = torch.tensor([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources], device=device)
-    state = model.start(ids, renumber)
+    """The model runs on its device. The beams are small, and are kept in NumPy, whose operations cost less to call."""
+
+    def on_device(array: ArrayLike) -> Tensor:
+        return torch.as_tensor(array, device=device)
+
+    device, width = model.device, max(map(len, sources)) + 1
+    state = model.start(on_device([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources]), renumber)
     trees = constraint(sources, settings.max_extra_length, device) if constraint else None
-    limits = trees.limits if trees else [len(source) + settings.max_extra_length + 1 for source in sources]
-    # The results stay on the device until the end, so that a step waits for the device only once.
-    finished = _Finished(len(sources), settings.n_best, max(limits), model.output_weights)
-    was_cut = torch.zeros(len(sources), dtype=torch.bool, device=device)
+    limits = np.array(trees.limits if trees else [len(source) + settings.max_extra_length + 1 for source in sources])
+    largest_penalty = np.array([length_penalty(limit, settings.alpha) for limit in limits.tolist()])
+    finished, was_cut = _Finished(len(sources), settings.n_best), np.zeros(len(sources), dtype=bool)
+    dtype = model.output_weights.dtype
 
     # Each of these has a row for every sentence still being searched.
-    numbers = torch.arange(len(sources), device=device)
-    max_length = torch.tensor(limits, device=device)
-    may_win = torch.ones_like(was_cut)  # Whether a live hypothesis could still beat the best finished one.
-    live = torch.full((len(sources), 1, 1), PAD, device=device)  # [sentences, hypotheses, length]
-    live_log_p = model.output_weights.new_zeros(len(sources), 1)
+    numbers = np.arange(len(sources))
+    may_win = np.ones(len(sources), dtype=bool)  # Whether a live hypothesis could still beat the best finished one.
+    live = np.full((len(sources), 1, 1), PAD, dtype=np.int64)  # [sentences, hypotheses, length]
+    live_log_p = torch.zeros(len(sources), 1, dtype=dtype).numpy()
 
-    while len(numbers):
-        _, hypotheses, length = live.shape
-        log_p = state.log_probs(live)
-        for never in (PAD, UNK, EOS) if length == 1 else (PAD, UNK):  # No output is empty.
-            log_p[:, :, never].fill_(-math.inf)
-        if length in limits:  # At the length limit, EOS is the only token allowed.
-            at_limit = max_length == length
-            log_p[:, :, EOS + 1 :].masked_fill_(at_limit[:, None, None], -math.inf)
+    while True:
+        length = live.shape[2]
+        log_p = state.log_probs(on_device(live))
+        log_p[:, :, : EOS + 1 if length == 1 else EOS].fill_(-math.inf)  # PAD and UNK never come, and EOS not first.
+        if (at_limit := limits[numbers] == length).any():  # At the length limit, EOS is the only token allowed.
+            log_p[:, :, EOS + 1 :].masked_fill_(on_device(at_limit)[:, None, None], -math.inf)
             was_cut[numbers] = at_limit & may_win
         if trees:
             log_p.masked_fill_(~trees.allowed(), -math.inf)
 
-        # Take 2 * beam candidates. At most `beam` of them end in EOS, so at least `beam` can continue. A beam of one is
-        # greedy search.
-        count = min(2 * settings.beam if settings.beam > 1 else 1, hypotheses * vocab_size)
-        log_p, tokens = kernels.top_k(log_p, min(count, vocab_size))
-        total, index = (live_log_p[:, :, None] + log_p).flatten(1).topk(count)
-        parent, token = index // tokens.size(2), tokens.flatten(1).gather(1, index)
+        # Take 2 * beam candidates, the best first. At most `beam` of them end in EOS, so at least `beam` can continue.
+        # A beam of one is greedy search.
+        count = 2 * settings.beam if settings.beam > 1 else 1
+        total, index = (each.cpu().numpy() for each in kernels.top_sums(on_device(live_log_p), log_p, count))
+        parent, token = np.divmod(index, log_p.size(2))
 
-        scores = total.masked_fill(token != EOS, -math.inf) / length_penalty(length, settings.alpha)
-        best_scores = finished.add(numbers, scores, live[:, :, 1:].take_along_dim(parent[:, :, None], 1))
+        ends, scores = token == EOS, total / length_penalty(length, settings.alpha)
+        for row, column in zip(*np.nonzero(ends & (scores > finished.scores[numbers, -1:])), strict=True):
+            ids = live[row, parent[row, column], 1:].tolist()
+            finished.add(numbers[row], Hypothesis(ids, float(total[row, column]), float(scores[row, column])))
 
         # A hypothesis's log-probability can only fall, and the length penalty is largest at the length limit. Together
         # these bound the score of any continuation. A sentence leaves the batch when no live hypothesis can still beat
         # any of its `n_best` finished ones.
-        live_log_p, chosen = total.masked_fill(token == EOS, -math.inf).topk(min(settings.beam, count))
-        bound = live_log_p[:, 0] / length_penalty(max_length, settings.alpha)
-        (rows,) = (bound > best_scores[:, -1]).nonzero(as_tuple=True)
-        may_win = (bound > best_scores[:, 0])[rows]
-        parent, token = parent.gather(1, chosen)[rows], token.gather(1, chosen)[rows]
-        live = torch.cat([live[rows[:, None], parent], token[:, :, None]], 2)
-        state.advance(rows, parent, token)
+        total[ends] = -math.inf
+        bound, best_scores = total.max(1) / largest_penalty[numbers], finished.scores[numbers]
+        (rows,) = np.nonzero(bound > best_scores[:, -1])
+        if not len(rows):
+            break
+        chosen = rows[:, None], ends[rows].argsort(1, kind="stable")[:, : settings.beam]
+        parent, token, live_log_p = parent[chosen], token[chosen], total[chosen]
+        live = np.concatenate([live[rows[:, None], parent], token[:, :, None]], 2)
+        numbers, may_win = numbers[rows], (bound > best_scores[:, 0])[rows]
+        step = on_device(rows), on_device(parent), on_device(token)
+        state.advance(*step)
         if trees:
-            trees.advance(rows, parent, token)
-        numbers, max_length, live_log_p = numbers[rows], max_length[rows], live_log_p[rows]
-    return list(map(Output, finished.hypotheses(settings.alpha), was_cut.tolist()))
+            trees.advance(*step)
+    nothing = [Hypothesis([], -math.inf, -math.inf)]
+    return [Output(found or nothing, cut) for found, cut in zip(finished.hypotheses, was_cut.tolist(), strict=True)]

@@ -23,12 +23,7 @@ def on_gpu(x: Tensor) -> bool:
 
 
 def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask | None, p_drop: float, scaled: bool = True) -> Tensor:
-    """Equation 1, softmax(Q K^T / sqrt(d_k)) V, with minus infinity where `allowed` is false.
-
-    Q is [batch, h, queries, d_k], K [batch, h, keys, d_k], V [batch, h, keys, d_v], and
-    `allowed` broadcasts to [batch, h, queries, keys]. Every query must be allowed some key.
-    If `scaled` is false, the division by sqrt(d_k) is left out.
-    """
+    """The same as `transformer.attention`, which is equation 1, in the form that is fastest here."""
     divisor = math.sqrt(Q.size(-1)) if scaled else 1.0
     if isinstance(allowed, varlen.Spans):
         return varlen.attention(Q, K, V, allowed, scale=1 / divisor)
@@ -36,8 +31,9 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask | None, p_drop: flo
     if on_gpu(Q) and not (Q.is_mps and Q.size(2) <= 8):
         with sdpa_kernel(_BACKENDS):
             return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
-    # For sequences as short as sentences, plain matrix products are faster than the CPU's fused kernel, especially in
-    # the backward pass.
+    if Q.is_cpu and not torch.is_grad_enabled() and Q.size(3) == V.size(3):
+        return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
+    # For sequences as short as sentences, the backward pass of plain products is faster than that of the CPU's kernel.
     K = K.flatten(0, 1).view(K.shape)  # If the product needs a copy, it is cheaper before the transpose than after.
     Q = Q / divisor
     # With as few queries as one step of a search has, the product is faster the other way round.
@@ -48,7 +44,9 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask | None, p_drop: flo
 
 
 def dropout(x: Tensor, p: float) -> Tensor:
-    if p == 0 or on_gpu(x):
+    if p == 0:
+        return x
+    if on_gpu(x):
         return F.dropout(x, p)
     # Torch's CPU dropout draws a whole random number for each element. Sixteen bits are enough: they set p to within
     # 1/65,536. The seed comes from torch, so torch.manual_seed controls this generator too.
@@ -77,14 +75,23 @@ def log_softmax(logits: Tensor) -> Tensor:
     return logits.log_softmax(-1) if on_gpu(logits) else torch.log_softmax(logits, -1, out=logits)
 
 
-def top_k(x: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
-    """The same as x.topk(k), but faster on a CPU. It searches only the k blocks that have the largest maxima."""
-    size = x.size(-1)
-    if on_gpu(x) or size < 4 * k * block:
-        return x.topk(k)
-    whole = size - size % block
-    blocks = x[..., :whole].unflatten(-1, (-1, block)).amax(-1).topk(k).indices
-    places = (blocks[..., None] * block + torch.arange(block)).flatten(-2)
-    places = torch.cat([places, torch.arange(whole, size).expand(*x.shape[:-1], -1)], -1)
-    values, index = x.gather(-1, places).topk(k)
-    return values, places.gather(-1, index)
+def top_sums(a: Tensor, x: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
+    """(a[:, :, None] + x).flatten(1).topk(k), or all of the sums if there are fewer than k.
+
+    On a CPU it is faster to cut each row of x into blocks, and to search only the k that have the largest sums.
+    """
+    groups, rows, size = x.shape
+    if on_gpu(x) or size < 4 * k * block or groups == 1:
+        return (a[:, :, None] + x).flatten(1).topk(min(k, rows * size))
+    blocks = x.unfold(2, block, block)  # [groups, rows, blocks, block]. The rest of each row is always searched.
+    count, whole = blocks.size(2), blocks.size(2) * block
+    best = (a[:, :, None] + blocks.amax(3)).flatten(1).topk(k, sorted=False).indices
+    group, row, number = torch.arange(groups)[:, None], best // count, best % count
+    of_blocks = a[group, row, None] + blocks[group, row, number]
+    of_rest = a[:, :, None] + x[:, :, whole:]
+    sums, index = torch.cat([of_blocks.flatten(1), of_rest.flatten(1)], 1).topk(k)
+
+    places_in_blocks = (row * size + number * block)[:, :, None] + torch.arange(block)
+    places_in_rest = torch.arange(rows)[:, None] * size + torch.arange(whole, size)
+    places = torch.cat([places_in_blocks.flatten(1), places_in_rest.flatten().expand(groups, -1)], 1)
+    return sums, places.gather(1, index)

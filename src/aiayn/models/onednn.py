@@ -4,6 +4,7 @@ import platform
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
@@ -17,25 +18,30 @@ Multiply = Callable[[Tensor], Tensor]  # Maps [rows, inputs] to [rows, outputs].
 
 
 class _Product(nn.Module):
-    """A linear layer that rounds up its number of rows to a multiple of `step`."""
+    """A linear layer that rounds up its number of rows to a multiple of _ROWS_STEP."""
 
-    def __init__(self, multiply: Multiply, step: int) -> None:
+    def __init__(self, multiply: Multiply) -> None:
         super().__init__()
-        self.multiply, self.step = multiply, step
+        self.multiply = multiply
 
     def forward(self, x: Tensor) -> Tensor:
         rows = x.flatten(0, -2)
         count = len(rows)
-        extra = -count % self.step if count > self.step else 0
+        extra = -count % _ROWS_STEP if count > _ROWS_STEP else 0
         if extra:
             rows = torch.cat([rows, rows[:extra]])
         return self.multiply(rows)[:count].unflatten(0, x.shape[:-1])
 
 
-def _transposed(weight: Tensor, bias: Tensor | None) -> Multiply:
-    """Torch's own product, which is fastest with the weights as [inputs, outputs] and the bias added afterwards."""
-    W = weight.T.contiguous()
-    return lambda x: x @ W if bias is None else (x @ W).add_(bias)
+class _Transposed(nn.Module):
+    """Torch's own product, which is fastest with the weights laid out as [inputs, outputs]."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.W, self.b = weight.T.contiguous().T, None if bias is None else bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.W, self.b)
 
 
 def _in_floats(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Multiply:
@@ -74,14 +80,14 @@ def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> nn.Module | 
     if where.precision == "int8":
         if not x86:
             raise InputError("int8 needs an x86 CPU. Use fp32, or an int8 model from `aiayn export`.")
-        return _Product(_in_integers(weight, bias), _ROWS_STEP)
+        return _Product(_in_integers(weight, bias))
     if not x86 or not where.is_cpu:
         return None
     # With AVX2, torch's own product beats oneDNN's. But on an AMD CPU it makes no use of AVX-512.
     if where.precision == "fp32" and not cpu_has("avx512_f"):
-        return _Product(_transposed(weight, bias), step=1)
+        return _Transposed(weight, bias)
     if where.precision == "fp32" or (where.bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
-        return _Product(_in_floats(weight, bias, where.dtype), _ROWS_STEP)
+        return _Product(_in_floats(weight, bias, where.dtype))
     return None
 
 

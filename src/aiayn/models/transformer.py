@@ -75,6 +75,18 @@ class DecoderLayer(nn.Module):
 # 3.2 Attention
 
 
+def attention(Q: Tensor, K: Tensor, V: Tensor, mask: Tensor | None, scaled: bool = True) -> Tensor:
+    """Equation 1. Q is [batch, h, queries, d_k], K is [batch, h, keys, d_k], and V is [batch, h, keys, d_v].
+
+    `kernels.attention` has faster forms of this, and is tested against it.
+    """
+    d_k = Q.size(-1)
+    scores = Q @ K.mT / (math.sqrt(d_k) if scaled else 1)
+    if mask is not None:
+        scores = scores.masked_fill(~mask, -math.inf)
+    return scores.softmax(-1) @ V
+
+
 class MultiHeadAttention(nn.Module):
     """Concat(head_1, ..., head_h) W^O. The two kinds differ in where Q, K and V come from."""
 
@@ -90,10 +102,11 @@ class MultiHeadAttention(nn.Module):
         return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Mask) -> Tensor:
-        if self.recorded is not None:  # With the identity for V, equation 1 gives its softmax alone.
+        if self.recorded is not None and isinstance(mask, Tensor):
+            # With the identity for V, equation 1 gives its softmax alone.
             identity = torch.eye(K.size(2), dtype=K.dtype, device=K.device).expand(*K.shape[:2], -1, -1)
-            self.recorded.append(kernels.attention(Q, K, identity, mask, 0, self.scaled))
-        # Equation 1, for all heads at once.
+            self.recorded.append(attention(Q, K, identity, mask, self.scaled))
+        # Equation 1 for all heads at once, with any dropout on its softmax.
         heads = kernels.attention(Q, K, V, mask, self.p_drop * self.training, self.scaled)
         return self.W_O(heads.transpose(1, 2).flatten(2))
 
