@@ -1,7 +1,7 @@
 # Builds a virtual environment from the pinned versions if needed, then runs one command in it.
 PYTHON ?= python3
 VENV ?= .venv
-# The address of another build of torch than the default one: see the README.
+# The address of another build of torch than the default one: see docs/reproducing.md.
 TORCH_INDEX ?=
 # Targets and flags for the command, as in: make paper ARGS="table2 -n"
 ARGS ?=

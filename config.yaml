@@ -13,14 +13,14 @@ data: # 5.1 Training data
   max_ratio: null # as are those where one side is over this many times as long as the other.
 
 model: # 3 Model architecture
-  architecture: transformer # Or one of its rivals: lstm, convs2s or bytenet. docs/rivals.md says which settings each uses.
+  architecture: transformer # Or one of its rivals: lstm, convs2s or bytenet. docs/paper.md says which settings each uses.
   N: 6 # Layers in each stack.
   d_model: 512
   d_ff: 2048
   h: 8
   d_k: 64
   d_v: 64
-  positions: sinusoidal # Or learned, as in Table 3 (E). A parser may have `words`: see docs/parsing.md.
+  positions: sinusoidal # Or learned, as in Table 3 (E). A parser may have `words`: see docs/paper.md.
   dropout: 0.1 # 5.4: P_drop, on sub-layer outputs and on embedding sums.
   attention_dropout: 0.0
   # Not in the paper
@@ -93,7 +93,7 @@ suites:
       wmt14-en-fr: {vocab_size: 32000, max_ratio: 1.5}
       wsj: {vocab_size: 16000, max_pieces: 512}
       wsj-semi: {vocab_size: 32000, max_pieces: 512}
-    studies: {table1: true, distance: true, length: true, scaling: true} # See docs/studies.md.
+    studies: {table1: true, distance: true, length: true, scaling: true} # See docs/paper.md.
     runs:
       # Table 2
       en-de-base: {corpus: wmt14-en-de, machine: {dev_bleu_every: 5000}}
@@ -229,7 +229,7 @@ suites:
         model: {N: 4, dropout: 0.25} # Deeper, not wider: the shape of Wu et al. (2021) for this corpus.
         train:
           {batch_tokens: 3072, steps: 10000, warmup_steps: 1500, lr_scale: 2.2, checkpoint_every: 125, average_last: 20}
-      # The same shape on lower-cased text, to set beside their score. See docs/benchmarks.md.
+      # The same shape on lower-cased text, to set beside their score. See docs/results.md.
       en-de-record:
         corpus: multi30k-en-de-lowercased
         model: {N: 4, dropout: 0.25}
@@ -255,7 +255,7 @@ suites:
       en-de-ensemble: {ensemble: [en-de-base, en-de-seed2, en-de-seed3]}
       # Base's model again, with the beam and the length penalty chosen on the dev set, as the paper chose its own.
       en-de-tuned-search: {like: en-de-base, search: {grid: {beam: [1, 4, 8], alpha: [0.6, 1.0, 1.4, 1.8]}}}
-      # The rivals have base's vocabulary and tokens, and about its parameters. See docs/rivals.md for their tuning.
+      # The rivals have base's vocabulary and tokens, and about its parameters. See docs/results.md for their tuning.
       en-de-lstm:
         corpus: multi30k-en-de
         seeds: 3
@@ -307,9 +307,7 @@ suites:
         search: {alpha: 0.3, max_extra_length: 300}
 
   demo:
-    about: >-
-      Synthetic sentences from a small grammar, and tiny models that train for a minute or two at most.
-      The scores show that the pipeline works, and no more.
+    about: Tiny models on sentences from a small grammar. They show that the pipeline works.
     data: {vocab_size: 1500}
     model: {N: 2, d_model: 64, d_ff: 128, h: 4, d_k: 16, d_v: 16, dropout: 0.0}
     train:
@@ -321,24 +319,32 @@ suites:
       average_last: 3
     machine: {threads: 1} # Models this small finish sooner side by side than one after another.
     studies:
+      optional: true # The target `studies` builds them.
       table1: {d: 128, longest: 1024}
       distance: {seeds: 1, steps: 150, distances: [3, 6, 24]}
       length: {seeds: 1, steps: 400, longest_trained: 10, lengths: [5, 10, 12, 15, 20]}
       scaling: {seeds: 1, steps: 250, d_k: [16, 64]}
     runs:
       en-de-base: {corpus: demo-en-de, machine: {dev_bleu_every: 125}}
-      en-de-lstm:
+      en-de-big:
         corpus: demo-en-de
+        model: {d_model: 96, d_ff: 192, h: 6}
+        train: {steps: 600, warmup_steps: 200, lr_scale: 0.6, checkpoint_every: 40, average_last: 5}
+      en-de-lstm: # The target `rivals` builds these three.
+        corpus: demo-en-de
+        optional: true
         model: {architecture: lstm, d_model: 56}
         train: {lr_scale: 1.5, clip_norm: 1.0}
         machine: {dev_bleu_every: 125}
       en-de-convs2s:
         corpus: demo-en-de
+        optional: true
         model: {architecture: convs2s, N: 3, d_model: 56}
         train: {lr_scale: 1.5, clip_norm: 1.0}
         machine: {dev_bleu_every: 125}
       en-de-bytenet:
         corpus: demo-en-de
+        optional: true
         model: {architecture: bytenet, N: 4, d_model: 80}
         train: {steps: 1500, lr_scale: 2.0, clip_norm: 1.0} # Without attention, it needs longer for word order.
         machine: {dev_bleu_every: 125}

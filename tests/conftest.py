@@ -28,7 +28,7 @@ def _no_settings_from_the_environment(request):
 @pytest.fixture(scope="session")
 def public_data():
     if not os.environ.get("AIAYN_TEST_DATA"):
-        pytest.skip("AIAYN_TEST_DATA does not name a folder of public corpora (see docs/development.md)")
+        pytest.skip("AIAYN_TEST_DATA does not name a folder of public corpora (see docs/contributing.md)")
     return Path(os.environ["AIAYN_TEST_DATA"]).resolve()
 
 

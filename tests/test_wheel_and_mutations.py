@@ -22,7 +22,7 @@ WEIGHTS = "results/demo/runs/en-de-base/model/model.safetensors"
         ("data/batches.py", "np.roll(target, 1, axis=1)", "target"),
         ("models/transformer.py", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
         ("training/step.py", "/ share.tokens", "/ on_device[5].count_nonzero()"),
-        ("inference/search.py", "_penalty(max_length, settings.alpha)", "_penalty(length, settings.alpha)"),
+        ("inference/search.py", "/ largest_penalty[numbers]", "/ length_penalty(length, settings.alpha)"),
         ("models/transformer.py", "own[rows[:, None], parent]", "own[rows[:, None], 0 * parent]"),
     ],
     ids=["causal mask", "attention scale", "embedding scale", "shift", "positions", "divisor", "stop", "cache order"],

@@ -1,4 +1,4 @@
-# Where the trees come from. Any key here can be overridden in config.yaml; docs/parsing.md says what each means.
+# Where the trees come from. Any key here can be overridden in config.yaml; docs/reference.md says what each means.
 
 treebanks:
   wsj: # Licensed, so it is never downloaded. Set `folder` to your copy.

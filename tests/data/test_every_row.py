@@ -11,7 +11,7 @@ from helpers import ROOT
 from test_user_files import FEW, as_csv, as_json_lines, as_tmx, as_workbook, lines
 
 from aiayn.data import own_corpus, prepare
-from aiayn.data.tables.columns import Side
+from aiayn.data.readers.columns import Side
 from aiayn.data.user_text import Reading, open_pairs
 from aiayn.errors import InputError
 from aiayn.project import splits

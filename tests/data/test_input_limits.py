@@ -12,7 +12,7 @@ from test_every_row import edited
 from test_user_files import as_csv, as_json_lines, as_tmx, as_workbook
 
 from aiayn.data.own_corpus import read_part
-from aiayn.data.tables import json_records
+from aiayn.data.readers import json_records
 from aiayn.errors import InputError
 
 READ_UNDER_A_CAP = """

@@ -8,7 +8,7 @@ import sacrebleu
 from helpers import ROOT, aiayn
 
 from aiayn.data import parallel, scored_text
-from aiayn.data.tables.columns import Side
+from aiayn.data.readers.columns import Side
 from aiayn.data.user_text import Reading, open_pairs
 from aiayn.errors import InputError
 from aiayn.inference.loaded import Candidate, json_line

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aiayn.config.settings import DataSettings
 from aiayn.data import bpe, lossless, moses, paragraphs, tokenizers
 from aiayn.data.lines import normalize
-from aiayn.data.twins import characters_by_vocabulary, plain_twins
+from aiayn.data.substitutes import characters_by_vocabulary, substitutes_for_unseen
 
 SPACING = [row.split("\t") for row in (ROOT / "tests/cases/spacing/lines.tsv").read_text("utf-8").splitlines()]
 # Any character at all, with many more of those that the tokenizer, sentencepiece or NFC treats specially.
@@ -112,12 +112,14 @@ def test_with_moses_the_rest_is_spaced_as_the_language_has_it(source, language, 
 
 
 def test_only_an_unseen_character_becomes_its_twin_and_only_if_the_twin_was_seen():
-    twins = str.maketrans(plain_twins(set('’"fi1.–')))
-    assert "'a’ “ﬁ１” – x\xady… 1² ＃".translate(twins) == '’a’ "fi1" – xy... 1² ＃'
+    substitutes = str.maketrans(substitutes_for_unseen(set('’"fi1.–')))
+    assert "'a’ “ﬁ１” – x\xady… 1² ＃".translate(substitutes) == '’a’ "fi1" – xy... 1² ＃'
 
 
 def test_a_mark_that_is_rare_or_only_in_the_target_language_counts_as_unseen():
     pieces = ["<0x27>", "▁'s", '▁"', "▁„", "▁“", "'", '"', "„", "“", "”", "’", "s"]
-    english, german = (str.maketrans(plain_twins(characters_by_vocabulary(pieces, code))) for code in ("en", "de"))
+    english, german = (
+        str.maketrans(substitutes_for_unseen(characters_by_vocabulary(pieces, code))) for code in ("en", "de")
+    )
     assert "“dog’s”".translate(english) == '"dog\'s"'
     assert "„geht’s“".translate(german) == "„geht's“"

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aiayn.data.lines import normalize
+from aiayn.data.readers.columns import Side
 from aiayn.data.standard_input import read_input
-from aiayn.data.tables.columns import Side
 from aiayn.data.user_text import Reading, open_pairs
 from aiayn.errors import InputError
 

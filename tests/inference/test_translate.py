@@ -111,3 +111,16 @@ def test_memory_does_not_grow_with_the_input(model_folder, tmp_path):
     few, many = peak(15_000), peak(150_000)
     print(f"Peak memory: {few:,} and {many:,}")
     assert many < 1.05 * few
+
+
+def test_a_loaded_model_describes_itself_and_gives_a_plain_module(model_folder):
+    from aiayn import load
+    from aiayn.models.tensor_files import load_tensors
+
+    model, weights = load(model_folder), load_tensors(model_folder / "model.safetensors")[0]
+    count, before = sum(tensor.numel() for tensor in weights.values()), model.n_best(["The dog sees a cat."], 1)
+    assert repr(model) == f"<Translator en to de: Transformer (N=1, d_model=32), {count:,} parameters, on cpu, fp32>"
+    assert model.languages == ("en", "de") and model.module.state_dict().keys() == weights.keys()
+    assert all(tensor.equal(weights[name]) and tensor.requires_grad for name, tensor in model.module.named_parameters())
+    model.module.embedding.data.zero_()
+    assert model.n_best(["The dog sees a cat."], 1) == before

@@ -1,7 +1,9 @@
 """The error rates and the power of the comparisons, in simulated experiments whose truth is known.
 
-docs/verdicts.md quotes what this prints:  pytest tests/metrics/test_calibration.py -m slow -s
+docs/results.md quotes what this prints:  pytest tests/metrics/test_calibration.py -m slow -s
 """
+
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -24,14 +26,12 @@ def noise(generator, size):
 
 def runs(generator, truths, luck, seeds):
     """`luck` has, for each run, the standard deviation of a seed's true score."""
-    difficulty, systems = noise(generator, FOR_ALL), []
+    difficulty, models = noise(generator, FOR_ALL), []
     for truth, size, count in zip(truths, luck, seeds, strict=True):
         of_the_run = truth + difficulty + noise(generator, FOR_A_RUN)
-        models = np.array(
-            [of_the_run + size * generator.normal() + noise(generator, FOR_A_MODEL) for _ in range(count)]
-        )
-        systems.append(System(list(map(bootstrap.Estimate, models.mean(axis=1), models @ TIMES_DRAWN.T / SENTENCES))))
-    return systems
+        models += [of_the_run + size * generator.normal() + noise(generator, FOR_A_MODEL) for _ in range(count)]
+    scores = map(bootstrap.Estimate, np.mean(models, axis=1), np.array(models) @ TIMES_DRAWN.T / SENTENCES)
+    return [System(list(islice(scores, count))) for count in seeds]
 
 
 def table(experiments, luck=(USUAL,) * 9, seeds=(3,) * 9):

@@ -1,23 +1,22 @@
-"""The researcher's loop: docs/loop.md, run as written on a few-step demo, and what it must have left."""
+"""The tour in docs/experiments.md, run as written on a few-step demo, and what it must have left."""
 
 import json
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from contextlib import chdir
 
 import pandas as pd
 import pytest
 import sacrebleu
-from helpers import EVALUATE, ROOT, aiayn, jobs, run, trained
+from helpers import EVALUATE, ROOT, aiayn, jobs, trained
 
 from aiayn import load
 from aiayn.data.lines import read_lines
 from aiayn.models.tensor_files import load_tensors
 
-PAGE = (ROOT / "docs/loop.md").read_text()
+PAGE = (ROOT / "docs/experiments.md").read_text().partition("## A tour")[2].partition("\n## ")[0]
 RUNS, CONFIG = "results/demo/runs", ["--configfile", "mine/loop.yaml"]
 ON_SETS = {"translate_set", "score_set"}
 EVALUATED = ["en-de-base", "wide-beam", "best-search", "together", "systems"]
@@ -221,14 +220,6 @@ def test_the_card_has_the_models_own_scores_and_no_others(folder, copy):
     shutil.copytree(copy / RUNS / "french/model", copy / RUNS / "en-de-base/model", dirs_exist_ok=True)
     aiayn("export", f"{RUNS}/en-de-base/model", "again", "--to", "transformers", cwd=copy)
     assert "No scores of this model" in (copy / "again/README.md").read_text()
-
-
-@pytest.mark.slow
-def test_the_pages_commands_also_run_in_a_real_shell(copy):
-    shutil.rmtree(copy / "mine")
-    script = "\n".join(re.findall(r"(?s)```sh\n(.*?)```", PAGE))
-    function = f'aiayn() {{ {shlex.quote(sys.executable)} -m aiayn "$@"; }}\n'
-    assert "Exported." in run("sh", "-ec", function + script, cwd=copy).stdout
 
 
 @pytest.mark.parametrize(

@@ -32,12 +32,12 @@ def test_a_claim_waits_until_enough_gpus_are_free(fake_gpus, tmp_path):
     got = []
 
     def claim_many():
-        with gpus.claim(8) as taken:
+        with gpus.reserve(8) as taken:
             got.append(taken)
 
     waiting = threading.Thread(target=claim_many, daemon=True)
-    with gpus.claim(1) as first:
-        with gpus.claim(1) as second:
+    with gpus.reserve(1) as first:
+        with gpus.reserve(1) as second:
             assert (first, second, os.environ["CUDA_VISIBLE_DEVICES"]) == (["left"], ["right"], "right")
         waiting.start()
         waiting.join(0.5)
@@ -69,9 +69,9 @@ def test_every_name_of_one_card_claims_that_card(monkeypatch, tmp_path, first, s
     monkeypatch.setattr(gpus, "_CLAIMS", tmp_path)
     monkeypatch.setattr(gpus, "_listing", lambda _: LISTING)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", first)
-    with gpus.claim(1):
+    with gpus.reserve(1):
         os.environ["CUDA_VISIBLE_DEVICES"] = f"{second},spare"
-        with gpus.claim(1) as taken:
+        with gpus.reserve(1) as taken:
             assert taken == ["spare" if collide else second]
 
 

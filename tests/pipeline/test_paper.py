@@ -62,7 +62,7 @@ def test_the_runs_of_each_suite(paper):
     assert set(paper.runs) == {*TABLE_3, *RIVALS, *others, "en-de-seed2", "en-de-seed3"}
     more = {"en-de-ensemble", "en-de-tuned-search", "en-de-record"}
     assert {name for name, run in load_suite("small").runs.items() if not run.seed_of} == {*paper.runs, *more}
-    assert set(load_suite("demo").runs) == {"en-de-base", *RIVALS, "table3-c1", "parse-gold", "parse-semi"}
+    assert set(load_suite("demo").runs) == {"en-de-base", "en-de-big", *RIVALS, "table3-c1", "parse-gold", "parse-semi"}
     for size, averaging in (("base", (5, 1500)), ("big", (20, 600))):
         german, french = paper.runs[f"en-de-{size}"], paper.runs[f"en-fr-{size}"]
         assert (german.train.average_last, german.train.checkpoint_every) == averaging

@@ -1,4 +1,4 @@
-"""Golden outputs. If one changes, users' stored results are no longer what the code makes: see docs/development.md."""
+"""Golden outputs. If one changes, users' stored results are no longer what the code makes: see docs/contributing.md."""
 
 import json
 
@@ -61,7 +61,10 @@ def test_detokenizing_and_scoring_change_only_with_a_revision(finished, tmp_path
     assert (revision("detokenize"), sha256(tmp_path / "text/test.de")[:12]) == (1, "b9347ff80fbd")
     statistics = json.loads((tmp_path / "scores/sentences.json").read_text())["test"]
     digests = {key: digest_of(statistics[key])[:6] for key in ("sacrebleu", "paper_bleu", "chrf", "ter")}
-    assert (revision("score"), digests) == (1, {})
+    assert (revision("score"), digests) == (
+        1,
+        {"sacrebleu": "5aff91", "paper_bleu": "5aff91", "chrf": "090a28", "ter": "98ebf1"},
+    )
 
 
 def test_the_settings_in_stamps_and_the_stores_keys_do_not_drift(finished):

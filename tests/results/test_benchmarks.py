@@ -128,7 +128,7 @@ def test_a_run_is_set_beside_the_system_of_its_architecture_by_its_interval(publ
 
 
 def test_the_published_medium_suite_says_which_text_it_used():
-    results, docs = published_results("medium"), (ROOT / "docs/benchmarks.md").read_text()
+    results, docs = published_results("medium"), (ROOT / "docs/results.md").read_text()
     assert "133,166 pairs" in benchmarks.caveats(results)[0]
     ours = {row["system"]: row for row in paper.beside_published(results).rows if row["ours"]}
     assert all(

@@ -89,13 +89,13 @@ def test_forward_and_backward_read_no_value_from_the_device(monkeypatch):
     assert len(waits.found) == 1
 
 
-def test_a_step_of_the_search_waits_for_the_device_once(monkeypatch):
-    model, tolist = random_model(300), torch.Tensor.tolist
+def test_a_step_of_the_search_reads_only_its_best_candidates_from_the_device(monkeypatch):
+    model, copied = random_model(300), []
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copied.append(tensor.numel()) or tensor)
     with Waits() as waits:
-        monkeypatch.setattr(torch.Tensor, "tolist", lambda tensor: waits.found.append("tolist") or tolist(tensor))
         outputs = search(model, [[5], [7] * 10], SearchSettings(alpha=5.0, max_extra_length=9))
-    assert list(map(len, outputs)) == [10, 19]
-    assert len(waits.found) == 20 + 3, "twenty steps, and the three results at the end"
+    assert list(map(len, outputs)) == [10, 19] and not waits.found
+    assert len(copied) == 20 * 2 and max(copied) == 2 * 8, "in each of twenty steps, the candidates and their sums"
 
 
 def test_gradients_are_all_reduced_on_the_last_micro_batch_alone():

@@ -1,4 +1,4 @@
-# The named targets: `data`, `table1` to `table4`, `rivals`, `systems`, each study and each run.
+# The named targets: `data`, `table1` to `table4`, `rivals`, `systems`, `studies`, each study and each run.
 
 import sys
 
@@ -7,12 +7,15 @@ if layout.waiting:
     targets["table4"] = refusal(next(iter(layout.waiting.values())))
 targets |= {target: results_of_target(target, runs) for target, runs in layout.targets().items()}
 targets |= {name: [f"{study.folder}/study.json"] for name, study in layout.studies.items()}
+of_studies = [path for name in layout.studies for path in targets[name]]
+if of_studies and "studies" not in suite.runs:
+    targets["studies"] = of_studies
 of_systems = [f"{score.folder}/scores.json" for score in layout.of_step("score_system")]
 if of_systems:
     targets["systems"] = of_systems
 
 # For a Snakefile's own `rule all`. Snakemake takes no default target from an included file.
-all_results = [*targets.pop("all"), *of_systems, *(path for name in layout.studies for path in targets[name])]
+all_results = [*targets.pop("all"), *of_systems, *([] if suite.studies.optional else of_studies)]
 
 for run in suite.runs.keys() & {
     *STEPS,

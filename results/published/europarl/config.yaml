@@ -1,4 +1,4 @@
-# Trains on a copy of Europarl in the folder europarl/, in place of the official archive. docs/benchmarks.md says how it differs.
+# Trains on a copy of Europarl in the folder europarl/, in place of the official archive. docs/results.md says how it differs.
 corpora:
   europarl-en-fr:
     folder: europarl

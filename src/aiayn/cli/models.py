@@ -142,7 +142,7 @@ def score_pairs(
 ) -> None:
     """Score given translations with a model: print each pair's score and log-probability, with no search."""
     from aiayn.data.lines import blocks, side_by_side
-    from aiayn.data.tables.columns import Side
+    from aiayn.data.readers.columns import Side
     from aiayn.data.user_text import in_one_order, open_sentences
     from aiayn.inference.translate import Translator
     from aiayn.models.folder import load_models

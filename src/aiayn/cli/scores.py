@@ -60,7 +60,7 @@ def score(
             lines, lang, tokenized=tokenized, keys=metric or usual, keep_statistics=is_a_table
         )
     if lacking := [key for key in metric or [] if key not in scored[str(output)].scores]:
-        raise InputError(f"{lacking[0]} does not apply to this text. docs/scoring.md says where each metric does.")
+        raise InputError(f"{lacking[0]} does not apply to this text. docs/paper.md says where each metric does.")
     if is_a_table:
         _print_comparison(scored, as_json, latex)
     else:

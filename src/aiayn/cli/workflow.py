@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aiayn.cli import demo
 from aiayn.config.suite import Suite
 from aiayn.console import plan as plan_text
 from aiayn.console import summary
@@ -118,8 +119,10 @@ class Work:
             again = f"To try again: aiayn reproduce {layout.suite.name} report"
             raise InputError(f"The report was not written: {error}\n{again}") from None
         finally:
-            if scores := summary.text(outcomes):
-                _say(f"\n{scores}")
+            is_the_demo = layout.suite.name == "demo" and not layout.suite.rehearse
+            if scores := summary.text(outcomes, demo.samples(outcomes) if is_the_demo else ""):
+                advice = demo.next_commands(outcomes) if is_the_demo and succeeded else ""
+                _say(f"\n{scores}\n\n{advice}".rstrip())
             elif succeeded and not self._is_dry:
                 _say(f"Done. The files are in {report_folder.path(layout) if self._report_asked else layout.root}.")
             for text in failures:
@@ -158,7 +161,14 @@ def _explained(error: str, layout: Layout) -> str:
     target, parts, suite = missing[1], Path(missing[1]).parts, layout.suite
     if len(parts) == 1:
         targets = dict.fromkeys(
-            ["all", "data", *layout.targets(), *layout.studies, *["systems"] * bool(layout.systems)]
+            [
+                "all",
+                "data",
+                *layout.targets(),
+                *layout.studies,
+                *["studies"] * bool(layout.studies),
+                *["systems"] * bool(layout.systems),
+            ]
         )
         return f"There is no target {target!r}. The targets are: {', '.join(targets)}, report."
     if parts[0] == "results" and parts[1] != suite.name:

@@ -29,9 +29,10 @@ _Url = Annotated[str, Field(pattern="^https?://")]
 class Download(Section):
     """A file, with one address or a list of them. They are tried in order."""
 
+    # One address, or a list of them that are tried in order.
     url: Annotated[list[_Url], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=list[_Url] | _Url)]
-    bytes: PositiveInt
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    bytes: PositiveInt  # Its size.
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")  # Its checksum.
 
 
 class LanguagePair(Section):
@@ -72,21 +73,25 @@ class Synthetic(Section):
 
 
 class Corpus(Section):
-    languages: LanguagePair
+    languages: LanguagePair  # As in {source: en, target: de}.
     tokenizer: Tokenizer = "lossless"  # Unless `data.tokenizer` is set.
-    synthetic: Synthetic | None = None
-    folder: _Text | None = None
+    synthetic: Synthetic | None = None  # The sizes and the seed of sentences from the demo's grammar.
+    folder: _Text | None = None  # The files below are your own, in this folder. Without it they are `downloads`.
+    # A list of {source, target}: two files, one table twice or, with `archive`, members of a tar or zip file.
     train: list[Part] = []
-    dev: list[Part] = []
-    test: list[Part] = []
-    lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}
-    shards: int = Field(default=1, ge=1, le=1000)
-    drop_unreadable: bool = False
-    normalize_punctuation: bool = False  # Of the training text. Dev and test are translated and scored as they are.
-    # Lower-case and Moses-tokenize the text as it is read. Unlike a `tokenizer`, this is never undone: translations are
-    # written and scored in that form.
+    dev: list[Part] = []  # As for `train`.
+    test: list[Part] = []  # As for `train`. Its files are joined into one set.
+    lines: dict[Literal["train", "dev", "test"], PositiveInt] = {}  # The published counts. Others get a warning.
+    shards: int = Field(default=1, ge=1, le=1000)  # How many jobs tokenize the training text.
+    drop_unreadable: bool = (
+        False  # Count and drop training pairs of plain text that are not UTF-8, instead of stopping.
+    )
+    # Give the training text Moses's plain punctuation, and close the gap in `l' Union`. Dev and test stay as they are.
+    normalize_punctuation: bool = False
+    # Lower-case and Moses-tokenize all text as it is read, a model's input too. It goes with `tokenizer: none`, and is
+    # never undone: translations are written and scored in that form.
     lowercase_and_tokenize: bool = False
-    tests: dict[Name, NamedTestSet] = {}  # More test sets, each scored apart.
+    tests: dict[Name, NamedTestSet] = {}  # More test sets, each with a `source` and `references`, and scored apart.
     systems: dict[Name, dict[str, _Text]] = {}  # For each outside system, its file of translations of each set.
 
     @property
@@ -97,25 +102,25 @@ class Corpus(Section):
 class Agreement(Section):
     """How to make trees from raw text: a run and a second seed of it both parse it, and identical parses are kept."""
 
-    run: str
-    corpus: str
-    sentences: PositiveInt | None = None
-    max_words: PositiveInt = 60
-    beam: int = Field(default=4, gt=0, le=MAX_BEAM)
-    shards: int = Field(default=1, ge=1, le=1000)
+    run: str  # The parser.
+    corpus: str  # Its source side is the raw text.
+    sentences: PositiveInt | None = None  # Parse only the first so many.
+    max_words: PositiveInt = 60  # Longer sentences are skipped.
+    beam: int = Field(default=4, gt=0, le=MAX_BEAM)  # Of the constrained search, whose alpha is 0.3.
+    shards: int = Field(default=1, ge=1, le=1000)  # The number of jobs.
 
 
 class Treebank(Section):
     """A treebank is synthetic, downloaded, or read from the user's `folder`. `supply` says what that should hold."""
 
-    synthetic: Synthetic | None = None
-    supply: str | None = None
-    folder: _Text | None = None
+    synthetic: Synthetic | None = None  # As for a corpus.
+    supply: str | None = None  # What the folder should hold, for messages. Its runs are skipped until `folder` is set.
+    folder: _Text | None = None  # Your own files. A relative path starts where the command runs.
     share: bool = True  # False keeps its text out of DVC and out of the report.
-    train: list[_Text] = []  # Downloads, or patterns for files in the folder.
-    dev: list[_Text] = []
-    test: list[_Text] = []
-    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}
+    train: list[_Text] = []  # Downloads or, with `folder`, patterns for the end of a file's path, in any case.
+    dev: list[_Text] = []  # As for `train`.
+    test: list[_Text] = []  # As for `train`.
+    trees: dict[Literal["train", "dev", "test"], PositiveInt] = {}  # The published counts. Such a split is kept whole.
     adds_to: str | None = None  # Its trees are machine-parsed, and are added to this other treebank's training trees.
     agreement: Agreement | None = None  # How to make those trees if there is no `folder`.
 

@@ -14,11 +14,12 @@ from aiayn.config.suite import RunSettings
 
 
 class RunEntry(RunSettings):
-    corpus: str | None = None
+    corpus: str | None = None  # A corpus, or a treebank for a parser.
     like: str | None = None  # The baseline run. Settings that are not given here are taken from it.
+    # How many times to train it, counting up from `train.seed`. The others are RUN-seed2 and so on.
     seeds: Annotated[int, Field(ge=1, le=100)] | None = None
     seed_of: str | None = None  # The run that this one repeats with another `train.seed`. It takes that run's settings.
-    optional: bool = False  # It is built only when a command names it.
+    optional: bool = False  # It is built only when a command names it or, if it is a rival, the target `rivals`.
     # The runs whose models decode together. One run alone stands for all of its seeds.
     ensemble: Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)] = []
 
@@ -36,11 +37,11 @@ class Sections(RunSettings, _Data):
 
 
 class SuiteEntry(Sections):
-    about: str = ""
-    needs_gpu: bool = False
-    data_by_corpus: dict[Name, DataSettings] = {}
-    runs: dict[Name, RunEntry] = Field(min_length=1)
-    studies: Studies = Studies()
+    about: str = ""  # A sentence for the report.
+    needs_gpu: bool = False  # `machine.device: auto` then means cuda.
+    data_by_corpus: dict[Name, DataSettings] = {}  # The `data` settings of single corpora.
+    runs: dict[Name, RunEntry] = Field(min_length=1)  # One that is named table3-* gets a row in Table 3.
+    studies: Studies = Studies()  # Each is true, false, or the settings that differ from its defaults.
 
     def lineage(self, run: str) -> list[str]:
         """The run, the one whose settings it takes, and so on. The list ends before an unknown or repeated name."""
@@ -51,7 +52,7 @@ class SuiteEntry(Sections):
 
 
 class ConfigFile(Catalog, Sections):
-    """The configuration of aiayn. config.yaml and docs/configuration.md say what each key means."""
+    """The configuration of aiayn. config.yaml and docs/reference.md say what each key means."""
 
     suite: str
     suites: dict[Name, SuiteEntry]

@@ -5,7 +5,7 @@ from aiayn.report import folder as report_folder
 from aiayn.report.text import table
 
 
-def text(outcomes: Outcomes) -> str:
+def text(outcomes: Outcomes, samples: str = "") -> str:
     """The summary's text, which is empty if nothing is finished."""
     if not (outcomes.finished or outcomes.studies or outcomes.systems):
         return ""
@@ -15,14 +15,13 @@ def text(outcomes: Outcomes) -> str:
     from aiayn.results import notes, reading
 
     suite, results = outcomes.layout.suite, reading.read(outcomes)
-    parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}"]
+    parts = [f"Suite {suite.name}. {REHEARSAL if suite.rehearse else suite.about}", samples]
     parts += [studies.as_text(target, study) for target, study in results.facts.studies.items()]
     if scores := own.overview(results):
         parts.append("\n".join([scores.as_text(), *notes.signatures(results)]))
-    parsers = {results.model(run).note: run for run in reversed(suite.in_table("table4")) if results.model(run).note}
-    parts += [f"Table 4, {run}: {note}" for note, run in parsers.items()]
+    parts += dict.fromkeys(f"Table 4: {how}" for how in outcomes.layout.waiting.values())
     parts += [*notes.cut_outputs(results), *notes.warnings(results)]
-    return "\n\n".join([*parts, *code_notes(outcomes), *_answer(outcomes), _files(outcomes)])
+    return "\n\n".join(filter(None, [*parts, *code_notes(outcomes), *_answer(outcomes), _files(outcomes)]))
 
 
 def _answer(outcomes: Outcomes) -> list[str]:
@@ -51,9 +50,7 @@ def _files(outcomes: Outcomes) -> str:
     folder = layout.results / "runs" / (finished[0] if len(finished) == 1 else "RUN")
     files = {"Report": layout.results / "report/index.html"}
     if finished:
-        files |= {"Scores": layout.results / "metrics.json", "Model": folder / "model"}
-        for run in finished:
-            outputs = layout.evaluations[run].text.folder.name
-            files[outputs.capitalize()] = folder / outputs
-        files["Training log"] = folder / "model/log.csv"
+        outputs = dict.fromkeys(layout.evaluations[run].text.folder.name for run in finished)
+        files["Scores"] = layout.results / "metrics.json"
+        files[f"Model, {' and '.join(outputs)}"] = folder
     return table([[what, str(path)] for what, path in files.items()])

@@ -47,8 +47,8 @@ def _to_tokens(ours: ModelTokenizer) -> list[Any]:
     tidy = [normalizers.NFC(), normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
     if ours.needs_moses:
         return tidy
-    twins = [normalizers.Replace(character, twin) for character, twin in ours.twins.items()]
-    steps = [normalizers.Replace("\ufeff", ""), *tidy, *twins, *tidy]
+    substitutes = [normalizers.Replace(character, plain) for character, plain in ours.substitutes.items()]
+    steps = [normalizers.Replace("\ufeff", ""), *tidy, *substitutes, *tidy]
     escapes = [normalizers.Replace(character, escaped) for character, escaped in lossless.ESCAPES.items()]
     if ours.kind == "none":
         return [*steps, *escapes]

@@ -29,7 +29,7 @@ def render(template: str, stored: StoredModel, **values: Any) -> str:
         # The module's source is copied into the program, so that the two cannot drift apart.
         module=inspect.getsource(moses_spacing if tokenizer.kind == "moses" else lossless),
         rules=[base_language(code) for code in tokenizer.languages],
-        twins=repr(tokenizer.twins),
+        substitutes=repr(tokenizer.substitutes),
         escapes=moses.ANY_ESCAPE.pattern,
         max_pieces=f"{bpe.MAX_PIECES:,}",
         **values,

@@ -29,6 +29,8 @@ class Vocabulary:
         return list(self._pieces.id_to_piece(list(range(len(self)))))
 
     def encode(self, lines: list[str], threads: int = 1) -> list[list[int]]:
+        if len(lines) == 1:  # For a list, sentencepiece starts a thread, which takes far longer than one line.
+            return [self._pieces.encode(lines[0])]
         return list(self._pieces.encode(lines, num_threads=threads))
 
     def encode_targets(self, lines: list[str], threads: int = 1) -> list[list[int]]:

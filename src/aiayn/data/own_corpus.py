@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from aiayn.data import parallel
 from aiayn.data.lines import Text
 from aiayn.data.parallel import Pair
+from aiayn.data.readers.columns import Side
 from aiayn.data.saved_file import is_named_as_a_table
-from aiayn.data.tables.columns import Side
 from aiayn.data.user_text import Reading, open_pairs
 from aiayn.errors import InputError
 

@@ -11,7 +11,7 @@ from aiayn.data import moses, own_corpus, wmt
 from aiayn.data.lines import Text, side_by_side
 from aiayn.data.missing import why_missing
 from aiayn.data.parallel import Pair
-from aiayn.data.tables.columns import Side
+from aiayn.data.readers.columns import Side
 from aiayn.data.user_text import Reading, Sentences, in_one_order, open_sentences, open_versions
 from aiayn.errors import InputError
 

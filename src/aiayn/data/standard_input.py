@@ -7,7 +7,7 @@ from typing import TypeVar
 from aiayn.data.charsets import check_encoding
 from aiayn.data.lines import normalize, read_arrivals, read_each
 from aiayn.data.parallel import MARKUP
-from aiayn.data.tables import json_records
+from aiayn.data.readers import json_records
 from aiayn.errors import InputError
 
 _T = TypeVar("_T")

@@ -38,7 +38,7 @@ class ModelTokenizer:
     kind: Tokenizer
     languages: tuple[str, str]
     lowercase_and_tokenize: bool  # As its corpus was. This is never undone.
-    twins: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
+    substitutes: dict[str, str]  # Substitutes for characters that the model never saw in its source text.
 
     @property
     def needs_moses(self) -> bool:
@@ -55,9 +55,9 @@ class ModelTokenizer:
         return detokenize(tokens, self.kind, self.languages, self.source_text(source))
 
     def source_text(self, sentence: str) -> str:
-        # The twins come last, because they are chosen by the characters of the corpus, which may be lower-cased.
+        # The substitutes come last, because they are chosen by the characters of the corpus, which may be lower-cased.
         text = self._as_in_the_corpus(sentence, self.languages[0])
-        return normalize(text.translate(str.maketrans(self.twins)))
+        return normalize(text.translate(str.maketrans(self.substitutes)))
 
     def _as_in_the_corpus(self, sentence: str, language: str) -> str:
         text = normalize(sentence)

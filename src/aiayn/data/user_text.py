@@ -10,11 +10,11 @@ from aiayn import progress
 from aiayn.data import archives, parallel, wmt, wmt_sides
 from aiayn.data.lines import Member, Text, normalize, side_by_side
 from aiayn.data.parallel import Pair
+from aiayn.data.readers import delimited, json_records
+from aiayn.data.readers.columns import Choice, Side, choose_columns
+from aiayn.data.readers.rows import read_rows
+from aiayn.data.readers.table import Table
 from aiayn.data.saved_file import SavedFile, unpacked_name
-from aiayn.data.tables import delimited, json_records
-from aiayn.data.tables.columns import Choice, Side, choose_columns
-from aiayn.data.tables.rows import read_rows
-from aiayn.data.tables.table import Table
 from aiayn.errors import InputError
 
 _SUBTITLES = "subtitles are not aligned sentence by sentence. Align them first, and give the pairs"
@@ -82,12 +82,12 @@ def _open(text: Text, reading: Reading, has_both_sides: bool) -> SavedFile | _Ma
     if suffix in _REFUSED:
         raise InputError(f"{text}: {_REFUSED[suffix]}.")
     if suffix in (".xlsx", ".xlsm"):
-        from aiayn.data.tables import excel
+        from aiayn.data.readers import excel
 
         return excel.open_sheets(text, reading.sheet)
     file = SavedFile(text, reading.encoding)
     if suffix == ".tmx" or _TMX_START.match(file.head[:2000]):
-        from aiayn.data.tables import tmx
+        from aiayn.data.readers import tmx
 
         return [tmx.open_table(file)]
     if versions := wmt.read_if_markup(file):

@@ -2,7 +2,7 @@
 
 from aiayn.data.language_names import same_language
 from aiayn.data.missing import Missing
-from aiayn.data.tables.columns import Side
+from aiayn.data.readers.columns import Side
 from aiayn.data.wmt import Id, Version
 from aiayn.errors import InputError
 

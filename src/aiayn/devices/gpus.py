@@ -90,7 +90,7 @@ def _try_to_take(name: str, folder: Path) -> ExitStack | None:
 
 
 @contextmanager
-def claim(wanted: int) -> Iterator[list[str]]:
+def reserve(wanted: int) -> Iterator[list[str]]:
     """Wait until `wanted` GPUs (or all, if there are fewer) are free of this user's other jobs, and reserve them.
 
     The other GPUs are hidden from CUDA.

@@ -66,7 +66,7 @@ class Check:
 
 
 def run_tests(check: Check) -> Figures:
-    """The tests marked `gpu`. A rehearsal runs two of their twins on the CPU."""
+    """The tests marked `gpu`. A rehearsal runs the CPU versions of two of them."""
     chosen = ["-k", "dropout or finds"] if check.rehearse else ["-m", "gpu", "-k", "not full_size"]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/devices/test_devices.py", *chosen]
     done = subprocess.run(command, cwd=PACKAGED, stdout=subprocess.PIPE, text=True, check=False)

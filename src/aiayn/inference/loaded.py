@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +21,12 @@ from aiayn.inference import forced
 from aiayn.inference.search import Constraint, Output, best_outputs
 from aiayn.models import architectures, ensemble
 from aiayn.models.folder import StoredModel
+from aiayn.models.interface import Model
 from aiayn.models.onednn import freeze
 from aiayn.models.tensor_files import Tensors
 
 MAX_ATTENTION_PIECES = 512  # The weights of the big model then take 300 MB.
+_Original = tuple[ModelSettings, int | None, Tensors]  # A model's settings, number of outputs and weights.
 
 
 class Candidate(NamedTuple):
@@ -84,6 +87,26 @@ class Loaded:
         without_members = replace(self._stored, members=[])
         return _unpickle, (type(self), without_members, self._originals, self._device, self._precision)
 
+    def __repr__(self) -> str:
+        members = [
+            f"{architectures.ARCHITECTURES[settings.architecture].title} (N={settings.N}, d_model={settings.d_model})"
+            for settings, _, _ in self._originals
+        ]
+        parameters = sum(tensor.numel() for _, _, weights in self._originals for tensor in weights.values())
+        where = f"{self._hardware.device.type}, {self._hardware.precision}"
+        languages = " to ".join(self.languages)
+        return f"<{type(self).__name__} {languages}: {' + '.join(members)}, {parameters:,} parameters, on {where}>"
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        """The codes of the source and target languages. A parser's are `words` and `symbols`."""
+        return self._stored.tokenizer.languages
+
+    @cached_property
+    def module(self) -> torch.nn.Module:
+        """The model as a plain torch module, on the CPU. It is a copy, so changing it does not change any output."""
+        return ensemble.of(_rebuilt(self._originals, len(self._stored.vocabulary))).eval()
+
     def settings(
         self, beam: int | None = None, alpha: float | None = None, max_extra_length: int | None = None, n_best: int = 1
     ) -> SearchSettings:
@@ -122,17 +145,17 @@ class Loaded:
         return Attention(self._pieces([*source, EOS]), self._pieces([*target, EOS]), *arrays)
 
 
-def _unpickle(
-    kind: type[Loaded],
-    stored: StoredModel,
-    originals: list[tuple[ModelSettings, int | None, Tensors]],
-    device: Device,
-    precision: SearchPrecision,
-) -> Loaded:
+def _rebuilt(originals: list[_Original], vocab_size: int) -> list[Model]:
     members = []
     for settings, outputs, weights in originals:
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers as they were.
-            member = architectures.build(settings, len(stored.vocabulary), outputs)
+            member = architectures.build(settings, vocab_size, outputs)
         member.load_state_dict(weights)
         members.append(member)
-    return kind(replace(stored, members=members), device, precision)
+    return members
+
+
+def _unpickle(
+    kind: type[Loaded], stored: StoredModel, originals: list[_Original], device: Device, precision: SearchPrecision
+) -> Loaded:
+    return kind(replace(stored, members=_rebuilt(originals, len(stored.vocabulary))), device, precision)

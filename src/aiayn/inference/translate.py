@@ -112,7 +112,7 @@ class Translator(Loaded):
         return [self.read_whole(line, f"{name}, line {number}") for number, line in enumerate(lines, 1)]
 
     def as_read(self, sentence: str) -> str:
-        """A source sentence in the form that is tokenized, with twins in place of characters that the model lacks."""
+        """A source sentence in the form that is tokenized, with substitutes for characters that the model lacks."""
         return self._tokenizer.source_text(sentence)
 
     def translate_ids(
@@ -197,8 +197,8 @@ class Translator(Loaded):
             for sentence in line:
                 output = next(outputs)
                 by_sentence.append(self._candidates(output, sentence.text))
-                if doubt := _doubt(sentence, output, by_sentence[-1][0].text, settings):
-                    warn(f"{sentence.where}: {doubt}")
+                if warning := _warning(sentence, output, by_sentence[-1][0].text, settings):
+                    warn(f"{sentence.where}: {warning}")
             blank = [Candidate("", 0.0, 0.0, [])]
             answers.append(reduce(partial(_best_joins, n=settings.n_best), by_sentence or [blank]))
         return answers
@@ -222,7 +222,7 @@ def _looks_blank(text: str) -> bool:
     return all(unicodedata.category(character) in ("Cf", "Zs") for character in text)
 
 
-def _doubt(sentence: Sentence, output: Output, text: str, settings: SearchSettings) -> str | None:
+def _warning(sentence: Sentence, output: Output, text: str, settings: SearchSettings) -> str | None:
     """Return a warning if the translation may be incomplete, or else None.
 
     The check is stricter if the output has fewer sentences than its source, because a model that is given several

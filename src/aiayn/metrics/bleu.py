@@ -1,4 +1,4 @@
-"""Five separately named kinds of BLEU, all case-sensitive. docs/scoring.md says which to compare with what.
+"""Five separately named kinds of BLEU, all case-sensitive. docs/paper.md says which to compare with what.
 
 A line's statistics are the output's length, the reference's length, the numbers of matching 1- to 4-grams, and the
 numbers of 1- to 4-grams in the output.

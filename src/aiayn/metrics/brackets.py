@@ -1,4 +1,4 @@
-"""Labelled bracket F1, as EVALB computes it with COLLINS.prm. docs/scoring.md lists the two differences."""
+"""Labelled bracket F1, as EVALB computes it with COLLINS.prm. docs/paper.md lists the two differences."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How two systems are compared. docs/verdicts.md gives the reasons and the calibration.
+"""How two systems are compared. docs/reproducing.md gives the reasons, and docs/results.md the calibration.
 
 A difference between mean scores is uncertain for two reasons. Other seeds would give other models, which the spread of
 the seeds' scores measures. Other sentences would favour another system, which the paired bootstrap measures.

@@ -1,4 +1,4 @@
-"""ByteNet (Kalchbrenner et al. 2016): dilated convolutions and no attention. docs/rivals.md lists the deviations.
+"""ByteNet (Kalchbrenner et al. 2016): dilated convolutions and no attention. docs/paper.md lists the deviations.
 
 The paper's d is d_model. Blocks take and return 2d channels, and work on d inside.
 """

@@ -14,8 +14,8 @@ class Cache:
         self._buffers: list[Tensor] = []
 
     def keys_and_values(self) -> tuple[Tensor, Tensor]:
-        K, V = (buffer[:, :, : self.length] for buffer in self._buffers)
-        return K, V
+        K, V = self._buffers
+        return K.narrow(2, 0, self.length), V.narrow(2, 0, self.length)
 
     def append(self, K: Tensor, V: Tensor) -> tuple[Tensor, Tensor]:
         """Add these keys and values, and return all so far."""
@@ -27,15 +27,16 @@ class Cache:
                 room = max(2 * end, start + _FIRST_STEPS * K.size(2))
                 self._buffers = [_with_room(kept, room) for kept in self.keys_and_values()]
             for buffer, new in zip(self._buffers, (K, V), strict=True):
-                buffer[:, :, start:end] = new
+                buffer.narrow(2, start, end - start).copy_(new)
         self.length = end
         return self.keys_and_values()
 
     def select(self, rows: Tensor) -> None:
         """Keep only these sentences."""
         for number, kept in enumerate(self.keys_and_values()):
-            self._buffers[number] = self._buffers[number][: len(rows)]
-            self._buffers[number][:, :, : self.length] = torch.index_select(kept, 0, rows)
+            _, h, room, d = self._buffers[number].shape
+            self._buffers[number] = kept.new_empty(len(rows), h, room, d)
+            torch.index_select(kept, 0, rows, out=self._buffers[number][:, :, : self.length])
 
 
 def _with_room(x: Tensor, length: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""ConvS2S (Gehring et al. 2017), with the section numbers of its paper. docs/rivals.md lists the deviations."""
+"""ConvS2S (Gehring et al. 2017), with the section numbers of its paper. docs/paper.md lists the deviations."""
 
 import math
 from typing import TypeVar

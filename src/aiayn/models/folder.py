@@ -11,9 +11,9 @@ import torch
 from aiayn.config.catalog import TREE_SIDES
 from aiayn.config.settings import ModelSettings, SearchSettings, Tokenizer
 from aiayn.data.bpe import Vocabulary
+from aiayn.data.substitutes import characters_by_vocabulary, substitutes_for_unseen
 from aiayn.data.tokenizers import ModelTokenizer
 from aiayn.data.trees.vocabulary import TreeVocabulary
-from aiayn.data.twins import characters_by_vocabulary, plain_twins
 from aiayn.errors import InputError
 from aiayn.files import check_format, copy_atomically, read_json, sha256, write_atomically, write_json
 from aiayn.models import architectures, stored_search
@@ -121,7 +121,7 @@ def _description(
 
 
 def load_models(folders: Sequence[Path]) -> StoredModel:
-    """Load one folder, or several as an ensemble. The twins and the search are the first one's."""
+    """Load one folder, or several as an ensemble. The substitutes and the search are the first one's."""
     first, *others = map(load_model, folders)
     for folder, other in zip(folders[1:], others, strict=True):
         if difference := _difference(first, other):
@@ -134,7 +134,7 @@ def _difference(first: StoredModel, other: StoredModel) -> str | None:
         return "vocabularies. Models share one if they have the same corpus and `data` settings"
     if first.tokenizer.languages != other.tokenizer.languages:
         return "languages"
-    if replace(first.tokenizer, twins={}) != replace(other.tokenizer, twins={}):
+    if replace(first.tokenizer, substitutes={}) != replace(other.tokenizer, substitutes={}):
         return "tokenizers"
     if (first.members[0].settings.positions == "words") != (other.members[0].settings.positions == "words"):
         return "kinds of positions"
@@ -180,7 +180,9 @@ def load_model(folder: Path) -> StoredModel:
         whole.eval().load_state_dict(weights)
         seen = config.get("source_characters") or characters_by_vocabulary(vocabulary.pieces(), languages[0])
         lowercase = config.get("lowercase_and_tokenize", False)
-        model_tokenizer = ModelTokenizer(tokenizer, (languages[0], languages[1]), lowercase, plain_twins(set(seen)))
+        model_tokenizer = ModelTokenizer(
+            tokenizer, (languages[0], languages[1]), lowercase, substitutes_for_unseen(set(seen))
+        )
         return StoredModel(members, vocabulary, model_tokenizer, search)
     except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{path} does not describe the weights beside it.") from None

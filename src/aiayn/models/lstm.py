@@ -1,4 +1,4 @@
-"""An attentional LSTM in the manner of GNMT (Wu et al. 2016). docs/rivals.md lists the deviations.
+"""An attentional LSTM in the manner of GNMT (Wu et al. 2016). docs/paper.md lists the deviations.
 
 Both stacks have N layers of width d_model, and every layer above the bottom one has a residual connection.
 """

@@ -369,6 +369,8 @@ class Layout:
         by_default = [name for name, run in self.runs.items() if not run.optional]
         tables = {table: self.suite.in_table(table) for table in ("table2", "table4")} | {"table3": list(self.last)}
         targets = {table: [name for name in tables[table] if name in by_default] for table in sorted(tables)}
-        targets["rivals"] = [name for name, run in self.runs.items() if run.model.architecture != "transformer"]
+        rivals = [name for name, run in self.runs.items() if run.model.architecture != "transformer"]
+        compared = {self.runs[name].baseline for name in rivals}  # A rival that is `like` a run needs that one too.
+        targets["rivals"] = [name for name, run in self.runs.items() if name in rivals or run.group in compared]
         targets |= {name: self.suite.seeds.get(name, [name]) for name in self.runs}
         return {"all": by_default} | {target: runs for target, runs in targets.items() if runs}

@@ -71,7 +71,10 @@ class Record:
 
     @property
     def is_optional(self) -> bool:
-        return self.is_a_run and self.outcomes.layout.runs[self.name].optional
+        layout = self.outcomes.layout
+        if self.kind == "runs" and self.name in layout.studies:
+            return layout.suite.studies.optional
+        return self.is_a_run and layout.runs[self.name].optional
 
     def current(self) -> list[Output]:
         return list(filter(self.outcomes.is_current, self.outputs))

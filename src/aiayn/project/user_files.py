@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aiayn.data.language_names import language_of_file, same_language, typed_code
 from aiayn.data.prepare import Languages
-from aiayn.data.tables.columns import Side
+from aiayn.data.readers.columns import Side
 from aiayn.data.user_text import Reading, SentencePairs, open_pairs
 from aiayn.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Our scores beside those that others have published for the same data. docs/benchmarks.md describes them."""
+"""Our scores beside those that others have published for the same data. docs/results.md describes them."""
 
 from typing import NamedTuple
 

@@ -142,9 +142,11 @@ class _Reader:
     def scores_on_set(self, run: str, corpus: str, test: str, score: Output) -> Iterator[tuple[object, ...]]:
         is_named = test not in SCORED
         text = self._layout.test_set(corpus, test) if is_named else self._layout.clean(corpus)
-        others = {"references": self._json(text, COUNTS).get("references")}
+        counts = self._json(text, COUNTS) if is_named and run in self._suite.runs else {}
         references = self._references(text, "test" if is_named else test)
         scores, sentences = self._outcomes.of_set(score).scores, self._json(score, SENTENCES)["test"]
+        # If the model has seen other text than this corpus's, its score has a count of its own.
+        others = {key: counts.get(key) for key in ("references", "in_training") if key not in scores["details"]}
         return self._rows((run, AVERAGED, corpus, test), scores, others, sentences, references)
 
     def model(self, name: str) -> Model:

@@ -17,7 +17,7 @@ SYNTHETIC = "The data is synthetic, so this suite passes no verdict on the paper
 
 
 class Verdict(BaseModel):
-    """An entry of claims.json. docs/verdicts.md explains the keys."""
+    """An entry of claims.json. docs/reference.md explains the keys."""
 
     id: str
     claim: str

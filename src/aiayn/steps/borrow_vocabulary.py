@@ -4,7 +4,7 @@ from pathlib import Path
 
 from aiayn.data import prepare
 from aiayn.data.bpe import Vocabulary
-from aiayn.data.twins import characters_by_vocabulary
+from aiayn.data.substitutes import characters_by_vocabulary
 from aiayn.files import copy_atomically, read_json, write_json
 from aiayn.steps.common import CHARACTERS, VOCABULARY, Job
 

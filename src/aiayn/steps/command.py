@@ -102,7 +102,7 @@ def _make(name: str, run: Run, job: Job, paths: dict[str, Any], settings_file: P
     job = replace(job, settings=settings)
     _empty(job.folder, settings_file)
     # Training reserves its GPUs itself, once it knows that the store does not have its model.
-    with gpus.claim(int(name in RUN_A_MODEL and name != "train" and settings.machine.device != "cpu")):
+    with gpus.reserve(int(name in RUN_A_MODEL and name != "train" and settings.machine.device != "cpu")):
         notes = run(job, **paths) or Notes()
     if name == "train" and not (job.folder / SUMMARY).exists():  # It has paused, ahead of a time limit.
         return

@@ -36,7 +36,7 @@ def run(job: Job, pairs: Path, vocabulary: Path, parent: Path | None, store: Pat
         with kept.lock():
             found = kept.look_up(identity, settings, name)
         if not isinstance(found, Finished):
-            with gpus.claim(0 if settings.machine.device == "cpu" else settings.machine.gpus) as reserved:
+            with gpus.reserve(0 if settings.machine.device == "cpu" else settings.machine.gpus) as reserved:
                 processes = len(reserved) or settings.machine.cpu_processes
                 if processes > 1 or job.port:
                     torchrun.start(job.arguments, settings.machine, processes, job.threads, job.port)
@@ -132,7 +132,7 @@ def _measure_on_new_dev_set(job: Job, entry: Entry, training: "Training") -> Non
     from aiayn.training import loop
 
     summary, last = read_json(job.folder / SUMMARY), entry.single_checkpoint()
-    with gpus.claim(0 if job.settings.machine.device == "cpu" else 1):
+    with gpus.reserve(0 if job.settings.machine.device == "cpu" else 1):
         summary["dev_perplexity"] = loop.dev_perplexity(training.trainer(), last, training.data) if last else None
     summary.pop("lowest", None)
     if job.settings.train.follows_dev:

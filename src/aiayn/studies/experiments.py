@@ -1,4 +1,4 @@
-"""Three experiments that the paper argues for and does not run. docs/studies.md has the methods and results.
+"""Three experiments that the paper argues for and does not run. docs/paper.md has the methods.
 
 Each yields a row for every variant, value of its variable, and seed.
 """

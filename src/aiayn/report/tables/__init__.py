@@ -1,1 +1,1 @@
-"""The report's tables. Each is a query of the results. docs/report.md explains the columns of their CSV files."""
+"""The report's tables. Each is a query of the results. docs/reference.md explains the columns of their CSV files."""

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from aiayn import progress
 from aiayn.data.lines import MAX_BYTES
+from aiayn.data.readers.table import Row, Table
 from aiayn.data.saved_file import SavedFile
-from aiayn.data.tables.table import Row, Table
 from aiayn.errors import InputError
 
 if TYPE_CHECKING:

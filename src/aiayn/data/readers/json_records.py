@@ -7,8 +7,8 @@ from functools import partial
 from itertools import count
 
 from aiayn.data.lines import MAX_BYTES
+from aiayn.data.readers.table import MAX_KEYS, TOO_MANY_KEYS, Record, Table, from_records
 from aiayn.data.saved_file import SavedFile
-from aiayn.data.tables.table import MAX_KEYS, TOO_MANY_KEYS, Record, Table, from_records
 from aiayn.errors import InputError
 
 MAX_DEPTH = 100

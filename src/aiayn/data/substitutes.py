@@ -1,4 +1,4 @@
-"""Finds substitutes ("twins") for characters that a model never saw, such as a straight for a curly apostrophe."""
+"""Finds substitutes for characters that a model never saw, such as a straight for a curly apostrophe."""
 
 import re
 import unicodedata
@@ -29,7 +29,7 @@ def characters_by_vocabulary(pieces: list[str], source_language: str) -> set[str
     return seen
 
 
-def plain_twins(seen: Collection[str]) -> dict[str, str]:
+def substitutes_for_unseen(seen: Collection[str]) -> dict[str, str]:
     """Map each character that is not in `seen` to an equivalent that is, where one exists.
 
     Invisible characters that were not seen map to the empty string.
@@ -39,9 +39,9 @@ def plain_twins(seen: Collection[str]) -> dict[str, str]:
     for group in _GROUPS:
         for character in group:
             candidates.setdefault(character, []).extend(group)
-    twins = {}
+    substitutes = {}
     for character, options in candidates.items():
         known = [option for option in options if all(part in seen for part in option)]
         if known and character not in seen:
-            twins[character] = known[0]
-    return twins
+            substitutes[character] = known[0]
+    return substitutes

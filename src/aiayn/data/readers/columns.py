@@ -5,9 +5,9 @@ from statistics import median
 
 from aiayn.data.language_names import has_variant, same_code, same_language
 from aiayn.data.lines import normalize
-from aiayn.data.tables import headings
-from aiayn.data.tables.contents import Contents
-from aiayn.data.tables.table import Row, Table
+from aiayn.data.readers import headings
+from aiayn.data.readers.contents import Contents
+from aiayn.data.readers.table import Row, Table
 from aiayn.errors import InputError
 
 

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from aiayn.data.lines import MAX_BYTES, Text, open_bytes
 from aiayn.data.missing import Missing
-from aiayn.data.tables.table import Row, Table
+from aiayn.data.readers.table import Row, Table
 from aiayn.errors import InputError
 
 # calamine holds all the strings in memory, and a sheet as one rectangle. These limits are checked before it starts.

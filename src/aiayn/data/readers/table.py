@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from aiayn.data.missing import Missing
-from aiayn.data.tables.contents import Contents
+from aiayn.data.readers.contents import Contents
 from aiayn.errors import InputError
 
 MAX_COLUMNS = 16_384  # As in Excel.

@@ -12,9 +12,9 @@ from aiayn import progress
 from aiayn.data.language_names import language_named, same_code, same_language
 from aiayn.data.lines import normalize
 from aiayn.data.missing import Missing, why_missing
-from aiayn.data.tables import headings
-from aiayn.data.tables.columns import Choice, Side
-from aiayn.data.tables.table import NO_KEY
+from aiayn.data.readers import headings
+from aiayn.data.readers.columns import Choice, Side
+from aiayn.data.readers.table import NO_KEY
 from aiayn.errors import InputError
 
 _LONGEST_HEADING = 40

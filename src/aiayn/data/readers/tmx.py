@@ -6,8 +6,8 @@ from typing import Any
 
 import regex
 
+from aiayn.data.readers.table import Record, Table, from_records
 from aiayn.data.saved_file import SavedFile
-from aiayn.data.tables.table import Record, Table, from_records
 from aiayn.data.xml_elements import read_elements
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
