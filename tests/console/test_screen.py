@@ -24,7 +24,9 @@ from aiayn.progress import Advance
 
 def test_a_pipe_gets_one_plain_line_for_each_job_and_snakemakes_output_goes_to_its_log(finished):
     folder, done = finished
-    assert done.stderr == "" and "\x1b" not in done.stdout and len(done.stdout.splitlines()) < 50
+    assert done.stderr == "" and "\x1b" not in done.stdout
+    progress, _, closing = done.stdout.partition("Suite demo")
+    assert len(progress.splitlines()) < 35 and len(closing.splitlines()) <= 35
     assert re.findall(r"\(job (\d+) of 11\)", done.stdout) == [str(number) for number in range(1, 12)]
     [log] = folder.glob(".snakemake/log/*")
     assert "localrule train" in log.read_text() and "localrule" not in done.stdout

@@ -26,12 +26,12 @@ def test_a_dry_run_of_the_paper_gives_download_disk_and_hours(tmp_path):
 
 
 @pytest.mark.parametrize("suite", ["paper", "small", "demo"])
-def test_the_rivals_are_a_target_and_the_paper_leaves_them_to_it(suite):
+def test_the_rivals_are_a_target_and_only_small_builds_them_unasked(suite):
     targets = Layout(load_suite(suite, as_shipped=True)).targets()
     rivals = set(targets["rivals"])
     assert {name.split("-")[2] for name in rivals} == {"lstm", "convs2s", "bytenet"}
     for target in ("all", "table2"):
-        assert rivals & set(targets[target]) == (set() if suite == "paper" else rivals)
+        assert rivals & set(targets[target]) == (rivals if suite == "small" else set())
 
 
 def test_the_plan_gives_the_elapsed_time_on_the_gpus_at_hand(tmp_path, monkeypatch):
@@ -62,7 +62,7 @@ def test_the_projection_agrees_with_nvidias_published_rate_for_big():
 
 def test_the_small_suites_plan_fits_a_screen_and_its_hours_are_those_of_the_published_runs(tmp_path):
     plan = aiayn("reproduce", "small", "-n", cwd=tmp_path).text
-    assert len(plan.splitlines()) < 50 and plan.count("not started") == 33 and plan.count(", 3 seeds") == 11
+    assert len(plan.splitlines()) < 50 and plan.count("not started") == 31 and plan.count(", 3 seeds") == 11
     measured = pd.read_csv(ROOT / "results/published/small/report/cost.csv").seconds.sum() / 3600
     assert float(re.search(r"Training +(\S+) h on one CPU", plan)[1]) == pytest.approx(measured, rel=0.25)
 

@@ -66,7 +66,7 @@ def sittings(folder):
 def test_a_workflow_completes_and_its_training_spans_both_nodes(inside, steady, tmp_path):
     project = steady_project(tmp_path / "my project", "machine: {nodes: 2, gpus: 2, threads: 2}")
     done = run(*submit(inside, project, "en-de-base", "--config", "search.beam=1"), cwd=project)
-    assert re.search(r"en-de-base +test", done.stdout)
+    assert re.search(r"en-de-base +sacreBLEU", done.stdout)
     assert [sitting["processes"] for sitting in sittings(project)] == [4]
     assert_same_state(project, steady)
     listing = run(*inside, "squeue", "--states=all", "--noheader", "--format=%k %T %N %b %m %l %C").stdout

@@ -79,12 +79,12 @@ def test_both_searches_of_both_parsers_are_reported(parsed):
         for search, key in (("constrained", "f1"), ("free", "free_f1")):
             f1 = score_files(folder / RUNS / run / f"trees/test.{search}.trees", gold)["f1"]
             assert metrics[run]["test"][key] == table.test_f1[run, search] == f1
-            assert re.search(rf"{run} +{search} +\S+ +{f1:.2f}", done.stdout)
+        assert re.search(rf"{run} +F1 +\S+ +{metrics[run]['test']['f1']:.2f}", done.stdout)
         assert metrics[run]["test"]["f1"] > 70, "it must have learned to parse"
         assert table.repaired[run, "constrained"] == 0 < table.repaired[run, "free"]
     change = metrics["parse-semi"]["test"]["f1"] - metrics["parse-gold"]["test"]["f1"]
     assert table.change["parse-semi", "constrained"] == pytest.approx(change)
-    assert "parse-semi: Not the paper's data" in done.stdout
+    assert "**parse-semi.** Not the paper's data" in (folder / "results/demo/report/README.md").read_text()
 
 
 def test_the_report_has_intervals_trees_and_a_parsers_attention(parsed):
@@ -105,7 +105,7 @@ def test_published_parsers_stand_side_by_side_and_quote_no_tree(parsed, tmp_path
         assert (tmp_path / name).read_text() == (results / name).read_text()
     text = (tmp_path / "report/README.md").read_text()
     assert re.search(r"\| The mutant cells .*\n.*\| parse-gold \| \(TOP .*\n.*\| parse-semi \| \(TOP ", text)
-    everything = "".join(path.read_text() for path in tmp_path.rglob("*.*"))
+    everything = "".join(path.read_text() for path in tmp_path.rglob("*.*") if path.suffix != ".npz")
     lines = [line for path in results.rglob("*.words") for line in read_lines(path)]
     assert len(lines) > 450 and not [line for line in lines if line in everything]
 

@@ -41,10 +41,11 @@ def test_a_run_ends_with_its_scores_and_where_its_files_are(finished):
     assert jobs(done) == {"generate"} | DATA_RULES | TRAIN
     files = (f"{RUN}/translations/test.de", "results/demo/data/demo-en-de/raw/test.de")
     expected = json.loads(aiayn("score", *files, "--lang", "de", "--json", cwd=folder).stdout)
+    expected |= json.loads(aiayn("score", *files, "--lang", "de", "--json", "--metric", "ter", cwd=folder).stdout)
     del expected["details"]
     assert metrics(folder)["en-de-base"]["test"] == expected
-    assert re.search(rf"en-de-base +test +{expected['sacrebleu']:.2f}", done.stdout)
-    assert "Synthetic" in done.stdout
+    assert re.search(rf"en-de-base +sacreBLEU +\S+ +{expected['sacrebleu']:.2f}", done.stdout)
+    assert "The data is synthetic" in done.stdout
     assert "dev perplexity" in done.stdout
     shown = re.findall(r"results/demo/\S+", done.stdout.split("Suite demo")[1])
     assert f"{RUN}/model" in shown
@@ -65,7 +66,7 @@ def test_a_second_run_has_nothing_to_do_whatever_the_dates(finished, project):
     edit(project, "lr_scale: 0.4", "lr_scale: 4e-1, beta1: 0.90")
     done = aiayn("reproduce", "demo", "en-de-base", "--config", "machine={save_minutes: 1}", cwd=project)
     assert "Nothing to be done" in done.text
-    assert re.search("en-de-base +test", done.text)
+    assert re.search("en-de-base +sacreBLEU", done.text)
     assert metrics(project) == metrics(finished[0])
 
 

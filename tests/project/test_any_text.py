@@ -113,7 +113,7 @@ def test_a_character_that_no_source_had_is_read_as_its_twin(english, model_folde
 
 
 def test_the_export_and_the_attention_maps_use_the_models_tokenizer(english, tmp_path, monkeypatch):
-    words = attention_maps.of_sentence(english / OWN / "model", "Ann (Bob) noon.")["source_words"]
+    words = attention_maps.of_sentence(english / OWN / "model", "Ann (Bob) noon.").source_words
     assert words == ["Ann", "(", "Bob", ")", "noon", ".", "<EOS>"]
     pytest.importorskip("ctranslate2")
     translate = exported(english / OWN / "model", tmp_path / "export", monkeypatch)
@@ -140,7 +140,7 @@ def test_cut_outputs_are_counted_and_translate_has_the_runs_limit(english, tmp_p
     shortened = sum(output != reference for output, reference in zip(outputs, references, strict=True))
     cut = json.loads((folder / OWN / "scores/scores.json").read_bytes())["test"]["details"]["cut_outputs"]
     assert 0 < shortened <= cut <= 20
-    assert f"dev, {cut} test)" in done.text
+    assert f"base ({cut} in test)" in done.text
     assert "Cut outputs" in (folder / "results/own/report/README.md").read_text("utf-8")
 
     model = shutil.copytree(folder / OWN / "model", tmp_path / "model")
@@ -160,7 +160,7 @@ def test_tokenized_text_in_a_language_that_moses_lacks(tmp_path, monkeypatch):
     assert (tmp_path / OWN / "translations/test.vi").read_bytes() == (tmp_path / "data/test.b").read_bytes()
     assert re.search("on tokenized text as it stands: .*tok:none", done.text)
     report = (tmp_path / "results/own/report/README.md").read_text("utf-8")
-    assert "scored as it stands" in report
+    assert "the text was tokenized already" in report
     assert "Authors" not in report
     assert "paper_bleu" not in done.text + (tmp_path / "results/own/metrics.json").read_text()
     pytest.importorskip("ctranslate2")

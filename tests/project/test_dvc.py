@@ -489,7 +489,7 @@ def test_dvc_can_set_any_one_value_of_the_shipped_config(tmp_path):
     overrides = []
     for suite, entry in expected["suites"].items():
         for name, settings in entry["runs"].items():
-            for section in settings.keys() - {"corpus", "like", "ensemble", "seeds", "optional"}:
+            for section in settings.keys() - {"corpus", "like", "ensemble", "seeds", "seed_of", "optional"}:
                 key = next(iter(settings[section]))
                 settings[section][key] = len(overrides)
                 overrides.append(f"suites.{suite}.runs.{name}.{section}.{key}={len(overrides)}")

@@ -13,6 +13,7 @@ from aiayn.training import selection
 
 _TEXT_BYTES, _ID_BYTES = 350, 140  # The size of a WMT sentence pair, as text and as ids.
 _TREE_BYTES = 450  # The size of a tree written on one line.
+_PIECES_PER_SYMBOL = 0.4  # A sentence is much shorter than its tree, so a parser's encoder has less to do.
 _UNPACKED = 4  # Text is at most about this many times the size of its archive.
 
 
@@ -21,7 +22,7 @@ class ModelSize(NamedTuple):
     flops_per_token: int  # For training, per target token.
 
 
-def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
+def model_size(settings: ModelSettings, vocab_size: int, source_per_target: float = 1) -> ModelSize:
     """Measure the size by building the model. That needs torch, which is slow to import, so the result is cached."""
 
     def measure() -> ModelSize:
@@ -29,13 +30,17 @@ def model_size(settings: ModelSettings, vocab_size: int) -> ModelSize:
 
         with torch.device("meta"):  # No memory is taken for the weights.
             model = architectures.build(settings, vocab_size)
-        return ModelSize(model.parameter_count, model.flops_per_token().training)
+        flops = model.flops_per_token()
+        flops = flops._replace(source=round(flops.source * source_per_target))
+        return ModelSize(model.parameter_count, flops.training)
 
-    return ModelSize(*caches.cached(["model size", settings.changed(), vocab_size], revision("train"), measure))
+    key = ["model size", settings.changed(), vocab_size, source_per_target]
+    return ModelSize(*caches.cached(key, revision("train"), measure))
 
 
 def size_of(suite: Suite, run: Run) -> ModelSize:
-    return model_size(run.model, suite.data[run.corpus].vocab_size)
+    source_per_target = _PIECES_PER_SYMBOL if run.task == "parse" else 1
+    return model_size(run.model, suite.data[run.corpus].vocab_size, source_per_target)
 
 
 def _trees(suite: Suite, name: str) -> int:
