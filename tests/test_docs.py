@@ -108,6 +108,7 @@ def test_the_commands_that_need_more_are_at_least_understood(tmp_path):
     lines = [line for page in MANUAL for block in blocks(page, False) for line in block.splitlines()]
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith(("aiayn reproduce", "make "))]
     assert len(commands) > 8
+    shutil.copytree(ROOT / "profiles", tmp_path / "profiles")
     for program, *arguments in commands:
         if program == "make":
             run("make", "--dry-run", *arguments, cwd=ROOT)

@@ -217,10 +217,10 @@ def test_a_command_ends_with_the_answer_of_the_report(reported):
 def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(project):
     published = Path("results/published/paper")
     (RUNS / "table3-d1").rename("set aside")
-    assert "2 of 28 runs" in publish("paper").stdout
+    assert "2 of 30 runs" in publish("paper").stdout
     Path("set aside").rename(RUNS / "table3-d1")
     shutil.rmtree(RUNS / "en-de-base")
-    assert "3 of 28 runs; 2 are from here" in publish("paper", published.resolve()).stdout
+    assert "3 of 30 runs; 2 are from here" in publish("paper", published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
     everything = "".join(path.read_text() for path in published.rglob("*.*") if path.name != "sentences.npz")
@@ -234,7 +234,7 @@ def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(
     config = yaml.safe_load(Path("config.yaml").read_text())
     config["suites"]["paper"]["runs"]["en-de-base"] = {"train": {"steps": 499}}
     Path("config.yaml").write_text(json.dumps(config))
-    assert "2 of 28 runs" in publish("paper").stdout and "en-de-base" not in (published / "scores.csv").read_text()
+    assert "2 of 30 runs" in publish("paper").stdout and "en-de-base" not in (published / "scores.csv").read_text()
 
 
 def test_stale_and_damaged_runs_show_their_state_and_no_figure(project):

@@ -91,7 +91,7 @@ def test_the_experiments_tell_their_variants_apart():
         (near if row["distance"] == 3 else far)[row["variant"]] = row["accuracy"]
     assert min(near.values()) > 95 and min(far["Transformer"], far["LSTM"]) > 95
     assert max(far["ConvS2S"], far["LSTM, plain biases"]) < 30
-    rows = experiments.length(Length(seeds=1, lengths=(10, 30)))
+    rows = experiments.length(Length(seeds=1, lengths=(10, 30, 60)))  # The last positions are seldom trained.
     found = {(row["variant"], row["length"]): row["accuracy"] for row in rows}
     assert min(found["sinusoidal", 10], found["learned", 10]) > 95 and found["learned", 30] < 5
     assert found["sinusoidal, shifted", 30] > 50
