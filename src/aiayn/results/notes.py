@@ -34,7 +34,7 @@ def signatures(results: Results) -> list[str]:
     scores = results.scores
     rows = scores[(scores.metric == "sacrebleu") & (scores.set == "test") & (scores.checkpoint == AVERAGED)]
     runs_by_signature = rows.groupby("signature", sort=False).group.unique()
-    lines = []
+    lines: list[str] = []
     for signature, runs in runs_by_signature.items():
         label = "sacreBLEU, on tokenized text as it stands" if "tok:none" in signature else "sacreBLEU"
         lines.append(f"{label}: {signature}" + (f" ({', '.join(runs)})" if lines else ""))
