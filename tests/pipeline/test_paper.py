@@ -117,8 +117,9 @@ def test_the_whole_graph(site, tmp_path):
     done = aiayn("reproduce", "paper", "all", "rivals", cwd=tmp_path)
     assert jobs(done) == {"download"} | DATA_RULES | TRAIN | STUDY_RULES
     results = tmp_path / "results/paper"
-    assert set(json.loads((results / "metrics.json").read_text())) == {*TABLE_3, *RIVALS, "en-fr-base", "en-fr-big"}
-    assert len(list(results.glob("kept/checkpoints/*"))) == 25, "one training for each run"
+    runs = {*TABLE_3, *RIVALS, "en-de-seed2", "en-de-seed3", "en-fr-base", "en-fr-big"}
+    assert set(json.loads((results / "metrics.json").read_text())) == runs
+    assert len(list(results.glob("kept/checkpoints/*"))) == len(runs), "one training for each run"
 
     table = pd.read_csv(results / "report/table3.csv", index_col="run")
     assert list(table.index) == list(TABLE_3)

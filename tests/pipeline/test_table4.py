@@ -197,7 +197,8 @@ def test_your_own_machine_parsed_trees_need_no_second_seed(parsed, tmp_path):
     done = aiayn("reproduce", "demo", "parse-semi", *own, cwd=tmp_path)
     assert jobs(done) == {"read_trees", "add_trees", "train", "average"} | EVALUATE
     assert "25 kept, 3 held_out" in done.stdout
-    assert "Not the paper's data: demo-trees and 25 machine-parsed trees that you supplied" in done.stdout
+    report = (tmp_path / "results/demo/report/README.md").read_text()
+    assert "Not the paper's data: demo-trees and 25 machine-parsed trees that you supplied" in report
 
 
 @pytest.mark.parametrize(
