@@ -256,7 +256,8 @@ def test_overlap_is_counted_against_all_that_a_model_has_seen(own):
     for name, expected in {"child": 3, "as-it-is": 3, "from-a-folder": None}.items():
         scores = json.loads((own / f"results/own/runs/{name}/scores/scores.json").read_text())
         assert scores["test"]["details"]["in_training"] == expected
-    assert "child is scored on sources that its model was trained on: 3 of the 3 in test" in said
+    # The child was trained on its parent's test set, and is scored there too.
+    assert "child is scored on sources that its model was trained on: 20 of the 20 in en-de, 3 of the 3 in test" in said
 
 
 @pytest.mark.slow
