@@ -105,7 +105,7 @@ def test_published_parsers_stand_side_by_side_and_quote_no_tree(parsed, tmp_path
         assert (tmp_path / name).read_text() == (results / name).read_text()
     text = (tmp_path / "report/README.md").read_text()
     assert re.search(r"\| The mutant cells .*\n.*\| parse-gold \| \(TOP .*\n.*\| parse-semi \| \(TOP ", text)
-    everything = "".join(path.read_text() for path in tmp_path.rglob("*.*") if path.suffix != ".npz")
+    everything = "".join(path.read_text() for path in tmp_path.rglob("*.*") if path.suffix != ".xz")
     lines = [line for path in results.rglob("*.words") for line in read_lines(path)]
     assert len(lines) > 450 and not [line for line in lines if line in everything]
 

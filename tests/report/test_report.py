@@ -223,7 +223,7 @@ def test_a_suite_published_in_parts_has_the_same_figures_and_none_of_the_corpus(
     assert "3 of 30 runs; 2 are from here" in publish("paper", published.resolve()).stdout
     for name in ("metrics.json", *(f"report/{name}.csv" for name in ("table2", "table3", "averaging", "cost"))):
         assert (published / name).read_text() == (REPORT.parent / name).read_text()
-    everything = "".join(path.read_text() for path in published.rglob("*.*") if path.name != "sentences.npz")
+    everything = "".join(path.read_text() for path in published.rglob("*.*") if path.name != "sentences.npz.xz")
     corpus = [line for path in Path("results/paper/data").glob("*/clean/*.en") for line in read_lines(path)]
     assert len(corpus) > 900 and not [line for line in corpus if len(line) > 15 and line in everything]
     assert "shaggy dog" in (published / "report/README.md").read_text() and str(Path.cwd()) not in everything

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import lzma
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from aiayn.files import check_format, write_atomically
 from aiayn.results.facts import Facts
 from aiayn.results.frame import Results
 
-FACTS, SCORES, STATISTICS, CURVES = "runs.json", "scores.csv", "sentences.npz", "curves.csv"
+FACTS, SCORES, STATISTICS, CURVES = "runs.json", "scores.csv", "sentences.npz.xz", "curves.csv"
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
@@ -19,7 +20,7 @@ def _csv(frame: pd.DataFrame) -> bytes:
 
 
 def write(results: Results, folder: Path) -> None:
-    """In scores.csv, the column `statistics` names an array of sentences.npz."""
+    """In scores.csv, the column `statistics` names an array of sentences.npz.xz."""
     arrays = {}
 
     def stored(rows: np.ndarray) -> str:
@@ -29,9 +30,10 @@ def write(results: Results, folder: Path) -> None:
 
     scores = results.scores.assign(statistics=results.scores.statistics.map(stored, na_action="ignore"))
     archive = io.BytesIO()
-    np.savez_compressed(archive, allow_pickle=False, **arrays)
+    np.savez(archive, allow_pickle=False, **arrays)
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / STATISTICS, archive.getvalue())
+    # The runs have many numbers in common, so the arrays are compressed together and not one by one.
+    write_atomically(folder / STATISTICS, lzma.compress(archive.getvalue(), preset=3))
     write_atomically(folder / SCORES, _csv(scores))
     write_atomically(folder / CURVES, _csv(results.curves))
     write_atomically(folder / FACTS, (results.facts.model_dump_json(indent=1, exclude_none=True) + "\n").encode())
@@ -43,7 +45,7 @@ def read(folder: Path) -> tuple[Facts, pd.DataFrame, pd.DataFrame]:
     check_format(folder / FACTS, facts.format, 1)
     texts = dict.fromkeys(["run", "corpus", "set", "references", "statistics"], str)
     scores = pd.read_csv(folder / SCORES, dtype=texts, keep_default_na=False, na_values=[""])
-    with np.load(folder / STATISTICS) as arrays:
+    with np.load(io.BytesIO(lzma.decompress((folder / STATISTICS).read_bytes()))) as arrays:
         statistics = [arrays[name] if isinstance(name, str) else None for name in scores.statistics]
     scores["statistics"] = pd.Series(statistics, dtype=object)
     return facts, scores, pd.read_csv(folder / CURVES, dtype={"run": str})
