@@ -1,27 +1,30 @@
 """Adds a suite's finished results to results/published/SUITE, and builds the report there from those files alone.
 
-    python scripts/publish.py SUITE [DESTINATION] [--translations]
+    python scripts/publish.py SUITE [DESTINATION] [--translations] [--model RUN]
 
-Run it in the folder that holds the results. No corpus text and no weights are copied. Runs that were published earlier
-stay as long as their settings are unchanged, so a suite can be run in parts, on several machines.
+Run it in the folder that holds the results. No corpus text is copied, and no weights but those that --model names. Runs
+that were published earlier stay as long as their settings are unchanged, so a suite can be run in parts.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from half_precision import with_half_model
 
 from aiayn.config.load import load_suite
 from aiayn.config.settings import DataSettings, ModelSettings, SearchSettings, TrainSettings
 from aiayn.config.suite import Suite
 from aiayn.data import moses
 from aiayn.errors import InputError, plain_errors
-from aiayn.files import check_format, copy_atomically, read_json, write_atomically, write_json
+from aiayn.files import SCRATCH, check_format, copy_atomically, read_json, write_atomically, write_json
 from aiayn.inference import attention_maps
 from aiayn.inference.word_attention import KINDS, WordAttention
 from aiayn.pipeline.command import open_results
@@ -163,21 +166,16 @@ def write(results: Results, examples: dict[str, Any], metrics: metrics_file.Metr
     report_folder.write(folder / "report", "the published files", report)
 
 
-def publish(name: str, destination: Path, with_translations: bool) -> None:
-    config = destination / "config.yaml"  # It says where the published runs departed from the shipped suite.
-    outcomes = open_results(load_suite(name, config_files=[config] if config.exists() else []))
+def publish(outcomes: Outcomes, destination: Path, with_translations: bool) -> None:
     suite = outcomes.layout.suite
-    if destination.resolve().is_relative_to(outcomes.layout.root.resolve()):
-        raise InputError(f"{destination} is the workflow's own folder. Name another.")
-    if (destination / "runs").exists():
-        raise InputError(f"{destination} was published by an earlier release, and stays as it is. Name another folder.")
     results = added_to(destination, reading.read(outcomes))
     shown = [run for run in outcomes.finished if samples.is_shown(suite, run)]
     examples = stored_examples(destination) | {run: examples_of(outcomes, run) for run in shown}
     metrics = read_json(destination / METRICS) if (destination / METRICS).exists() else {}
     write(results, examples, metrics | metrics_file.contents(outcomes), destination)
-    for run in shown if with_translations else ():
-        for path in (outcomes.layout.results / "runs" / run).glob("translations/[dt]e[vs]*"):
+    translators = [run for run in shown if suite.runs[run].task == "translate"]
+    for run in translators if with_translations else ():
+        for path in outcomes.layout.evaluations[run].text.folder.glob("[dt]e[vs]*"):
             (destination / "translations" / run).mkdir(parents=True, exist_ok=True)
             copy_atomically(path, destination / "translations" / run / path.name)
     print(
@@ -185,12 +183,36 @@ def publish(name: str, destination: Path, with_translations: bool) -> None:
     )
 
 
+def main(name: str, destination: Path, with_translations: bool, model_run: str | None) -> None:
+    config = destination / "config.yaml"  # It says where the published runs departed from the shipped suite.
+    outcomes = open_results(load_suite(name, config_files=[config] if config.exists() else []))
+    runs = outcomes.layout.runs
+    if destination.resolve().is_relative_to(outcomes.layout.root.resolve()):
+        raise InputError(f"{destination} is the workflow's own folder. Name another.")
+    if (destination / "runs").exists():
+        raise InputError(f"{destination} was published by an earlier release, and stays as it is. Name another folder.")
+    if not model_run and any(destination.glob("model*")):
+        raise InputError(f"{destination} has a model. Name its run with --model, so that the scores stay its own.")
+    if model_run and (model_run not in runs or runs[model_run].task != "translate"):
+        raise InputError(f"--model: {name} has no translator {model_run}.")
+
+    if model_run not in outcomes.finished:
+        publish(outcomes, destination, with_translations)
+        return
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
+        outcomes = with_half_model(outcomes, model_run, Path(scratch))
+        publish(outcomes, destination, with_translations)
+        shutil.copytree(outcomes.layout.evaluations[model_run].model.folder, destination / "model", dirs_exist_ok=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite")
     parser.add_argument("destination", nargs="?", type=Path)
     parser.add_argument("--translations", action="store_true", help="Copy these too, if the test set's licence allows.")
+    parser.add_argument("--model", metavar="RUN", help="Add this run's model in half precision, and score with that.")
     arguments = parser.parse_args()
     with plain_errors():
         destination = arguments.destination or Path("results/published") / arguments.suite
-        publish(arguments.suite, destination, arguments.translations)
+        main(arguments.suite, destination, arguments.translations, arguments.model)
