@@ -179,10 +179,33 @@ suites:
     search: {beam: 5, grid: {alpha: [0.6, 1.0, 1.4, 1.8]}}
     runs:
       en-fr-base: {corpus: europarl-en-fr, machine: {dev_bleu_every: 2500}}
+      # The target `rivals` builds these three. They have the same tokens, and about the same parameters and FLOPs.
+      en-fr-transformer:
+        corpus: europarl-en-fr
+        optional: true
+        seeds: 3
+        model: {N: 2, d_model: 128, d_ff: 384, d_k: 32, d_v: 32}
+        # Seed 1 is left to the search for each one's rate.
+        train:
+          {batch_tokens: 2048, steps: 3000, warmup_steps: 450, lr_scale: 1.2, clip_norm: 1.0, average_last: 1, seed: 2}
+        search: {beam: 4, alpha: 1.0, grid: null}
+      en-fr-lstm:
+        like: en-fr-transformer
+        optional: true
+        model: {architecture: lstm}
+        train: {lr_scale: 1.28}
+      en-fr-convs2s:
+        like: en-fr-transformer
+        optional: true
+        model: {architecture: convs2s, N: 4, d_model: 120}
+        train: {lr_scale: 1.2}
 
   medium:
-    about: IWSLT15 English-Vietnamese, 133,000 sentence pairs from TED talks, with models that two cores can train.
+    about: TED talks from IWSLT15 English-Vietnamese, and GENIA's biomedical trees, with models that two cores can train.
     data: {vocab_size: 6000, max_pieces: 100}
+    data_by_corpus:
+      genia: {max_pieces: 512}
+      genia-semi: {max_pieces: 512}
     model: {N: 3, d_model: 256, d_ff: 512, h: 4, dropout: 0.05, norm: pre}
     train:
       batch_tokens: 3072
@@ -206,6 +229,18 @@ suites:
         model: {N: 6, d_model: 512, d_ff: 1024, h: 8, dropout: 0.3}
         train: {batch_tokens: 8192, steps: 20000, warmup_steps: 2000, lr_scale: 1.2, checkpoint_every: 500, average_last: 5}
         machine: {dev_bleu_every: 2000}
+      parse-gold:
+        corpus: genia
+        optional: true
+        model: {d_model: 128, h: 2, dropout: 0.1, positions: words}
+        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.0}
+        search: {beam: 4, alpha: 0.3, max_extra_length: 300, grid: null}
+      parse-semi:
+        corpus: genia-semi
+        optional: true
+        model: {d_model: 128, h: 2, dropout: 0.1, positions: words}
+        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.0}
+        search: {beam: 4, alpha: 0.3, max_extra_length: 300, grid: null}
 
   small:
     about: Multi30k image captions, CRAFT's biomedical trees and scaled-down models.

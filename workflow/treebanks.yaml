@@ -18,6 +18,18 @@ treebanks:
     folder: null
     agreement: {run: parse-gold, corpus: wmt14-en-de, shards: 16}
 
+  # The GENIA treebank (University of Tokyo; its annotations are CC BY 3.0): biomedical abstracts, in McClosky's split.
+  # The published scores are on dev.trees, so that is our test set.
+  genia:
+    train: [genia/train.trees]
+    dev: [genia/future_use.trees]
+    test: [genia/dev.trees]
+    trees: {train: 14326, dev: 1494, test: 1361}
+
+  genia-semi:
+    adds_to: genia
+    agreement: {run: parse-gold, corpus: craft}
+
   craft-semi:
     adds_to: craft
     agreement: {run: parse-gold, corpus: multi30k-en-de}
@@ -153,3 +165,6 @@ downloads:
   craft/17608565.tree: {bytes: 224835, sha256: a4c523f74ced46ee3738d08b410fc25c55d14a181c1c686a5431dec35051f069, url: "https://raw.githubusercontent.com/UCDenver-ccp/CRAFT/2abe82b8bb8089448b84937d5f61d8c218011322/structural-annotation/treebank/penn/17608565.tree"}
   craft/17677002.tree: {bytes: 133877, sha256: 9035312cd5bdb836025d0a5fbc90b2176b6b490a052297470601b3b42a2fa87b, url: "https://raw.githubusercontent.com/UCDenver-ccp/CRAFT/2abe82b8bb8089448b84937d5f61d8c218011322/structural-annotation/treebank/penn/17677002.tree"}
   craft/17696610.tree: {bytes: 154532, sha256: c7cb894602da6810679e48946e067d717e65151890b1666cf6c485685c9821b1, url: "https://raw.githubusercontent.com/UCDenver-ccp/CRAFT/2abe82b8bb8089448b84937d5f61d8c218011322/structural-annotation/treebank/penn/17696610.tree"}
+  genia/dev.trees: {bytes: 581045, sha256: 02b7e39874331e89b59357da99f8fe551dc62ac2ae4fa6d9df255e13ae3c87f7, url: "https://raw.githubusercontent.com/allenai/genia-dependency-trees/a155b14b6e852f57cb1c8ef760d3f23a3ea60e6e/mclosky/dev.trees"}
+  genia/future_use.trees: {bytes: 646080, sha256: 40b29badcfb9acc362bb37c4921945dd2d98891ec8bcbaf6a9cb69434ea49d55, url: "https://raw.githubusercontent.com/allenai/genia-dependency-trees/a155b14b6e852f57cb1c8ef760d3f23a3ea60e6e/mclosky/future_use.trees"}
+  genia/train.trees: {bytes: 5976058, sha256: 551df1c7610791348e227ac71f7e21337e142d2383a111e775189f8dd3998e62, url: "https://raw.githubusercontent.com/allenai/genia-dependency-trees/a155b14b6e852f57cb1c8ef760d3f23a3ea60e6e/mclosky/train.trees"}

@@ -102,3 +102,8 @@ def test_a_wrong_key_or_value_is_named_with_its_line(load, text, message):
 def test_a_mistake_on_the_command_line_is_not_blamed_on_the_file(load):
     with pytest.raises(InputError, match=r"^--config or --configfile: search.beam: should be a valid integer"):
         load("search: {beam: 2}", {"search": {"beam": "wide"}})
+
+
+def test_null_turns_off_a_suites_grid():
+    assert load_suite("medium").runs["en-vi-base"].search.grid
+    assert load_suite("medium", {"search": {"grid": None}}).runs["en-vi-base"].search.grid is None

@@ -141,6 +141,36 @@ def test_just_the_trees_on_which_two_seeds_agree_are_added_and_none_is_held_out(
     assert (scores["added"], scores["training_trees"]) == (counts, 400 + len(added))
 
 
+def test_the_raw_text_may_be_the_sentences_of_another_treebank(parsed, tmp_path):
+    project = shutil.copytree(parsed[0], tmp_path / "copy")
+    other = "treebanks.other={synthetic: {train: 60, dev: 1, test: 1, seed: 9}, share: false}"
+    settings = ["--config", other, "treebanks.demo-trees-semi.agreement.corpus=other"]
+    done = aiayn("reproduce", "demo", "parse-semi", "--until", "add_trees", *settings, cwd=project)
+    assert jobs(done) == {"generate", "read_trees", "agree_on_trees", "add_trees"}
+    run, raw = project / RUNS / "parse-gold", list(read_lines(project / "results/demo/data/other/trees/train.words"))
+    first, second = (load(run / name).parse(raw, beam=1) for name in ("model", "second-seed/model"))
+    added = [str(tree) for shard in run.glob("*/agreed") for tree in treebank.read_split(shard, "train")]
+    assert added and sorted(added) == sorted(one for one, other in zip(first, second, strict=True) if one == other)
+    # Its sentences may not be shared, so neither may the trees of them.
+    ignored = (project / ".dvcignore").read_text().splitlines()
+    assert {f"/{RUNS}/parse-gold/demo-trees-semi-1/agreed/", f"/{RUNS}/parse-semi/encoded/"} < set(ignored)
+
+
+def test_a_run_waits_for_the_treebank_whose_sentences_it_parses():
+    layout = Layout(load_suite("demo", {"treebanks": {"demo-trees-semi": {"agreement": {"corpus": "wsj"}}}}))
+    assert list(layout.waiting) == ["parse-semi"] and "treebanks.wsj.folder" in layout.waiting["parse-semi"]
+
+
+def test_genia_is_read_in_mccloskys_split(public_data, tmp_path):
+    stamp = "results/medium/data/genia/trees/stamp.json"
+    done = aiayn("reproduce", "medium", stamp, "--mirror", public_data / "mirror", cwd=tmp_path)
+    assert "Warning" not in done.text
+    for split, name in (("dev", "future_use"), ("test", "dev")):
+        original = (public_data / f"mirror/genia/{name}.trees").read_text()
+        words = (tmp_path / stamp).with_name(f"{split}.words").read_text().split()
+        assert words == re.findall(r"([^\s()]+)\)", original)
+
+
 def test_raw_text_is_spelt_as_in_a_treebank_and_held_out_in_any_spelling(tmp_path):
     (tmp_path / "dev.words").write_text("It &apos;s well-known -lrb- here -RRB- .\n")
     (tmp_path / "test.words").write_text("Do n't go !\n")

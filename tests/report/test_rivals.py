@@ -1,6 +1,7 @@
 """A rival beside the Transformer in a suite, and the curve of dev BLEU."""
 
 import json
+import math
 import re
 import shutil
 
@@ -33,6 +34,7 @@ def test_the_report_sets_the_rival_beside_base(contest):
     assert pd.read_csv(report / "table2.csv", index_col="run").sacrebleu["en-de-lstm"] == lstm
     rows = pd.read_csv(report / "contest.csv", index_col="architecture")
     assert rows.change["LSTM"] == pytest.approx(lstm - base, abs=1e-3)
+    assert math.exp(-rows.log_likelihood["LSTM"]) == pytest.approx(scores["en-de-lstm"]["dev"]["perplexity"], rel=1e-3)
     assert rows.state["ByteNet"] == "missing: not trained"
     figure = (report / "figures/dev-bleu.svg").read_text()
     assert re.findall(r"\w+ \(en-de-\w+\)", figure) == ["Transformer (en-de-base)", "LSTM (en-de-lstm)"]

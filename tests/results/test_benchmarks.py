@@ -16,6 +16,7 @@ from aiayn.config.load import load_suite
 from aiayn.data import moses, prepare
 from aiayn.data.lines import read_lines
 from aiayn.metrics import scoring
+from aiayn.pipeline import cost
 from aiayn.pipeline.layout import Layout
 from aiayn.report.tables import paper
 from aiayn.results import benchmarks
@@ -136,3 +137,15 @@ def test_the_published_medium_suite_says_which_text_it_used():
     )
     for size in ("parameters", "tokens"):
         assert ours["en-vi-lstm"][size] == pytest.approx(ours["en-vi-base"][size], rel=0.03)
+
+
+def test_the_rivals_on_europarl_have_the_transformers_tokens_and_about_its_flops():
+    layout = Layout(load_suite("europarl", as_shipped=True))
+    runs = [layout.runs[name] for name in layout.targets()["rivals"]]
+    assert layout.targets()["all"] == ["en-fr-base"]
+    assert sorted((run.model.architecture, run.train.seed) for run in runs) == [
+        (architecture, seed) for architecture in ("convs2s", "lstm", "transformer") for seed in (2, 3, 4)
+    ]
+    assert len({(run.train.model_copy(update={"seed": 0, "lr_scale": 1}), run.search) for run in runs}) == 1
+    flops = [cost.size_of(layout.suite, run).flops_per_token for run in runs]
+    assert max(flops) < 1.02 * min(flops)

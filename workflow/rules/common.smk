@@ -123,7 +123,8 @@ def gold_of_added_trees(wildcards):
 
 def raw_text_to_parse(wildcards):
     corpus = output_in(f"{RUN}/agreed", wildcards).settings.agreement.corpus
-    return [str(tokens.folder) for tokens in layout.tokens(corpus, "moses")]
+    folders = [str(text.folder) for text in layout.raw_text(corpus)]
+    return folders if corpus in suite.corpora else [f"{folder}/train.words" for folder in folders]
 
 
 # ---- What a run uses. A wildcard such as RUN/last or RUN/tests/SET starts with the run's name. ----

@@ -103,7 +103,7 @@ class Agreement(Section):
     """How to make trees from raw text: a run and a second seed of it both parse it, and identical parses are kept."""
 
     run: str  # The parser.
-    corpus: str  # Its source side is the raw text.
+    corpus: str  # The raw text: a corpus's training sources, or the sentences of a treebank's training trees.
     sentences: PositiveInt | None = None  # Parse only the first so many.
     max_words: PositiveInt = 60  # Longer sentences are skipped.
     beam: int = Field(default=4, gt=0, le=MAX_BEAM)  # Of the constrained search, whose alpha is 0.3.
@@ -181,16 +181,17 @@ def check_corpora(file: Catalog) -> tuple[Keys, str] | None:
 
 
 def check_treebanks(file: Catalog) -> tuple[Keys, str] | None:
+    gold_banks = [name for name, bank in file.treebanks.items() if not bank.adds_to]
     for name, bank in file.treebanks.items():
-        here, gold = ("treebanks", name), file.treebanks.get(bank.adds_to or "")
-        if bank.adds_to and (not gold or gold.adds_to):
+        here = ("treebanks", name)
+        if bank.adds_to and bank.adds_to not in gold_banks:
             return (*here, "adds_to"), f"there is no gold treebank {bank.adds_to!r}"
         if bank.synthetic and (bank.is_local or bank.adds_to):
             return (*here, "synthetic"), "a synthetic treebank has no `folder` or `adds_to`"
         if bank.agreement and not bank.adds_to:
             return (*here, "agreement"), "this goes with `adds_to`"
-        if bank.agreement and bank.agreement.corpus not in file.corpora:
-            return (*here, "agreement", "corpus"), f"there is no corpus {bank.agreement.corpus!r}"
+        if bank.agreement and bank.agreement.corpus not in (*file.corpora, *gold_banks):
+            return (*here, "agreement", "corpus"), f"there is no corpus or gold treebank {bank.agreement.corpus!r}"
         if bank.adds_to:
             if bank.dev or bank.test:
                 return (*here, "dev" if bank.dev else "test"), f"the dev and test sets are those of {bank.adds_to}"

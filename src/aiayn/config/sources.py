@@ -100,6 +100,8 @@ def merge(base: Any, over: Any) -> Any:
         base = base if isinstance(base, dict) else {}
         # An empty section, such as `train:` with nothing under it, changes nothing.
         empty = {key for key, value in over.items() if value is None and key in Sections.model_fields}
+        if "grid" in over and over["grid"] is None:  # A grid is no section, but a setting that null turns off.
+            base = base | {"grid": None}
         return base | {key: merge(base.get(key), value) for key, value in over.items() if key not in empty}
     return base if over is None and isinstance(base, dict) else over
 

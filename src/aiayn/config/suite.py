@@ -110,6 +110,12 @@ class Suite(Section):
     def tokenizer_of(self, run: Run) -> Tokenizer:
         return run.tokenizer or self.tokenizer(run.corpus)
 
+    def treebanks_behind(self, name: str) -> list[str]:
+        """Those whose text a treebank has: the one that it adds to, any whose sentences are parsed, and itself."""
+        bank = self.treebanks[name]
+        parsed = bank.agreement.corpus if bank.agreement and not bank.folder else None
+        return [each for each in (bank.adds_to, parsed, name) if each and each in self.treebanks]
+
     def path_of(self, corpus: str, file: str) -> Path | None:
         """Where a file of a named test set or an outside system is, or None if it is a download."""
         folder = self.corpora[corpus].folder

@@ -183,11 +183,14 @@ class Layout:
         return self._in_data("read_trees", name, "trees", settings.but(published=bank.trees), self._shares(name))
 
     def _shares(self, treebank: str) -> bool:
-        bank = self.suite.treebanks[treebank]
-        return bank.share and (not bank.adds_to or self._shares(bank.adds_to))
+        return all(self.suite.treebanks[name].share for name in self.suite.treebanks_behind(treebank))
 
     def gold_trees(self, name: str) -> Output:
         return self.trees(self.suite.treebanks[name].adds_to or name)
+
+    def raw_text(self, name: str) -> list[Output]:
+        """The sentences of a corpus or a treebank, as tokens for a parser to read."""
+        return self.tokens(name, "moses") if name in self.suite.corpora else [self.trees(name)]
 
     def added_trees(self, name: str) -> list[Output]:
         """A treebank's machine-parsed trees: the user's own, or the shards of those on which two parsers agree."""
@@ -197,15 +200,18 @@ class Layout:
         if self.suite.rehearse:
             agreement = agreement.model_copy(update={"sentences": self._lines, "shards": 1})
         run = self.runs[agreement.run]
+        raw_text = self.raw_text(agreement.corpus)[0]
         uses = {
-            "raw_text": self._tokenized(agreement.corpus, "moses"),
+            "raw_text": raw_text.settings.but(shares={}),  # It reads all the shards.
             "parser": self.model(agreement.run, run).settings,
             "second_parser": self.model(f"{agreement.run}/second-seed", run.with_later_seed(1)).settings,
         }
         settings = Settings(corpus=name, task="parse", agreement=agreement, uses=uses, machine=run.machine)
         shards = {f"{agreement.run}/{name}-{k}": (k, agreement.shards) for k in range(1, agreement.shards + 1)}
         return [
-            self._in_run("agree_on_trees", shard, "agreed", settings.but(shares={"train": share}))
+            self._in_run(
+                "agree_on_trees", shard, "agreed", settings.but(shares={"train": share}), raw_text.may_be_shared
+            )
             for shard, share in shards.items()
         ]
 
@@ -218,11 +224,11 @@ class Layout:
     def _missing(self, name: str) -> str | None:
         if name in self.suite.corpora:
             return None
-        bank = self.suite.treebanks[name]
-        if bank.adds_to and self._missing(bank.adds_to):
-            return self._missing(bank.adds_to)
-        needed = bank.is_local and not bank.agreement
-        return self.how_to_supply(name) if needed and name not in self.suite.local_files else None
+        for each in self.suite.treebanks_behind(name):
+            bank = self.suite.treebanks[each]
+            if bank.is_local and not bank.agreement and each not in self.suite.local_files:
+                return self.how_to_supply(each)
+        return None
 
     # Runs
 

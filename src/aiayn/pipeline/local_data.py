@@ -17,8 +17,8 @@ def with_local_files(suite: Suite) -> Suite:
 
     If files have been removed since they were read, the checksums recorded at that time are used.
     """
-    banks = {name: suite.treebanks[name] for name in suite.data if name not in suite.corpora}
-    banks |= {bank.adds_to: suite.treebanks[bank.adds_to] for bank in banks.values() if bank.adds_to}
+    trained_on = [name for name in suite.data if name not in suite.corpora]
+    banks = {each: suite.treebanks[each] for name in trained_on for each in suite.treebanks_behind(name)}
     parsed = [bank.agreement.corpus for bank in banks.values() if bank.agreement]
     found, notes = {}, list(suite.notes)
 

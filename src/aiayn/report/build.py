@@ -63,6 +63,7 @@ def _tables(results: Results, judged: list[Verdict]) -> dict[str, Table]:
         paper.beside_published(results),
         *paper.table3(results, judged),
         paper.table4(results),
+        paper.beside_published_parsers(results),
         *(studies.table(target, study) for target, study in results.facts.studies.items()),
         *(paper.earlier_systems() if results.beside_paper else []),
         claims.tested(judged),

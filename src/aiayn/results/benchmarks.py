@@ -59,6 +59,26 @@ BENCHMARKS = {
     ),
 }
 
+# McClosky gives these for GENIA's dev.trees, on his page on biomedical parsing.
+GENIA, GENIA_TEST_TREES = "genia", 1361
+GENIA_PARSERS = [
+    ("Charniak's parser", "The WSJ", 74.9),
+    ("Charniak's parser", "GENIA", 83.6),
+    ("Charniak's parser with a reranker", "GENIA", 85.7),
+    ("The same, self-trained", "GENIA, and raw text from PubMed", 87.6),
+]
+
+
+def parsers_on_genia(results: Results) -> list[str]:
+    """The finished runs that were scored on the published test set."""
+    suite, found = results.suite, []
+    for run in (run for run in results.groups if run in results.finished and suite.runs[run].task == "parse"):
+        treebank = suite.runs[run].corpus
+        is_genia = (suite.treebanks[treebank].adds_to or treebank) == GENIA
+        if is_genia and results.of_run(run, Selection("test"))["sentences"] == GENIA_TEST_TREES:
+            found.append(run)
+    return found
+
 
 def runs_on(results: Results, corpus: str) -> list[str]:
     """The finished runs that were scored on a benchmark's text, prepared as it was for the published scores."""

@@ -18,17 +18,14 @@ from aiayn.files import copy_atomically, digest_of, write_json
 from aiayn.pipeline import stamps
 from aiayn.pipeline.settings import revision
 from aiayn.pipeline.store import Identity, Record, Store
-from aiayn.steps.common import COUNTS, Job, Notes, open_model, say_counts
+from aiayn.steps.common import COUNTS, Job, Notes, folder_of, open_model, say_counts
 
 _IS_READ = re.compile(r"model\.safetensors|vocabulary\.model|train\.")
 
 
 def run(job: Job, parser: Path, second: Path, text: list[Path], gold: Path, store: Path) -> Notes:
-    settings, agreement, name = (
-        job.settings,
-        job.settings.agreement,
-        os.path.relpath(job.folder.parent, store.parent / "runs"),
-    )
+    settings, agreement, text = job.settings, job.settings.agreement, list(map(folder_of, text))
+    name = os.path.relpath(job.folder.parent, store.parent / "runs")
     assert agreement
     # The run's own search is not used, since otherwise tuning that would parse the text again, and retrain.
     search = PARSER_SEARCH.model_copy(update={"beam": agreement.beam})

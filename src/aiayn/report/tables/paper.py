@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+import numpy as np
+
 from aiayn.config.settings import ModelSettings
 from aiayn.metrics import METRICS, metric_class
 from aiayn.models.architectures import ARCHITECTURES
@@ -96,13 +98,15 @@ def rivals(results: Results) -> Table:
             row |= {"dev": first["sacrebleu"], "test": results.of_run(name, _TEST)["sacrebleu"]}
             row |= {"mean_dev": dev["mean"], "mean_test": test["mean"], "mean_perplexity": dev.get("perplexity")}
             row |= {key: test[key] for key in ("seeds", "lowest", "highest")}
+            perplexities = results.seeds(name, Selection("dev", "perplexity")).value
+            row["log_likelihood"] = -np.log(perplexities).mean()
             if name != names[0]:
                 row |= change_figures(comparisons.planned(results, name, names[0], _TEST, names))
         rows.append(row)
     columns: Columns = {"Architecture": cell("architecture"), "Run": run, "Parameters": millions("parameters", 2)}
     columns |= {"FLOPs": cell("flops", FLOPS), "Time": training_time, "Seeds": count("seeds")}
     columns |= {
-        "Dev perplexity": cell("mean_perplexity", "{:.2f}"),
+        "Dev log-likelihood": cell("log_likelihood", "{:.3f}"),
         "Test sacreBLEU": or_state(cell("mean_test", "{:.2f}")),
     }
     return Table("contest", rows, columns | CHANGE)
@@ -212,6 +216,18 @@ def table4(results: Results) -> Table:
     columns: Columns = {"Run": run, "Search": cell("search"), "Dev F1": score("dev_f1")}
     columns |= {"Test F1": or_state(score("test_f1")), "Repaired": count("repaired")} | CHANGE
     return Table("table4", rows, columns | {"Published F1": cell("published_f1"), "Match": _match_in_words})
+
+
+def beside_published_parsers(results: Results) -> Table:
+    rows: list[Row] = []
+    for name in benchmarks.parsers_on_genia(results):
+        figures = results.of_run(name, _TEST)
+        added = f", and {figures['added_trees']:,.0f} machine-parsed trees" if figures["added_trees"] else ""
+        row = {"parser": name, "ours": True, "training": f"GENIA{added}"}
+        rows.append(row | {key: figures[key] for key in ("f1", "f1_low", "f1_high", "f1_ci")})
+    for parser, training, f1 in benchmarks.GENIA_PARSERS if rows else ():
+        rows.append({"parser": parser, "ours": False, "training": training, "f1": f1})
+    return Table("genia", rows, {"Parser": cell("parser"), "Training": cell("training"), "F1": score("f1")})
 
 
 def earlier_systems() -> list[Table]:
