@@ -108,9 +108,9 @@ def test_memory_does_not_grow_with_the_number_of_lines(monkeypatch):
         tracemalloc.stop()
         return most
 
-    monkeypatch.setattr(scoring, "_CHUNK", 20)
+    monkeypatch.setattr(scoring, "_CHUNK", 25)
     peak(2000)  # This fills the caches, and the lists of free tuples that Python keeps.
-    assert peak(600) < 1.5 * peak(60)
+    assert peak(750) < 1.5 * peak(75)
 
 
 def damaged_files(folder):
@@ -160,3 +160,11 @@ TEXT = st.text("ab é😀\u00a0中", max_size=12)
 def test_chrfs_counts_are_sacrebleus(lines):
     outputs, *references = zip_longest(*lines)
     assert Chrf("de", False).statistics(lines) == CHRF()._extract_corpus_statistics(outputs, references)
+
+
+def test_several_processes_give_the_statistics_of_one_in_order(monkeypatch):
+    monkeypatch.setattr(scoring, "_CHUNK", 7)
+    monkeypatch.setattr(scoring, "_CHUNKS_FOR_A_PROCESS", 3)
+    lines = [(" ".join(german.split()[1:]), german) for _, german in islice(sentence_pairs(4), 100)]
+    alone, shared = (scoring.score(lines, "de", keep_statistics=True, processes=count) for count in (1, 2))
+    assert shared == alone and len(alone.statistics["ter"]) == 100

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from aiayn.cli import options, reading
+from aiayn.devices import cpu
 from aiayn.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def score(
         lines = read_scored(path, references, lang, output_column, reference_column or [], how)
         tokenized = tokenizer == "none"
         scored[str(path)] = scoring.score(
-            lines, lang, tokenized=tokenized, keys=metric or usual, keep_statistics=is_a_table
+            lines, lang, tokenized=tokenized, keys=metric or usual, keep_statistics=is_a_table, processes=cpu.cores()
         )
     if lacking := [key for key in metric or [] if key not in scored[str(output)].scores]:
         raise InputError(f"{lacking[0]} does not apply to this text. docs/paper.md says where each metric does.")

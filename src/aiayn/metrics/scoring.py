@@ -1,6 +1,9 @@
 """Scores translations with every metric that applies to them."""
 
-from collections.abc import Iterable
+import multiprocessing
+import signal
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +11,10 @@ import numpy as np
 from aiayn.data.language_codes import base_language
 from aiayn.data.lines import blocks
 from aiayn.metrics import METRICS, metric_class
-from aiayn.metrics.metric import Line, Statistics
+from aiayn.metrics.metric import Line, Metric, Statistics
 
 _CHUNK = 500  # Lines that are scored at a time. The n-grams of a line take about 60 kB.
+_CHUNKS_FOR_A_PROCESS = 40
 
 
 class Scored(NamedTuple):
@@ -24,6 +28,29 @@ def _without_blank_references(line: Line) -> Line:
     return (output, *([reference for reference in references if reference.strip()] or [""]))
 
 
+def _statistics(metrics: dict[str, Metric], lines: list[Line]) -> dict[str, Statistics]:
+    return {key: metric.statistics(lines) for key, metric in metrics.items()}
+
+
+def _by_chunk(
+    metrics: dict[str, Metric], lines: Iterable[Line], processes: int
+) -> Iterator[tuple[list[Line], dict[str, Statistics]]]:
+    """Each chunk of lines, with its statistics by metric."""
+    work = partial(_statistics, metrics)
+    read_ahead = _CHUNKS_FOR_A_PROCESS * processes if processes > 1 else 1
+    for chunks in blocks(blocks(lines, _CHUNK), read_ahead):
+        workers = min(processes, len(chunks) // 2)
+        if workers < 2:
+            yield from zip(chunks, map(work, chunks), strict=True)
+            continue
+        # Ctrl-C is left to this process, which then ends the others.
+        with multiprocessing.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+            statistics = pool.map(work, chunks, chunksize=1)
+            pool.close()
+            pool.join()
+        yield from zip(chunks, statistics, strict=True)
+
+
 def score(
     lines: Iterable[Line],
     language: str,
@@ -31,6 +58,7 @@ def score(
     tokenized: bool = False,
     keys: Iterable[str] = METRICS,
     keep_statistics: bool = False,
+    processes: int = 1,
 ) -> Scored:
     """If `tokenized`, the text is scored as it stands. Without `keep_statistics`, any amount of it fits in memory."""
     metrics = {key: metric_class(key)(base_language(language), tokenized) for key in keys}
@@ -39,12 +67,11 @@ def score(
     statistics: dict[str, Statistics] = {key: [] for key in metrics if keep_statistics}
     details: dict[str, Any] = {"lines": 0, "empty_outputs": 0} | ({"tokenized": True} if tokenized else {})
     reference_counts = set()
-    for chunk in blocks(map(_without_blank_references, lines), _CHUNK):
+    for chunk, by_metric in _by_chunk(metrics, map(_without_blank_references, lines), processes):
         reference_counts |= {len(line) - 1 for line in chunk}
         details["lines"] += len(chunk)
         details["empty_outputs"] += sum(not line[0] for line in chunk)
-        for key, metric in metrics.items():
-            rows = metric.statistics(chunk)
+        for key, rows in by_metric.items():
             totals[key] += np.sum(rows, axis=0)
             if keep_statistics:
                 statistics[key] += rows
