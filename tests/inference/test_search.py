@@ -91,7 +91,7 @@ def test_each_sentence_has_its_own_cap():
     assert list(map(len, found)) == [51, 80]
 
 
-def test_threads_that_search_side_by_side_find_what_one_finds_and_leave_torch_as_it_was():
+def test_threads_that_search_side_by_side_find_what_one_finds_and_leave_torch_as_it_was(monkeypatch):
     model, settings = sharp_model(12, 1), SearchSettings(alpha=1.5, max_extra_length=5)
     sources, before, used = random_sentences(60, 12, 9, seed=3), torch.get_num_threads(), set()
     model.encoder[0].register_forward_hook(lambda *_: used.add((threading.get_ident(), torch.get_num_threads())))
@@ -100,6 +100,9 @@ def test_threads_that_search_side_by_side_find_what_one_finds_and_leave_torch_as
         alone = search(model, sources, settings)
         used.clear()
         torch.set_num_threads(3)
+        search(model, sources[:20], settings)
+        assert used == {(threading.get_ident(), 1)}, "so little work is not worth a second thread"
+        monkeypatch.setattr("aiayn.inference.search._LEAST_WORK_OF_A_THREAD", 1)
         assert search(model, sources, settings) == alone
         assert len(used) > 1 and {threads for _, threads in used} == {1}
         assert torch.get_num_threads() == ThreadPoolExecutor().submit(torch.get_num_threads).result() == 3

@@ -73,7 +73,7 @@ def test_decoding_step_by_step_equals_a_full_pass_while_hypotheses_are_reordered
         state, live = model.start(ids), torch.zeros(3, 1, 1, dtype=torch.int64)
         for step in range(36):  # Beyond the reach of ByteNet's widest convolution.
             found = state.log_probs(live)
-            rows = torch.tensor([0, 2] if step == 3 else range(len(live)))
+            rows = torch.tensor([2, 1] if step == 3 else range(len(live)))
             parent, token = torch.randint(live.size(1), (len(rows), 2)), torch.randint(3, 20, (len(rows), 2))
             if step in (0, 2, 4, 35):
                 for (n, source), j in itertools.product(enumerate(sources), range(live.size(1))):

@@ -3,7 +3,7 @@
 import multiprocessing
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from aiayn.config.settings import Tokenizer
 from aiayn.data import lossless, moses
@@ -57,7 +57,11 @@ class ModelTokenizer:
     def source_text(self, sentence: str) -> str:
         # The substitutes come last, because they are chosen by the characters of the corpus, which may be lower-cased.
         text = self._as_in_the_corpus(sentence, self.languages[0])
-        return normalize(text.translate(str.maketrans(self.substitutes)))
+        return normalize(text.translate(self._substitution))
+
+    @cached_property
+    def _substitution(self) -> dict[int, str]:
+        return str.maketrans(self.substitutes)
 
     def _as_in_the_corpus(self, sentence: str, language: str) -> str:
         text = normalize(sentence)

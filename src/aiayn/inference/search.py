@@ -3,11 +3,11 @@
 import bisect
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 from torch import Tensor
 
 from aiayn import progress
@@ -24,6 +24,7 @@ from aiayn.models.interface import Model
 _BATCH_TOKENS_ON_A_CPU = 2048
 _GPU_BYTES_PER_TOKEN = 2**19  # For each hypothesis. The big model's caches take about half of this.
 _FEWEST_SENTENCES = 16  # A smaller batch is not divided among threads, as each would read all the weights for little.
+_LEAST_WORK_OF_A_THREAD = 16_000_000  # Hypotheses times parameters. For less, waking another thread does not pay.
 _MOST_WORKERS = 8  # More threads than this would mostly wait for Python's lock.
 # Limits on the memory of one batch, however large a beam or batch is asked for.
 _MAX_BATCH_TOKENS, _MAX_COMPARISONS, _MAX_SCORES = 2**15, 2**24, 2**28
@@ -79,7 +80,9 @@ def best_outputs(
     done = sum(not source for source in sources)
     device = model.device
     # On a CPU, each thread searches its own batches, so there must be at least one for each.
-    workers = min(torch.get_num_threads(), _MOST_WORKERS) if device.type == "cpu" else 1
+    work = len(sources) * settings.beam * sum(parameter.numel() for parameter in model.parameters())
+    threads = min(torch.get_num_threads(), 1 + work // _LEAST_WORK_OF_A_THREAD)
+    workers = min(threads, _MOST_WORKERS) if device.type == "cpu" else 1
     batch_tokens = batch_tokens or _batch_tokens_for(device, settings.beam)
     batches = list(_batches(sources, batch_tokens, settings, len(model.output_weights), workers))
     # Autocast is set for each thread apart, so the workers need to be told.
@@ -90,12 +93,13 @@ def best_outputs(
         with torch.inference_mode(not is_cast), torch.no_grad(), torch.autocast(device.type, dtype, is_cast):
             return _beam_search(model, [sources[n] for n in numbers], settings, constraint, renumber)
 
-    for found, numbers in zip(cpu.side_by_side(search_batch, batches, workers), batches, strict=True):
-        for number, output in zip(numbers, found, strict=True):
-            outputs[number] = output
-        done += len(numbers)
-        if show_progress:
-            progress.advance(done, len(sources), "sentences")
+    with cpu.using_threads(threads):
+        for found, numbers in zip(cpu.side_by_side(search_batch, batches, workers), batches, strict=True):
+            for number, output in zip(numbers, found, strict=True):
+                outputs[number] = output
+            done += len(numbers)
+            if show_progress:
+                progress.advance(done, len(sources), "sentences")
     return outputs
 
 
@@ -149,6 +153,15 @@ class _Finished:
         self.scores[number, : len(kept)] = [each.score for each in kept]
 
 
+def _rows_that_stay(stays: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The last of them take the places of those that leave, so that few sentences' caches have to move."""
+    count = np.count_nonzero(stays)
+    rows = np.arange(count)
+    if count < len(stays):
+        rows[~stays[:count]] = count + np.flatnonzero(stays[count:])
+    return rows
+
+
 def _beam_search(
     model: Model | Ensemble,
     sources: list[list[int]],
@@ -158,11 +171,12 @@ def _beam_search(
 ) -> list[Output]:
     """The model runs on its device. The beams are small, and are kept in NumPy, whose operations cost less to call."""
 
-    def on_device(array: ArrayLike) -> Tensor:
-        return torch.as_tensor(array, device=device)
+    def on_device(array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(device)
 
     device, width = model.device, max(map(len, sources)) + 1
-    state = model.start(on_device([[*s, EOS] + [PAD] * (width - len(s) - 1) for s in sources]), renumber)
+    padded = [[*source, EOS] + [PAD] * (width - len(source) - 1) for source in sources]
+    state = model.start(torch.tensor(padded, device=device), renumber)
     trees = constraint(sources, settings.max_extra_length, device) if constraint else None
     limits = np.array(trees.limits if trees else [len(source) + settings.max_extra_length + 1 for source in sources])
     largest_penalty = np.array([length_penalty(limit, settings.alpha) for limit in limits.tolist()])
@@ -201,7 +215,7 @@ def _beam_search(
         # any of its `n_best` finished ones.
         total[ends] = -math.inf
         bound, best_scores = total.max(1) / largest_penalty[numbers], finished.scores[numbers]
-        (rows,) = np.nonzero(bound > best_scores[:, -1])
+        rows = _rows_that_stay(bound > best_scores[:, -1])
         if not len(rows):
             break
         chosen = rows[:, None], ends[rows].argsort(1, kind="stable")[:, : settings.beam]

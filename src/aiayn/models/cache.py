@@ -15,6 +15,8 @@ class Cache:
 
     def keys_and_values(self) -> tuple[Tensor, Tensor]:
         K, V = self._buffers
+        if K.size(2) == self.length:
+            return K, V
         return K.narrow(2, 0, self.length), V.narrow(2, 0, self.length)
 
     def append(self, K: Tensor, V: Tensor) -> tuple[Tensor, Tensor]:
@@ -32,11 +34,11 @@ class Cache:
         return self.keys_and_values()
 
     def select(self, rows: Tensor) -> None:
-        """Keep only these sentences."""
-        for number, kept in enumerate(self.keys_and_values()):
-            _, h, room, d = self._buffers[number].shape
-            self._buffers[number] = kept.new_empty(len(rows), h, room, d)
-            torch.index_select(kept, 0, rows, out=self._buffers[number][:, :, : self.length])
+        """Keep only these sentences, in this order. Only those whose place changes are copied."""
+        (places,) = torch.nonzero(rows != torch.arange(len(rows), device=rows.device), as_tuple=True)
+        for kept in self.keys_and_values():
+            kept.index_copy_(0, places, kept.index_select(0, rows[places]))
+        self._buffers = [buffer[: len(rows)] for buffer in self._buffers]
 
 
 def _with_room(x: Tensor, length: int) -> Tensor:

@@ -15,14 +15,14 @@ from aiayn.models import varlen
 
 # cuDNN's backend is left out, since it gives NaN gradients under a mask at some lengths (pytorch/pytorch#196678).
 _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-Mask = Tensor | varlen.Spans
+Mask = Tensor | varlen.Spans | None
 
 
 def on_gpu(x: Tensor) -> bool:
     return x.is_cuda or x.is_mps
 
 
-def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask | None, p_drop: float, scaled: bool = True) -> Tensor:
+def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask, p_drop: float, scaled: bool = True) -> Tensor:
     """The same as `transformer.attention`, which is equation 1, in the form that is fastest here."""
     divisor = math.sqrt(Q.size(-1)) if scaled else 1.0
     if isinstance(allowed, varlen.Spans):

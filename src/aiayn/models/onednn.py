@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -14,34 +15,17 @@ from aiayn.models.interface import Model
 
 _TYPICAL_ROWS = 256  # A hint for the layout. Any number of rows works.
 _ROWS_STEP = 16  # oneDNN generates and caches code for each number of rows, so few numbers are used.
-Multiply = Callable[[Tensor], Tensor]  # Maps [rows, inputs] to [rows, outputs].
+Multiply = Callable[[Tensor], Tensor]  # Maps [..., inputs] to [..., outputs].
 
 
-class _Product(nn.Module):
-    """A linear layer that rounds up its number of rows to a multiple of _ROWS_STEP."""
-
-    def __init__(self, multiply: Multiply) -> None:
-        super().__init__()
-        self.multiply = multiply
-
-    def forward(self, x: Tensor) -> Tensor:
-        rows = x.flatten(0, -2)
-        count = len(rows)
-        extra = -count % _ROWS_STEP if count > _ROWS_STEP else 0
-        if extra:
-            rows = torch.cat([rows, rows[:extra]])
-        return self.multiply(rows)[:count].unflatten(0, x.shape[:-1])
-
-
-class _Transposed(nn.Module):
-    """Torch's own product, which is fastest with the weights laid out as [inputs, outputs]."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.W, self.b = weight.T.contiguous().T, None if bias is None else bias.detach()
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.W, self.b)
+def _with_rounded_rows(multiply: Multiply, x: Tensor) -> Tensor:
+    """Multiply x as a matrix whose number of rows is rounded up to a multiple of _ROWS_STEP."""
+    rows = x.flatten(0, -2)
+    count = len(rows)
+    extra = -count % _ROWS_STEP if count > _ROWS_STEP else 0
+    if extra:
+        rows = torch.cat([rows, rows[:extra]])
+    return multiply(rows)[:count].unflatten(0, x.shape[:-1])
 
 
 def _in_floats(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Multiply:
@@ -74,20 +58,20 @@ def _in_integers(weight: Tensor, bias: Tensor | None) -> Multiply:
     return multiply
 
 
-def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> nn.Module | None:
-    """A faster module for x W^T + b, or None if this hardware has none."""
+def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> Multiply | None:
+    """A faster function for x W^T + b, or None if this hardware has none."""
     x86 = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
     if where.precision == "int8":
         if not x86:
             raise InputError("int8 needs an x86 CPU. Use fp32, or an int8 model from `aiayn export`.")
-        return _Product(_in_integers(weight, bias))
+        return partial(_with_rounded_rows, _in_integers(weight, bias))
     if not x86 or not where.is_cpu:
         return None
     # With AVX2, torch's own product beats oneDNN's. But on an AMD CPU it makes no use of AVX-512.
     if where.precision == "fp32" and not cpu_has("avx512_f"):
-        return _Transposed(weight, bias)
+        return partial(F.linear, weight=weight.T.contiguous().T, bias=bias)  # It is fastest with [inputs, outputs].
     if where.precision == "fp32" or (where.bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
-        return _Product(_in_floats(weight, bias, where.dtype))
+        return partial(_with_rounded_rows, _in_floats(weight, bias, where.dtype))
     return None
 
 
@@ -98,9 +82,12 @@ def freeze(model: Model, where: Hardware) -> Model:
         if parametrize.is_parametrized(module, "weight"):  # Weight normalization is applied once, not at every step.
             parametrize.remove_parametrizations(module, "weight")
     if logits := linear(model.output_weights, None, where):
-        model.logits = logits.forward  # type: ignore[method-assign]
-        for parent in list(model.modules()):
-            for name, child in list(parent.named_children()):
-                if isinstance(child, nn.Linear):
-                    setattr(parent, name, linear(child.weight, child.bias, where))
+        model.logits = logits  # type: ignore[method-assign, assignment]
+    # With few sentences, a step is mostly torch's work to find a module's parts and to call them. So the parts become
+    # plain attributes, and the linear layers plain functions.
+    for module in model.modules():
+        vars(module).update(module.named_parameters(recurse=False))
+        for name, child in module.named_children():
+            faster = linear(child.weight, child.bias, where) if isinstance(child, nn.Linear) else None
+            vars(module)[name] = faster or child
     return model

@@ -1,7 +1,7 @@
 """The Transformer of section 3, in the paper's order and with its symbols.
 
 Activations are [batch, length, d_model]. A mask is boolean, true where a query may see a key,
-and broadcasts to [batch, h, queries, keys].
+and broadcasts to [batch, h, queries, keys]. None hides no key.
 """
 
 import math
@@ -99,7 +99,8 @@ class MultiHeadAttention(nn.Module):
 
     def heads(self, x: Tensor) -> Tensor:
         """Split into heads: [batch, length, h * d] becomes [batch, h, length, d]."""
-        return x.unflatten(-1, (self.h, -1)).transpose(1, 2)
+        batch, length, _ = x.shape
+        return x.view(batch, length, self.h, -1).transpose(1, 2)
 
     def attend(self, Q: Tensor, K: Tensor, V: Tensor, mask: Mask) -> Tensor:
         if self.recorded is not None and isinstance(mask, Tensor):
@@ -117,7 +118,7 @@ class SelfAttention(MultiHeadAttention):
         self.W_QKV = nn.Linear(c.d_model, sum(self.widths))
 
     def forward(self, x: Tensor, mask: Mask, past: Cache | None = None) -> Tensor:
-        Q, K, V = map(self.heads, self.W_QKV(x).split(self.widths, -1))
+        Q, K, V = map(self.heads, self.W_QKV(x).split_with_sizes(self.widths, -1))
         if past is not None:
             K, V = past.append(K, V)
         return self.attend(Q, K, V, mask)
@@ -293,10 +294,11 @@ class Decoding:
 
     def __init__(self, model: Transformer, sources: Tensor, renumber: Renumber | None) -> None:
         self.model, self.renumber = model, renumber
-        self.memory_mask = (sources != PAD)[:, None, None, :]
+        is_real = sources != PAD
+        self.memory_mask = None if is_real.all() else is_real[:, None, None, :]
         self.memory = model.encode(sources, positions_of(sources, renumber), self.memory_mask)
         self.caches = model.empty_caches()
-        self.own = self.memory_mask.new_ones(len(sources), 1, 1)  # [sentences, hypotheses, keys]
+        self.own = is_real.new_ones(len(sources), 1, 1)  # [sentences, hypotheses, keys]
 
     def log_probs(self, tokens: Tensor) -> Tensor:
         positions = positions_of(tokens, self.renumber)[..., -1]
@@ -305,7 +307,7 @@ class Decoding:
 
     def advance(self, rows: Tensor, parent: Tensor, token: Tensor) -> None:
         if len(rows) < len(self.own):
-            self.memory_mask = self.memory_mask[rows]
+            self.memory_mask = None if self.memory_mask is None else self.memory_mask[rows]
             for past, source in self.caches:  # After the first step, the caches are used instead of `memory`.
                 past.select(rows)
                 source.select(rows)
