@@ -61,16 +61,16 @@ def install_peers(folder: Path) -> Path:
     return python
 
 
-def prepare_data(folder: Path, mirror: Path | None) -> None:
+def prepare_data(folder: Path, mirror: Path | None, vocab: int = VOCAB) -> None:
     """Multi30k as the workflow encodes it. The peers read the same ids, spelled as words."""
-    (folder / "config.yaml").write_text(f"data: {{vocab_size: {VOCAB}}}\n")
+    (folder / "config.yaml").write_text(f"data: {{vocab_size: {vocab}}}\n")
     command = [sys.executable, "-m", "aiayn", "reproduce", "small", "en-de-base", "--until", "encode", "--quiet", "all"]
     subprocess.run(command + (["--mirror", str(mirror.resolve())] if mirror else []), cwd=folder, check=True)
-    pairs = open_pairs(folder / "results/small/data/multi30k-en-de/encoded", "train")
-    for name, side in zip(("source", "target"), pairs, strict=True):
-        lines = [" ".join(f"p{n}" for n in ids[:-1]) + "\n" for ids in np.split(side.ids, side.starts[1:])]
-        (folder / f"train.{name}").write_text("".join(lines))
-        (folder / f"dev.{name}").write_text("".join(lines[:10]))
+    for split in ("train", "dev"):
+        pairs = open_pairs(folder / "results/small/data/multi30k-en-de/encoded", split)
+        for name, side in zip(("source", "target"), pairs, strict=True):
+            lines = [" ".join(f"p{n}" for n in ids[:-1]) + "\n" for ids in np.split(side.ids, side.starts[1:])]
+            (folder / f"{split}.{name}").write_text("".join(lines))
 
 
 class Contender:
