@@ -1,5 +1,7 @@
 """The docs point at things that exist, and their commands work."""
 
+import ast
+import json
 import os
 import re
 import runpy
@@ -9,6 +11,8 @@ import sys
 from itertools import islice
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 import yaml
 from helpers import QUICK, ROOT, aiayn, copy_of_the_code, run, snakemake
@@ -87,11 +91,15 @@ def checkout(tmp_path_factory):
     return folder
 
 
-def shell(folder, script):
+def environment(folder):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     env |= {"PYTHONPATH": str(folder / "src"), "DVC_NO_ANALYTICS": "1", "DVC_TEST": "1"}
     env |= {f"GIT_{who}_{what}": "tests@example.org" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-    return run("sh", "-ec", script, cwd=folder, env=env)
+    return env
+
+
+def shell(folder, script):
+    return run("sh", "-ec", script, cwd=folder, env=environment(folder))
 
 
 @pytest.mark.slow
@@ -114,3 +122,19 @@ def test_the_commands_that_need_more_are_at_least_understood(tmp_path):
             run("make", "--dry-run", *arguments, cwd=ROOT)
         else:
             aiayn(*arguments, "-n", cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_and_shows_what_it_says(checkout, tmp_path):
+    folder, notebook = shutil.copytree(checkout, tmp_path / "aiayn"), nbformat.read(ROOT / "tutorial.ipynb", 4)
+    client = nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}})
+    client.execute(env=environment(folder))
+    shown = [output.data for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output]
+    model, translations, picture, layer, table = shown
+    assert (
+        model["text/plain"].startswith("<Translator en to") and len(ast.literal_eval(translations["text/plain"])) == 2
+    )
+    assert "image/png" in picture and "W_QKV" in layer["text/plain"]
+    scores = json.loads((folder / "results/demo/metrics.json").read_text())
+    assert scores["one-head"]["dev"]["perplexity"] != scores["en-de-base"]["dev"]["perplexity"]
+    assert str(scores["one-head"]["dev"]["perplexity"]) in table["text/plain"]
