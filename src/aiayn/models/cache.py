@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-_FIRST_STEPS = 16  # Room is made for this many steps at first. After that, it doubles whenever it runs out.
+_MORE_STEPS = 8  # When the room runs out, it grows by this many steps, or by a quarter if that is more.
 
 
 class Cache:
@@ -26,7 +26,7 @@ class Cache:
             self._buffers = [K, V]
         else:
             if end > self._buffers[0].size(2):
-                room = max(2 * end, start + _FIRST_STEPS * K.size(2))
+                room = end + max(_MORE_STEPS * K.size(2), end // 4)
                 self._buffers = [_with_room(kept, room) for kept in self.keys_and_values()]
             for buffer, new in zip(self._buffers, (K, V), strict=True):
                 buffer.narrow(2, start, end - start).copy_(new)
