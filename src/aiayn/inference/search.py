@@ -204,6 +204,7 @@ def _beam_search(
         count = 2 * settings.beam if settings.beam > 1 else 1
         total, index = (each.cpu().numpy() for each in kernels.top_sums(on_device(live_log_p), log_p, count))
         parent, token = np.divmod(index, log_p.size(2))
+        del log_p  # The next step can then use the same memory.
 
         ends, scores = token == EOS, total / length_penalty(length, settings.alpha)
         for row, column in zip(*np.nonzero(ends & (scores > finished.scores[numbers, -1:])), strict=True):
