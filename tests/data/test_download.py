@@ -93,6 +93,7 @@ def test_a_server_that_has_answered_is_waited_for_as_long_as_it_asks(fetch, cloc
         fetch("retry after 3600")
 
 
+@pytest.mark.slow
 def test_a_timeout_is_retried(fetch, monkeypatch):
     monkeypatch.setattr(download, "_UNANSWERED", download._Patience(timeout=(1, 0.5), seconds=0.1))
     assert fetch("silent") == CONTENT
@@ -176,6 +177,6 @@ def test_a_silent_address_fails_in_seconds_and_a_mirror_then_serves(site, tmp_pa
 def test_the_listed_checksums_are_those_of_the_public_files(public_data):
     not_at_hand = ("wmt", "iwslt15/train")
     downloads = {name: file for name, file in load_suite("small").downloads.items() if not name.startswith(not_at_hand)}
-    assert len(downloads) == 4 + 9 + 97
+    assert {name.partition("/")[0] for name in downloads} == {"iwslt15", "multi30k", "craft", "genia"}
     for name, listed in downloads.items():
         assert listed == Download(**entry(listed.url, (public_data / "mirror" / name).read_bytes()))

@@ -127,6 +127,7 @@ def test_a_new_test_or_dev_set_trains_nothing(own, finished_own, split):
     assert not jobs(reproduce(own))
 
 
+@pytest.mark.slow
 def test_a_second_test_set_trains_nothing_unless_it_takes_pairs_out_of_training(own, finished_own):
     replace_in(own / "config.yaml", "    test:\n", "    test:\n    - {source: more.en, target: more.de}\n")
     (own / "data/more.en").write_text("Something new.\n")
@@ -209,6 +210,7 @@ def test_a_deleted_run_is_no_request_to_train_again(own, finished_own):
     assert weights(own) == weights(finished_own)
 
 
+@pytest.mark.slow
 def test_a_forced_training_that_is_cut_short_replaces_nothing_and_resumes_itself(own, finished_own):
     kill(own, "train", "state.safetensors", after=10)
     reproduce(own, "machine.save_minutes=1.0e-9", flags=["--forcerun", "train"], ok=False)
@@ -310,6 +312,7 @@ def is_writable(path):
     return bool(os.stat(path).st_mode & 0o200)  # noqa: PTH116
 
 
+@pytest.mark.slow
 def test_damage_to_a_large_file_is_noticed_and_mended_without_training(own):
     configure(own, model={"d_ff": 8192}, train={"steps": 2})
     reproduce(own)

@@ -29,6 +29,7 @@ def scramble(folder, seed):
         os.utime(path, (time.time() + dates.uniform(-1e5, 1e5),) * 2)
 
 
+@pytest.mark.slow
 def test_the_printed_commands_give_the_same_model_and_scores_in_a_shell(finished_own, tmp_path):
     project = fresh_copy(finished_own, tmp_path / "by hand")
     commands = re.findall(r"^Shell command: (aiayn step .*)", snakemake("-n", "-p", cwd=project).text, re.M)
@@ -128,6 +129,7 @@ def with_back_translation(own):
     return own
 
 
+@pytest.mark.slow
 def test_a_users_rule_makes_training_text_from_another_runs_model(with_back_translation):
     own = with_back_translation
     assert re.search("more-data +missing: not trained", aiayn("status", cwd=own).stdout)

@@ -149,6 +149,7 @@ def test_cut_outputs_are_counted_and_translate_has_the_runs_limit(english, tmp_p
     assert (done.stdout, done.stderr) == ("Ann Bob 90 km/h.\n", "")
 
 
+@pytest.mark.slow
 def test_tokenized_text_in_a_language_that_moses_lacks(tmp_path, monkeypatch):
     project(tmp_path, ("en", "vi"), lambda a, b, word: (f"{a} {b} {word} .", f"{a} &apos;s {b} @-@ {word} ."))
     refused = aiayn("reproduce", "--config", "data.tokenizer=moses", cwd=tmp_path, ok=False)

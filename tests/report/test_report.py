@@ -190,6 +190,7 @@ def test_the_shipped_paper_suite_alone_has_the_papers_settings_and_data(tmp_path
         assert paper.departures(layout(**overrides), "en-de-base") == expected
 
 
+@pytest.mark.slow
 def test_a_verdict_says_where_the_papers_figure_lies(project, monkeypatch):
     row = table(project, "table2").loc["en-de-base"]
     monkeypatch.setattr(paper, "departures", lambda *_, **__: [])
@@ -276,6 +277,7 @@ def test_the_paper_suite_can_test_the_claims_about_published_scores(tmp_path, mo
     assert {each.verdict for each in claims.values()} == {"not run"}
 
 
+@pytest.mark.slow
 def test_a_new_metric_reaches_stored_runs_with_no_decoding(project):
     package, env = copy_of_the_code(Path("code").resolve())
     (package / "metrics/shorter.py").write_text(NEW_METRIC)

@@ -23,6 +23,7 @@ suites:
 """
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_run_and_its_parent_are_scored_on_both_domains(finished, tmp_path):
     folder = shutil.copytree(finished[0], tmp_path / "copy")
     shutil.copytree(folder / RUN / "model", folder / "given")

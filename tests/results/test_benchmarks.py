@@ -86,6 +86,7 @@ def test_text_that_is_lowercased_and_tokenized_already_stays_as_it_is(public_dat
         assert [moses.lowercase_and_tokenize_once(line, language) for line in done] == done
 
 
+@pytest.mark.slow
 def test_all_that_meets_a_lowercased_corpus_is_lowercased_too(own):
     plain, done = "The Dog's ball, it seems.", "the dog &apos;s ball , it seems ."
     (own / "data/news.en").write_text(f"{plain}\n")
@@ -149,3 +150,15 @@ def test_the_rivals_on_europarl_have_the_transformers_tokens_and_about_its_flops
     assert len({(run.train.model_copy(update={"seed": 0, "lr_scale": 1}), run.search) for run in runs}) == 1
     flops = [cost.size_of(layout.suite, run).flops_per_token for run in runs]
     assert max(flops) < 1.02 * min(flops)
+
+
+def test_parsers_stand_beside_the_published_ones_only_on_their_test_set(monkeypatch):
+    results = published_results("small")
+    monkeypatch.setattr(benchmarks, "GENIA", "craft")
+    assert not paper.beside_published_parsers(results)
+    monkeypatch.setattr(benchmarks, "GENIA_TEST_TREES", 9099)
+    gold, semi, *theirs = paper.beside_published_parsers(results).rows
+    scores = json.loads((ROOT / "results/published/small/metrics.json").read_text())
+    assert [row["f1"] for row in (gold, semi)] == [scores[run]["test"]["f1"] for run in ("parse-gold", "parse-semi")]
+    assert "machine-parsed" in semi["training"] and "machine-parsed" not in gold["training"]
+    assert [row["f1"] for row in theirs] == [74.9, 83.6, 85.7, 87.6]

@@ -92,6 +92,7 @@ def test_the_papers_recipe_keeps_the_last_checkpoints_and_says_that_they_are_not
     )
 
 
+@pytest.mark.slow
 def test_a_project_that_overfits_keeps_its_best_by_default_and_a_new_dev_set_trains_nothing(own):
     shuffled = sorted((own / "data/dev.de").read_text().splitlines(), key=lambda line: line[::-1])
     (own / "data/dev.de").write_text("".join(line[::-1] + "\n" for line in shuffled))  # No training helps with these.
