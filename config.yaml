@@ -169,7 +169,7 @@ suites:
     model: {N: 3, d_model: 256, d_ff: 1024, h: 4, dropout: 0.0, norm: pre}
     train:
       batch_tokens: 4096
-      steps: 13000
+      steps: 12000
       warmup_steps: 1000
       lr_scale: 1.4
       lr_decay: linear
