@@ -165,20 +165,20 @@ suites:
 
   europarl:
     about: Europarl English-French, two million of WMT14's sentence pairs, scored on the paper's test set.
-    data: {vocab_size: 8000, max_pieces: 100, max_ratio: 2.0}
-    model: {N: 3, d_model: 256, d_ff: 1024, h: 4, dropout: 0.0, norm: pre}
+    data: {vocab_size: 8000, max_pieces: 100, max_ratio: 1.5}
+    model: {N: 3, d_model: 256, d_ff: 512, h: 4, dropout: 0.0, norm: pre}
     train:
-      batch_tokens: 4096
-      steps: 12000
-      warmup_steps: 1000
-      lr_scale: 1.4
+      batch_tokens: 3072
+      steps: 7600
+      warmup_steps: 800
+      lr_scale: 1.25
       lr_decay: linear
       weight_decay: 0.1
-      checkpoint_every: 250
-      average_last: 3
-    search: {beam: 5, grid: {alpha: [0.6, 1.0, 1.4, 1.8]}}
+      checkpoint_every: 400
+      average_last: 2
+    search: {beam: 5, grid: {alpha: [1.0, 1.4, 1.8]}}
     runs:
-      en-fr-base: {corpus: europarl-en-fr, machine: {dev_bleu_every: 2500}}
+      en-fr-base: {corpus: europarl-en-fr, machine: {dev_bleu_every: 2000}}
       # The target `rivals` builds these three. They have the same tokens, and about the same parameters and FLOPs.
       en-fr-transformer:
         corpus: europarl-en-fr
