@@ -143,6 +143,15 @@ def copy_of_the_code(folder):
     return folder / "src/aiayn", os.environ | {"PYTHONPATH": str(folder / "src")}
 
 
+def copy_of_the_published_model(folder):
+    """What a clone has of it before `dvc pull`."""
+    shutil.copytree(PUBLISHED / "remote", folder / "results/published/remote")
+    in_git = [f"results/published/europarl/{name}" for name in ("model.dvc", ".gitignore")]
+    for name in (*in_git, ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+
+
 def replace_in(path, old, new):
     text = path.read_text()
     assert old in text

@@ -15,7 +15,7 @@ import nbclient
 import nbformat
 import pytest
 import yaml
-from helpers import QUICK, ROOT, aiayn, copy_of_the_code, run, snakemake
+from helpers import QUICK, ROOT, aiayn, copy_of_the_code, copy_of_the_published_model, run, snakemake
 
 from aiayn.data.lines import write_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
@@ -79,15 +79,15 @@ def checkout(tmp_path_factory):
     copy_of_the_code(folder)
     for name in ("scripts", "docs"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("dvc.yaml", ".gitignore", ".dvcignore"):
-        shutil.copy(ROOT / name, folder)
+    copy_of_the_published_model(folder)
+    shutil.copy(ROOT / "dvc.yaml", folder)
     config, quick = yaml.safe_load((ROOT / "config.yaml").read_text()), yaml.safe_load(QUICK)
     config["corpora"], demo = quick.pop("corpora"), config["suites"]["demo"]
     config["corpora"]["demo-en-fr"] = yaml.safe_load(QUICK)["corpora"]["demo-en-de"]
     demo |= {"model": quick["model"], "train": quick["train"]}
     demo["runs"] = {name: demo["runs"][name] for name in ("en-de-base", "en-de-lstm", "table3-c1", "parse-gold")}
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-    shell(folder, "git init -q . && dvc init -q && aiayn reproduce demo && git add --all && git commit -qm Start")
+    shell(folder, "git init -q . && aiayn reproduce demo && git add --all && git commit -qm Start")
     return folder
 
 
@@ -131,9 +131,8 @@ def test_the_notebook_runs_and_shows_what_it_says(checkout, tmp_path):
     client.execute(env=environment(folder))
     shown = [output.data for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output]
     model, translations, picture, layer, table = shown
-    assert (
-        model["text/plain"].startswith("<Translator en to") and len(ast.literal_eval(translations["text/plain"])) == 2
-    )
+    assert model["text/plain"].startswith("<Translator en to fr")
+    assert "décision" in ast.literal_eval(translations["text/plain"])[1]
     assert "image/png" in picture and "W_QKV" in layer["text/plain"]
     scores = json.loads((folder / "results/demo/metrics.json").read_text())
     assert scores["one-head"]["dev"]["perplexity"] != scores["en-de-base"]["dev"]["perplexity"]

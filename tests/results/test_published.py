@@ -8,7 +8,7 @@ from helpers import PUBLISHED, published_results
 from aiayn.results import published
 
 
-@pytest.mark.parametrize("suite", ["small", "medium"])
+@pytest.mark.parametrize("suite", ["small", "medium", "europarl"])
 def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite):
     results, metrics = published_results(suite), json.loads((PUBLISHED / suite / "metrics.json").read_text())
     assert results.finished == [name for name, run in results.suite.runs.items() if not run.optional]
