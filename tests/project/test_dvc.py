@@ -114,7 +114,8 @@ def test_dvc_finds_one_pipeline_in_a_whole_checkout(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     run("git", "init", cwd=tmp_path)
-    assert set(changes(tmp_path)) == set(yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"])
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+    assert set(changes(tmp_path)) == {*stages, "results/published/europarl/model.dvc"}  # It is not pulled yet.
 
 
 @pytest.fixture(scope="module")
