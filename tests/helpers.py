@@ -152,6 +152,11 @@ def copy_of_the_published_model(folder):
         shutil.copy(ROOT / name, folder / name)
 
 
+def segments_of(path):
+    """The sentences of one of WMT's SGML files, found without our own reader."""
+    return [text.strip() for text in re.findall(r'<seg id="\d+">(.*)</seg>', path.read_text("utf-8"))]
+
+
 def replace_in(path, old, new):
     text = path.read_text()
     assert old in text

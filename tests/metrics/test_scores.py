@@ -6,14 +6,13 @@ import tracemalloc
 from itertools import islice, zip_longest
 
 import pytest
-from helpers import aiayn, run
+from helpers import aiayn, run, segments_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacrebleu import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from aiayn.data import moses
-from aiayn.data.lines import read_lines
 from aiayn.data.synthetic.grammar import sentence_pairs
 from aiayn.metrics import METRICS, scoring
 from aiayn.metrics.chrf import Chrf
@@ -36,8 +35,7 @@ def test_a_released_systems_scores_equal_sacrebleus_and_the_authors_scripts(publ
 
 
 def newstest2014(public_data, language):
-    lines = read_lines(public_data / f"wmt/newstest2014-{language}en-ref.{language}.sgm")
-    return [match[1].strip() for line in lines if (match := re.fullmatch(r'<seg id="\d+">(.*)</seg>', line))]
+    return segments_of(public_data / f"wmt/newstest2014-{language}en-ref.{language}.sgm")
 
 
 def test_newstest2014_has_its_published_lengths(public_data):

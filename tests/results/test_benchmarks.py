@@ -1,7 +1,6 @@
 """Our scores beside those that others have published, and the settings and data that those runs need."""
 
 import json
-import re
 import shutil
 import unicodedata
 
@@ -9,7 +8,7 @@ import own_project
 import pytest
 import sacrebleu
 import yaml
-from helpers import ROOT, jobs, published_results
+from helpers import ROOT, jobs, published_results, segments_of
 
 import aiayn
 from aiayn.config.load import load_suite
@@ -62,8 +61,7 @@ def test_moses_bleu_is_bleu_on_moses_tokens():
 
 
 def test_newstest2014s_french_has_the_length_that_the_report_expects(public_data):
-    marked_up = (public_data / "wmt/newstest2014-fren-ref.fr.sgm").read_text("utf-8")
-    references = re.findall(r"<seg id=.*?>(.*)</seg>", marked_up)
+    references = segments_of(public_data / "wmt/newstest2014-fren-ref.fr.sgm")
     details = scoring.score([("", reference) for reference in references], "fr").scores["details"]
     assert details["moses_bleu"]["reference_tokens"] == benchmarks.BENCHMARKS["europarl-en-fr"].reference_tokens
 

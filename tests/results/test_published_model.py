@@ -1,12 +1,11 @@
 """The published model, as someone gets it who has cloned the repository."""
 
 import json
-import re
 import sys
 
 import pandas as pd
 import pytest
-from helpers import PUBLISHED, ROOT, aiayn, copy_of_the_published_model, run
+from helpers import PUBLISHED, ROOT, aiayn, copy_of_the_published_model, run, segments_of
 from small_models import program_of
 
 import aiayn as package
@@ -36,8 +35,7 @@ def test_it_is_the_model_that_was_scored_and_comes_with_its_card(model):
 
 def test_sacrebleus_own_command_gives_its_translations_the_published_score(model, public_data, tmp_path):
     for name in ("src.en", "ref.fr"):
-        marked_up = (public_data / f"wmt/newstest2014-fren-{name}.sgm").read_text("utf-8")
-        write_lines(tmp_path / name, re.findall(r"<seg id=.*?>(.*)</seg>", marked_up))
+        write_lines(tmp_path / name, segments_of(public_data / f"wmt/newstest2014-fren-{name}.sgm"))
     published = json.loads((EUROPARL / "metrics.json").read_text())["en-fr-base"]["test"]["sacrebleu"]
 
     def bleu(outputs):
