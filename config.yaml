@@ -187,7 +187,7 @@ suites:
         model: {N: 2, d_model: 128, d_ff: 384, d_k: 32, d_v: 32}
         # Seed 1 is left to the search for each one's rate.
         train:
-          {batch_tokens: 2048, steps: 3000, warmup_steps: 450, lr_scale: 1.2, clip_norm: 1.0, average_last: 1, seed: 2}
+          {batch_tokens: 2048, steps: 3000, warmup_steps: 450, lr_scale: 2.4, clip_norm: 1.0, average_last: 1, seed: 2}
         search: {beam: 4, alpha: 1.0, grid: null}
       en-fr-lstm:
         like: en-fr-transformer
@@ -198,7 +198,7 @@ suites:
         like: en-fr-transformer
         optional: true
         model: {architecture: convs2s, N: 4, d_model: 120}
-        train: {lr_scale: 1.2}
+        train: {lr_scale: 9.6}
 
   medium:
     about: TED talks from IWSLT15 English-Vietnamese, and GENIA's biomedical trees, with models that two cores can train.
