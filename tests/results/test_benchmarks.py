@@ -160,3 +160,8 @@ def test_parsers_stand_beside_the_published_ones_only_on_their_test_set(monkeypa
     assert [row["f1"] for row in (gold, semi)] == [scores[run]["test"]["f1"] for run in ("parse-gold", "parse-semi")]
     assert "machine-parsed" in semi["training"] and "machine-parsed" not in gold["training"]
     assert [row["f1"] for row in theirs] == [74.9, 83.6, 85.7, 87.6]
+
+
+def test_the_suites_first_run_is_the_first_to_stand_beside_a_published_score():
+    runs = [sentence.split()[0] for sentence in benchmarks.sentences(published_results("europarl"))]
+    assert runs == ["en-fr-base", "en-fr-lstm"]

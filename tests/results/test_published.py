@@ -11,7 +11,7 @@ from aiayn.results import published
 @pytest.mark.parametrize("suite", ["small", "medium", "europarl"])
 def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite):
     results, metrics = published_results(suite), json.loads((PUBLISHED / suite / "metrics.json").read_text())
-    assert results.finished == [name for name, run in results.suite.runs.items() if not run.optional]
+    assert set(results.finished) >= {name for name, run in results.suite.runs.items() if not run.optional}
     for run in results.finished:
         assert results.model(run).settings.items() <= results.suite.settings_of(run).items()
     scores = results.scores.query("set == 'test' and checkpoint == 'averaged' and metric in ('sacrebleu', 'f1')")

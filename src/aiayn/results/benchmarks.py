@@ -97,15 +97,17 @@ def sentences(results: Results) -> list[str]:
     """Set the first of our models of each architecture beside the first published one, scored in the same way."""
     found = []
     for corpus, benchmark in BENCHMARKS.items():
-        runs = [run for run in runs_on(results, corpus) if not results.suite.runs[run].members]
-        for architecture in dict.fromkeys(each.architecture for each in benchmark.published):
-            theirs = next(each for each in benchmark.published if each.architecture == architecture)
-            for run in [run for run in runs if results.suite.runs[run].model.architecture == architecture][:1]:
-                seeds = results.seeds(run, Selection("test", theirs.scoring))
-                score = results.system(seeds[seeds.run == run]).mean
-                standing = _PHRASE_FOR_PLACE[paper.place(*score.interval, theirs.bleu)]
-                ours = f"{run} scores {score.value:.2f} {KINDS[theirs.scoring]}"
-                found.append(f"{ours}, {standing} the {theirs.bleu} of {theirs.system}.")
+        to_compare = {each.architecture: each for each in reversed(benchmark.published)}
+        for run in runs_on(results, corpus):
+            settings = results.suite.runs[run]
+            if settings.members or settings.model.architecture not in to_compare:
+                continue
+            theirs = to_compare.pop(settings.model.architecture)
+            seeds = results.seeds(run, Selection("test", theirs.scoring))
+            score = results.system(seeds[seeds.run == run]).mean
+            standing = _PHRASE_FOR_PLACE[paper.place(*score.interval, theirs.bleu)]
+            ours = f"{run} scores {score.value:.2f} {KINDS[theirs.scoring]}"
+            found.append(f"{ours}, {standing} the {theirs.bleu} of {theirs.system}.")
     return found
 
 
