@@ -204,8 +204,8 @@ suites:
     about: TED talks from IWSLT15 English-Vietnamese, and GENIA's biomedical trees, with models that two cores can train.
     data: {vocab_size: 6000, max_pieces: 100}
     data_by_corpus:
-      genia: {max_pieces: 512}
-      genia-semi: {max_pieces: 512}
+      genia: {vocab_size: 2500, max_pieces: 512}
+      genia-semi: {vocab_size: 2500, max_pieces: 512}
     model: {N: 3, d_model: 256, d_ff: 512, h: 4, dropout: 0.05, norm: pre}
     train:
       batch_tokens: 3072
@@ -231,16 +231,15 @@ suites:
         machine: {dev_bleu_every: 2000}
       parse-gold:
         corpus: genia
-        optional: true
-        model: {d_model: 128, h: 2, dropout: 0.1, positions: words}
-        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.0}
-        search: {beam: 4, alpha: 0.3, max_extra_length: 300, grid: null}
+        model: {d_model: 128, h: 2, dropout: 0.25, positions: words}
+        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.4, average_last: 6}
+        search: {beam: 12, alpha: 1.0, max_extra_length: 300, grid: null}
       parse-semi:
         corpus: genia-semi
         optional: true
-        model: {d_model: 128, h: 2, dropout: 0.1, positions: words}
-        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.0}
-        search: {beam: 4, alpha: 0.3, max_extra_length: 300, grid: null}
+        model: {d_model: 128, h: 2, dropout: 0.25, positions: words}
+        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.4, average_last: 6}
+        search: {beam: 12, alpha: 1.0, max_extra_length: 300, grid: null}
 
   small:
     about: Multi30k image captions, CRAFT's biomedical trees and scaled-down models.
