@@ -8,10 +8,13 @@ from helpers import PUBLISHED, published_results
 from aiayn.results import published
 
 
-@pytest.mark.parametrize("suite", ["small", "medium", "europarl"])
-def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite):
+@pytest.mark.parametrize(
+    ("suite", "not_run"), [("small", []), ("medium", ["en-vi-big", "parse-semi"]), ("europarl", [])]
+)
+def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite, not_run):
     results, metrics = published_results(suite), json.loads((PUBLISHED / suite / "metrics.json").read_text())
-    assert set(results.finished) >= {name for name, run in results.suite.runs.items() if not run.optional}
+    assert results.finished == [name for name in results.suite.runs if name not in not_run]
+    assert all(results.suite.runs[name].optional for name in not_run)
     for run in results.finished:
         assert results.model(run).settings.items() <= results.suite.settings_of(run).items()
     scores = results.scores.query("set == 'test' and checkpoint == 'averaged' and metric in ('sacrebleu', 'f1')")
