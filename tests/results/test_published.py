@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from helpers import PUBLISHED, published_results
 
@@ -26,3 +27,16 @@ def test_writing_what_was_read_gives_the_same_files(tmp_path):
     published.write(published_results("medium"), tmp_path)
     for name in (published.FACTS, published.SCORES, published.CURVES):
         assert (tmp_path / name).read_bytes() == (PUBLISHED / "medium" / name).read_bytes(), name
+
+
+def test_the_statistics_come_back_as_they_were_and_only_those_of_chrf_on_dev_are_left_out(tmp_path):
+    results = published_results("medium")
+    counts = np.array([[0, 255, 256], [70_000, 3, 1]])
+    results.scores["statistics"] = [counts / 2 if metric == "ter" else counts for metric in results.scores.metric]
+    published.write(results, tmp_path)
+    _, scores, _ = published.read(tmp_path)
+    for before, after in zip(results.scores.statistics, scores.itertuples(), strict=True):
+        if (after.metric, after.set) == ("chrf", "dev"):
+            assert after.statistics is None
+        else:
+            np.testing.assert_array_equal(after.statistics, before, strict=True)

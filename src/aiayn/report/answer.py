@@ -13,7 +13,6 @@ from aiayn.results.metrics_file import HEADLINES
 from aiayn.results.verdicts import NOT_RUN, NOT_SEEN, SYNTHETIC, WORDINGS, Verdict, is_synthetic
 
 REHEARSAL = "A rehearsal of a few updates, scored on a few lines. It shows that the runs work; the scores mean nothing."
-_PAIRS_IN_THE_PAPER = "4.5 million"
 
 
 class Line(NamedTuple):
@@ -68,7 +67,8 @@ def _size_beside_the_paper(results: Results, tested: list[Verdict]) -> str:
     sentences = []
     if base := next((run for each in tested for run in reversed(each.runs) if run in results.finished), None):
         millions = paper.TABLE_3[paper.BASE].millions
-        theirs = f"The paper's base has {millions} million, and was trained on {_PAIRS_IN_THE_PAPER} pairs."
+        pairs = "4.5 million English-German pairs or 36 million English-French ones"
+        theirs = f"The paper's base has {millions} million, and was trained on {pairs}."
         if not results.model(base).departures:
             sentences.append("The models have the paper's own size and data.")
         else:

@@ -19,21 +19,32 @@ def _csv(frame: pd.DataFrame) -> bytes:
     return str(frame.to_csv(index=False, lineterminator="\n", float_format="%.15g")).encode()
 
 
+def _narrowed(rows: np.ndarray) -> np.ndarray:
+    """Counts compress best in the smallest type that holds them."""
+    return rows.astype(np.min_scalar_type(rows.max()), order="C") if rows.dtype.kind == "i" else rows
+
+
+def _widened(rows: np.ndarray) -> np.ndarray:
+    return rows.astype(np.int64) if rows.dtype.kind == "u" else rows
+
+
 def write(results: Results, folder: Path) -> None:
     """In scores.csv, the column `statistics` names an array of sentences.npz.xz."""
     arrays = {}
 
     def stored(rows: np.ndarray) -> str:
         name = hashlib.sha256(rows.tobytes()).hexdigest()[:12]
-        arrays[name] = np.asfortranarray(rows)  # The numbers in a column are alike, and so compress well.
+        arrays[name] = _narrowed(rows)
         return name
 
-    scores = results.scores.assign(statistics=results.scores.statistics.map(stored, na_action="ignore"))
+    # chrF has the largest statistics, and the report gives it an interval on test sets only.
+    is_needed = (results.scores.metric != "chrf") | (results.scores.set != "dev")
+    scores = results.scores.assign(statistics=results.scores.statistics[is_needed].map(stored, na_action="ignore"))
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
     folder.mkdir(parents=True, exist_ok=True)
     # The runs have many numbers in common, so the arrays are compressed together and not one by one.
-    write_atomically(folder / STATISTICS, lzma.compress(archive.getvalue(), preset=3))
+    write_atomically(folder / STATISTICS, lzma.compress(archive.getvalue()))
     write_atomically(folder / SCORES, _csv(scores))
     write_atomically(folder / CURVES, _csv(results.curves))
     write_atomically(folder / FACTS, (results.facts.model_dump_json(indent=1, exclude_none=True) + "\n").encode())
@@ -46,6 +57,6 @@ def read(folder: Path) -> tuple[Facts, pd.DataFrame, pd.DataFrame]:
     texts = dict.fromkeys(["run", "corpus", "set", "references", "statistics"], str)
     scores = pd.read_csv(folder / SCORES, dtype=texts, keep_default_na=False, na_values=[""])
     with np.load(io.BytesIO(lzma.decompress((folder / STATISTICS).read_bytes()))) as arrays:
-        statistics = [arrays[name] if isinstance(name, str) else None for name in scores.statistics]
+        statistics = [_widened(arrays[name]) if isinstance(name, str) else None for name in scores.statistics]
     scores["statistics"] = pd.Series(statistics, dtype=object)
     return facts, scores, pd.read_csv(folder / CURVES, dtype={"run": str})
