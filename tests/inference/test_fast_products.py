@@ -76,3 +76,18 @@ def test_int8_says_where_it_cannot_run(monkeypatch):
         onednn.freeze(random_model(20), choose("cpu", "int8"))
     model = onednn.freeze(random_model(20), choose("cpu", "fp32"))
     assert isinstance(model.encoder[0].feed_forward.W_1, torch.nn.Linear)
+
+
+def test_products_have_few_numbers_of_rows_and_little_padding():
+    """oneDNN keeps memory for each number of rows that it has seen."""
+    seen = []
+
+    def double(rows):
+        seen.append(len(rows))
+        return 2 * rows
+
+    for count in range(1, 8193):
+        x = torch.arange(count)[None, :, None]
+        assert onednn._with_rounded_rows(double, x).equal(2 * x)
+        assert seen[-1] - count < max(16, count / 8)
+    assert len(set(seen)) < 75

@@ -14,15 +14,20 @@ from aiayn.errors import InputError
 from aiayn.models.interface import Model
 
 _TYPICAL_ROWS = 256  # A hint for the layout. Any number of rows works.
-_ROWS_STEP = 16  # oneDNN generates and caches code for each number of rows, so few numbers are used.
+_LEAST_STEP = 16
 Multiply = Callable[[Tensor], Tensor]  # Maps [..., inputs] to [..., outputs].
 
 
 def _with_rounded_rows(multiply: Multiply, x: Tensor) -> Tensor:
-    """Multiply x as a matrix whose number of rows is rounded up to a multiple of _ROWS_STEP."""
+    """Multiply x as a matrix whose number of rows is rounded up.
+
+    For each number of rows, oneDNN generates code and keeps about half a megabyte. So few numbers are used: at most
+    eight between one power of two and the next.
+    """
     rows = x.flatten(0, -2)
     count = len(rows)
-    extra = -count % _ROWS_STEP if count > _ROWS_STEP else 0
+    step = max(_LEAST_STEP, 2 ** count.bit_length() // 16)
+    extra = -count % step if count > _LEAST_STEP else 0
     if extra:
         rows = torch.cat([rows, rows[:extra]])
     return multiply(rows)[:count].unflatten(0, x.shape[:-1])
