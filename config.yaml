@@ -232,13 +232,12 @@ suites:
       parse-gold:
         corpus: genia
         model: {d_model: 128, h: 2, dropout: 0.25, positions: words}
-        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.4, average_last: 6}
+        train: {batch_tokens: 2048, steps: 20000, warmup_steps: 1000, lr_scale: 1.4, checkpoint_every: 500, average_last: 6}
         search: {beam: 12, alpha: 1.0, max_extra_length: 300, grid: null}
       parse-semi:
         corpus: genia-semi
-        optional: true
         model: {d_model: 128, h: 2, dropout: 0.25, positions: words}
-        train: {batch_tokens: 2048, steps: 14000, warmup_steps: 1000, lr_scale: 1.4, average_last: 6}
+        train: {batch_tokens: 2048, steps: 20000, warmup_steps: 1000, lr_scale: 1.4, checkpoint_every: 500, average_last: 6}
         search: {beam: 12, alpha: 1.0, max_extra_length: 300, grid: null}
 
   small:

@@ -9,9 +9,7 @@ from helpers import PUBLISHED, published_results
 from aiayn.results import published
 
 
-@pytest.mark.parametrize(
-    ("suite", "not_run"), [("small", []), ("medium", ["en-vi-big", "parse-semi"]), ("europarl", [])]
-)
+@pytest.mark.parametrize(("suite", "not_run"), [("small", []), ("medium", ["en-vi-big"]), ("europarl", [])])
 def test_the_published_runs_have_todays_settings_and_scores_that_their_sentences_give(suite, not_run):
     results, metrics = published_results(suite), json.loads((PUBLISHED / suite / "metrics.json").read_text())
     assert results.finished == [name for name in results.suite.runs if name not in not_run]
