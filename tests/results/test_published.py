@@ -27,14 +27,14 @@ def test_writing_what_was_read_gives_the_same_files(tmp_path):
         assert (tmp_path / name).read_bytes() == (PUBLISHED / "medium" / name).read_bytes(), name
 
 
-def test_the_statistics_come_back_as_they_were_and_only_those_of_chrf_on_dev_are_left_out(tmp_path):
+def test_the_statistics_come_back_as_they_were_and_only_those_that_no_table_uses_are_left_out(tmp_path):
     results = published_results("medium")
     counts = np.array([[0, 255, 256], [70_000, 3, 1]])
     results.scores["statistics"] = [counts / 2 if metric == "ter" else counts for metric in results.scores.metric]
     published.write(results, tmp_path)
     _, scores, _ = published.read(tmp_path)
     for before, after in zip(results.scores.statistics, scores.itertuples(), strict=True):
-        if (after.metric, after.set) == ("chrf", "dev"):
+        if (after.metric, after.set, after.checkpoint) == ("chrf", "dev", "averaged"):
             assert after.statistics is None
         else:
             np.testing.assert_array_equal(after.statistics, before, strict=True)

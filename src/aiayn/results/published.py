@@ -10,7 +10,7 @@ import pandas as pd
 
 from aiayn.files import check_format, write_atomically
 from aiayn.results.facts import Facts
-from aiayn.results.frame import Results
+from aiayn.results.frame import AVERAGED, Results
 
 FACTS, SCORES, STATISTICS, CURVES = "runs.json", "scores.csv", "sentences.npz.xz", "curves.csv"
 
@@ -37,9 +37,10 @@ def write(results: Results, folder: Path) -> None:
         arrays[name] = _narrowed(rows)
         return name
 
-    # chrF has the largest statistics, and the report gives it an interval on test sets only.
-    is_needed = (results.scores.metric != "chrf") | (results.scores.set != "dev")
-    scores = results.scores.assign(statistics=results.scores.statistics[is_needed].map(stored, na_action="ignore"))
+    # chrF has the largest statistics. On dev, only Table 3 gives it an interval, and that is of last checkpoints.
+    scores = results.scores
+    is_unused = (scores.metric == "chrf") & (scores.set == "dev") & (scores.checkpoint == AVERAGED)
+    scores = scores.assign(statistics=scores.statistics[~is_unused].map(stored, na_action="ignore"))
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
     folder.mkdir(parents=True, exist_ok=True)
