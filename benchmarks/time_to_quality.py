@@ -3,9 +3,10 @@
     python benchmarks/time_to_quality.py FOLDER [--mirror DIR] [--bleu 25]
 
 All train the same shape on the same pieces, on one thread in fp32 or, where they can and it is native, in bf16. Each
-gets the same search: three peak rates, and then two more batch sizes, on a short training whose rate falls to zero. Its
-best settings are then trained for longer, or shorter, until two lengths lie on either side of the BLEU. A time is that
-of the whole training command. FOLDER keeps the finished trials, so a stopped search goes on where it was.
+gets the same search, on a short training whose rate falls to zero: first the peak rate, and then the batch size, is
+halved or doubled until neither helps. Its best settings are then trained for longer, or shorter, until two lengths lie
+on either side of the BLEU. A time is that of the whole training command. FOLDER keeps the finished trials, so a stopped
+search goes on where it was.
 """
 
 import argparse
@@ -154,14 +155,21 @@ def trial(root: Path, toolkit: str, recipe: Recipe) -> Result:
     return Result(figures["seconds"], figures["bleu"])
 
 
+def with_best(setting: str, recipe: Recipe, result_of: Callable[[Recipe], Result]) -> Recipe:
+    """The recipe with a value of this setting that scores higher than both its half and its double."""
+    while True:
+        value = getattr(recipe, setting)
+        half = value // 2 if isinstance(value, int) else value / 2
+        neighbours = [recipe._replace(**{setting: each}) for each in (half, 2 * value)]
+        best = max(recipe, *neighbours, key=lambda each: result_of(each).bleu)
+        if best == recipe:
+            return recipe
+        recipe = best
+
+
 def seconds_to(bleu: float, result_of: Callable[[Recipe], Result]) -> float:
     """The time is interpolated, on a logarithmic scale, between the two lengths around that BLEU."""
-    recipe = Recipe()
-    rates = [recipe._replace(peak_rate=recipe.peak_rate * factor) for factor in (0.5, 1, 2)]
-    recipe = max(rates, key=lambda each: result_of(each).bleu)
-    batches = [recipe._replace(batch=round(recipe.batch * factor)) for factor in (0.5, 1, 2)]
-    recipe = max(batches, key=lambda each: result_of(each).bleu)
-
+    recipe = with_best("batch", with_best("peak_rate", Recipe(), result_of), result_of)
     is_short = result_of(recipe).bleu < bleu
     while recipe.tokens < MOST_TOKENS:
         first = result_of(recipe)
