@@ -89,5 +89,5 @@ def test_products_have_few_numbers_of_rows_and_little_padding():
     for count in range(1, 8193):
         x = torch.arange(count)[None, :, None]
         assert onednn._with_rounded_rows(double, x).equal(2 * x)
-        assert seen[-1] - count < max(16, count / 8)
-    assert len(set(seen)) < 75
+        assert seen[-1] - count < max(16, count / 4)
+    assert len(set(seen)) < 50

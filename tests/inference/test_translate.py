@@ -96,17 +96,24 @@ def test_so_does_one_that_has_lost_a_sentence(model_folder, monkeypatch):
     assert len(caught) == 1
 
 
+PEAK_OF_A_COMMAND = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
+
+
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_input(model_folder, tmp_path):
     def peak(count):
         source, output = tmp_path / "source", tmp_path / "output"
         write_lines(source, (f"{en} {n}" for n, (en, _) in zip(range(count), sentence_pairs(1), strict=False)))
+        # A process's peak starts at its parent's, and pytest is larger than the command. So a small one starts it.
+        command = [sys.executable, "-c", PEAK_OF_A_COMMAND, sys.executable, "-m", "aiayn", "translate", model_folder]
         with source.open("rb") as stdin, output.open("wb") as stdout:
-            command = [sys.executable, "-m", "aiayn", "translate", model_folder, "--beam", "1"]
-            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-        assert (status, output.read_bytes().count(b"\n")) == (0, count)
-        return usage.ru_maxrss
+            done = subprocess.run([*command, "--beam", "1"], stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
+        assert (done.returncode, output.read_bytes().count(b"\n")) == (0, count)
+        return int(done.stderr)
 
     few, many = peak(15_000), peak(150_000)
     print(f"Peak memory: {few:,} and {many:,}")

@@ -22,11 +22,11 @@ def _with_rounded_rows(multiply: Multiply, x: Tensor) -> Tensor:
     """Multiply x as a matrix whose number of rows is rounded up.
 
     For each number of rows, oneDNN generates code and keeps about half a megabyte. So few numbers are used: at most
-    eight between one power of two and the next.
+    four between one power of two and the next.
     """
     rows = x.flatten(0, -2)
     count = len(rows)
-    step = max(_LEAST_STEP, 2 ** count.bit_length() // 16)
+    step = max(_LEAST_STEP, 2 ** count.bit_length() // 8)
     extra = -count % step if count > _LEAST_STEP else 0
     if extra:
         rows = torch.cat([rows, rows[:extra]])
