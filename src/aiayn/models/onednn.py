@@ -14,7 +14,7 @@ from aiayn.errors import InputError
 from aiayn.models.interface import Model
 
 _TYPICAL_ROWS = 256  # A hint for the layout. Any number of rows works.
-_LEAST_STEP = 16
+_LEAST_STEP = 16  # More rows than this are rounded up to a multiple of at least this. Fewer are left as they are.
 Multiply = Callable[[Tensor], Tensor]  # Maps [..., inputs] to [..., outputs].
 
 

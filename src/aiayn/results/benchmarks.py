@@ -97,6 +97,7 @@ def sentences(results: Results) -> list[str]:
     """Set the first of our models of each architecture beside the first published one, scored in the same way."""
     found = []
     for corpus, benchmark in BENCHMARKS.items():
+        # The list is reversed so that the first system of each architecture is the one that stays.
         to_compare = {each.architecture: each for each in reversed(benchmark.published)}
         for run in runs_on(results, corpus):
             settings = results.suite.runs[run]
