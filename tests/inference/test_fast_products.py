@@ -25,14 +25,16 @@ def test_top_sums_equal_torchs_top_k(size, dtype):
     assert places.sort().values.diff().all()
 
 
-@pytest.mark.parametrize("queries", [1, 4, 20])
+@pytest.mark.parametrize(("sentences", "keys"), [(3, 11), (6, 11), (6, 16), (6, 130)])
+@pytest.mark.parametrize("queries", [1, 20])
 @pytest.mark.parametrize("d_v", [8, 16])
 @pytest.mark.parametrize("with_gradients", [False, True])
 @pytest.mark.parametrize("scaled", [False, True])
-def test_each_fast_form_of_attention_is_equation_1(queries, d_v, with_gradients, scaled):
+def test_each_fast_form_of_attention_is_equation_1(sentences, keys, queries, d_v, with_gradients, scaled):
     torch.manual_seed(queries)
-    Q, K, V = (torch.randn(3, 2, n, d, dtype=torch.float64) for n, d in ((queries, 8), (11, 8), (11, d_v)))
-    mask = (torch.rand(3, 1, queries, 11) < 0.5).index_fill(3, torch.tensor(5), True)
+    shapes = (queries, 8), (keys, 8), (keys, d_v)
+    Q, K, V = (torch.randn(sentences, 2, *shape, dtype=torch.float64) for shape in shapes)
+    mask = (torch.rand(sentences, 1, queries, keys) < 0.5).index_fill(3, torch.tensor(5), True)
     with torch.set_grad_enabled(with_gradients):
         fast = kernels.attention(Q, K, V, mask, 0, scaled)
     torch.testing.assert_close(fast, transformer.attention(Q, K, V, mask, scaled), rtol=0, atol=1e-12)
@@ -54,6 +56,14 @@ def test_a_frozen_model_gives_the_plain_logits(precision, least, most, avx512, m
         memory = fast.encode(torch.tensor([[*source, 2]]), torch.arange(5), everything)
         x = fast.decode(torch.tensor([[0, *target]]), torch.arange(5), everything.tril(), memory, everything)
         assert least <= (fast.logits(x)[0] - expected).norm() / expected.norm() < most
+
+
+@x86
+@pytest.mark.parametrize("rows", [1, 300])
+def test_small_and_large_products_in_fp32_are_the_plain_one(rows, monkeypatch):
+    monkeypatch.setattr(onednn, "cpu_has", lambda *_: True)
+    W, b, x = torch.randn(40, 64), torch.randn(40), torch.randn(rows, 3, 64)
+    torch.testing.assert_close(onednn.linear(W, b, choose("cpu", "fp32"))(x), x @ W.T + b, rtol=0, atol=1e-4)
 
 
 @x86

@@ -52,14 +52,33 @@ def test_layers_equal_torchs_post_norm_layers():
 def test_cached_decoding_equals_a_full_pass(settings):
     model = random_model(20, **settings).double()
     source, target = [5, 9, 4, 17], [8, 3, 3, 12, 19]
-    mask = torch.ones(1, 1, 1, 5, dtype=torch.bool)
-    memory, caches = model.encode(torch.tensor([[*source, 2]]), torch.arange(5), mask), model.empty_caches()
-    steps = [
-        model.decode(torch.tensor([[token]]), torch.tensor([position]), mask[..., :1], memory, mask, caches)
-        for position, token in enumerate([0, *target])
-    ]
-    expected = plain.logits(plain.weights_of(model), model.settings, source, target)
-    torch.testing.assert_close(model.logits(torch.cat(steps, 1))[0], expected, rtol=0, atol=1e-10)
+    expected = plain.logits(plain.weights_of(model), model.settings, source, target).log_softmax(-1)
+    tokens, first = torch.tensor([[[0, *target, 2]]]), torch.zeros(1, 1, dtype=torch.long)
+    with torch.no_grad():
+        state = model.start(torch.tensor([[*source, 2]]))
+        for length, row in enumerate(expected, 1):
+            torch.testing.assert_close(state.log_probs(tokens[..., :length])[0, 0], row, rtol=0, atol=1e-10)
+            state.advance(first[0], first, tokens[..., length])
+
+
+@torch.no_grad()
+def test_a_beam_reuses_the_places_of_its_lost_hypotheses_and_still_equals_a_full_pass():
+    model, beam, steps = random_model(20).double(), 3, 30
+    sources = [[5 + n, 9, 4, 17] for n in range(7)]
+    state = model.start(torch.tensor([[*source, 2] for source in sources]))
+    tokens = torch.zeros(len(sources), 1, 1, dtype=torch.long)
+    for step in range(steps):
+        found = state.log_probs(tokens)
+        for source, hypotheses, rows in zip(sources, tokens.tolist(), found, strict=True):
+            hypothesis = step % len(hypotheses)
+            expected = plain.logits(plain.weights_of(model), model.settings, source, hypotheses[hypothesis][1:])
+            torch.testing.assert_close(rows[hypothesis], expected[-1].log_softmax(-1), rtol=0, atol=1e-10)
+        stay = torch.randperm(len(sources))[1:] if step % 6 == 5 else torch.arange(len(sources))
+        parent, token = torch.randint(tokens.size(1), (len(stay), beam)), torch.randint(3, 20, (len(stay), beam))
+        state.advance(stay, parent, token)
+        sources = [sources[row] for row in stay]
+        tokens = torch.cat([tokens[stay[:, None], parent], token[..., None]], 2)
+    assert state.caches[0][0].length < 0.6 * beam * steps
 
 
 @pytest.mark.parametrize(

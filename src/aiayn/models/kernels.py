@@ -15,6 +15,8 @@ from aiayn.models import varlen
 
 # cuDNN's backend is left out, since it gives NaN gradients under a mask at some lengths (pytorch/pytorch#196678).
 _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_FEW_SENTENCES, _MANY_KEYS = 4, 128
+_FLOATS_IN_A_REGISTER = 16  # With AVX-512.
 Mask = Tensor | varlen.Spans | None
 
 
@@ -31,16 +33,25 @@ def attention(Q: Tensor, K: Tensor, V: Tensor, allowed: Mask, p_drop: float, sca
     if on_gpu(Q) and not (Q.is_mps and Q.size(2) <= 8):
         with sdpa_kernel(_BACKENDS):
             return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
-    if Q.is_cpu and not torch.is_grad_enabled() and Q.size(3) == V.size(3):
+    # For sequences as short as sentences, plain products are faster than the CPU's kernel, above all in the backward
+    # pass. But the kernel is one call, which is cheaper for a few sentences, and it saves memory on long ones.
+    suits_the_kernel = Q.size(0) <= _FEW_SENTENCES or K.size(2) > _MANY_KEYS
+    if Q.is_cpu and suits_the_kernel and not torch.is_grad_enabled() and Q.size(3) == V.size(3):
         return F.scaled_dot_product_attention(Q, K, V, allowed, p_drop, scale=1 / divisor)
-    # For sequences as short as sentences, the backward pass of plain products is faster than that of the CPU's kernel.
     K = K.flatten(0, 1).view(K.shape)  # If the product needs a copy, it is cheaper before the transpose than after.
-    Q = Q / divisor
-    # With as few queries as one step of a search has, the product is faster the other way round.
-    scores = (K @ Q.mT).mT if Q.size(2) <= 8 else Q @ K.mT
+    scores = (Q / divisor) @ K.mT
     if allowed is not None:
         scores += torch.where(allowed, 0.0, -math.inf).to(scores.dtype)
-    return dropout(scores.softmax(-1), p_drop) @ V
+    return dropout(_softmax(scores), p_drop) @ V
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    """A CPU's softmax is several times slower in bf16, and on a row that does not fill one vector register."""
+    x, keys = scores.to(torch.promote_types(scores.dtype, torch.float32)), scores.size(-1)
+    if keys >= _FLOATS_IN_A_REGISTER:
+        return x.softmax(-1).to(scores.dtype)
+    padded = F.pad(x, (0, _FLOATS_IN_A_REGISTER - keys), value=-math.inf)
+    return padded.softmax(-1)[..., :keys].to(scores.dtype)
 
 
 def dropout(x: Tensor, p: float) -> Tensor:

@@ -1,5 +1,6 @@
 """Faster matrix products for decoding on an x86 CPU. The fixed weights are converted once to the fastest layout."""
 
+import math
 import platform
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +16,7 @@ from aiayn.models.interface import Model
 
 _TYPICAL_ROWS = 256  # A hint for the layout. Any number of rows works.
 _LEAST_STEP = 16  # More rows than this are rounded up to a multiple of at least this. Fewer are left as they are.
+_SMALL_PRODUCT = 400_000  # Multiplications.
 Multiply = Callable[[Tensor], Tensor]  # Maps [..., inputs] to [..., outputs].
 
 
@@ -24,19 +26,24 @@ def _with_rounded_rows(multiply: Multiply, x: Tensor) -> Tensor:
     For each number of rows, oneDNN generates code and keeps about half a megabyte. So few numbers are used: at most
     four between one power of two and the next.
     """
-    rows = x.flatten(0, -2)
-    count = len(rows)
+    *shape, inputs = x.shape
+    rows, count = x.reshape(-1, inputs), math.prod(shape)
     step = max(_LEAST_STEP, 2 ** count.bit_length() // 8)
     extra = -count % step if count > _LEAST_STEP else 0
-    if extra:
-        rows = torch.cat([rows, rows[:extra]])
-    return multiply(rows)[:count].unflatten(0, x.shape[:-1])
+    y = multiply(torch.cat([rows, rows[:extra]]))[:count] if extra else multiply(rows)
+    return y.view(*shape, -1)
 
 
 def _in_floats(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Multiply:
     W = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _TYPICAL_ROWS)
     b = None if bias is None else bias.to(dtype)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(dtype), W, b, "none", [], "")
+
+
+def _plain_if_small(weight: Tensor, bias: Tensor | None, multiply: Multiply) -> Multiply:
+    """A call of oneDNN costs ten microseconds, in which torch's own product finishes a small one."""
+    most_inputs = _SMALL_PRODUCT // len(weight)
+    return lambda x: F.linear(x, weight, bias) if x.numel() <= most_inputs else multiply(x)
 
 
 def _in_integers(weight: Tensor, bias: Tensor | None) -> Multiply:
@@ -75,7 +82,9 @@ def linear(weight: Tensor, bias: Tensor | None, where: Hardware) -> Multiply | N
     # With AVX2, torch's own product beats oneDNN's. But on an AMD CPU it makes no use of AVX-512.
     if where.precision == "fp32" and not cpu_has("avx512_f"):
         return partial(F.linear, weight=weight.T.contiguous().T, bias=bias)  # It is fastest with [inputs, outputs].
-    if where.precision == "fp32" or (where.bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+    if where.precision == "fp32":
+        return _plain_if_small(weight, bias, partial(_with_rounded_rows, _in_floats(weight, bias, where.dtype)))
+    if where.bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported():
         return partial(_with_rounded_rows, _in_floats(weight, bias, where.dtype))
     return None
 

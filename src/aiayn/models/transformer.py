@@ -15,7 +15,7 @@ from aiayn.config.settings import LEARNED_POSITIONS, ModelSettings
 from aiayn.data.batches import Renumber
 from aiayn.data.bpe import PAD
 from aiayn.models import kernels
-from aiayn.models.cache import Cache
+from aiayn.models.cache import Cache, free_places
 from aiayn.models.interface import AttentionWeights, Flops, Model, Rows, positions_of
 from aiayn.models.kernels import Mask
 from aiayn.models.varlen import Spans
@@ -120,7 +120,7 @@ class SelfAttention(MultiHeadAttention):
     def forward(self, x: Tensor, mask: Mask, past: Cache | None = None) -> Tensor:
         Q, K, V = map(self.heads, self.W_QKV(x).split_with_sizes(self.widths, -1))
         if past is not None:
-            K, V = past.append(K, V)
+            K, V = past.add(K, V)
         return self.attend(Q, K, V, mask)
 
 
@@ -134,7 +134,7 @@ class SourceAttention(MultiHeadAttention):
 
     def forward(self, x: Tensor, memory: Tensor, mask: Mask, cache: Cache) -> Tensor:
         if not cache.length:
-            cache.append(*(self.heads(part).contiguous() for part in self.W_KV(memory).split(self.widths[1:], -1)))
+            cache.add(*(self.heads(part).contiguous() for part in self.W_KV(memory).split(self.widths[1:], -1)))
         K, V = cache.keys_and_values()
         return self.attend(self.heads(self.W_Q(x)), K, V, mask)
 
@@ -311,5 +311,6 @@ class Decoding:
             for past, source in self.caches:  # After the first step, the caches are used instead of `memory`.
                 past.select(rows)
                 source.select(rows)
-        newest = torch.eye(parent.size(1), dtype=torch.bool, device=parent.device).expand(len(rows), -1, -1)
-        self.own = torch.cat([self.own[rows[:, None], parent], newest], 2)
+        places, self.own = free_places(self.own[rows[:, None], parent])
+        for past, _ in self.caches:
+            past.places = places
