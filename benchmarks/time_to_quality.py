@@ -3,10 +3,10 @@
     python benchmarks/time_to_quality.py FOLDER [--mirror DIR] [--bleu 25]
 
 All train the same shape on the same pieces, on one thread in fp32 or, where they can and it is native, in bf16. Each
-gets the same search, on a short training whose rate falls to zero: first the peak rate, and then the batch size, is
-halved or doubled until neither helps. Its best settings are then trained for longer, or shorter, until two lengths lie
-on either side of the BLEU. A time is that of the whole training command. FOLDER keeps the finished trials, so a stopped
-search goes on where it was.
+gets the same search, on short trainings whose rate falls to zero. The peak rate is halved or doubled while that raises
+BLEU, and then the batch size while that shortens the time. For a time, a recipe is trained for longer, or shorter,
+until two lengths lie on either side of the BLEU. It counts the whole training command. FOLDER keeps the finished
+trials, so a stopped search goes on where it was.
 """
 
 import argparse
@@ -155,21 +155,23 @@ def trial(root: Path, toolkit: str, recipe: Recipe) -> Result:
     return Result(figures["seconds"], figures["bleu"])
 
 
-def with_best(setting: str, recipe: Recipe, result_of: Callable[[Recipe], Result]) -> Recipe:
-    """The recipe with a value of this setting that scores higher than both its half and its double."""
-    while True:
-        value = getattr(recipe, setting)
-        half = value // 2 if isinstance(value, int) else value / 2
-        neighbours = [recipe._replace(**{setting: each}) for each in (half, 2 * value)]
-        best = max(recipe, *neighbours, key=lambda each: result_of(each).bleu)
-        if best == recipe:
-            return recipe
-        recipe = best
+def with_best(setting: str, recipe: Recipe, merit: Callable[[Recipe], float]) -> Recipe:
+    """Halve this setting for as long as that helps or, if it does not help at all, double it."""
+    start = recipe
+    for factor in (0.5, 2):
+        while True:
+            value = getattr(recipe, setting)
+            neighbour = recipe._replace(**{setting: type(value)(factor * value)})
+            if merit(neighbour) <= merit(recipe):
+                break
+            recipe = neighbour
+        if recipe != start:
+            break
+    return recipe
 
 
-def seconds_to(bleu: float, result_of: Callable[[Recipe], Result]) -> float:
+def seconds_to(bleu: float, recipe: Recipe, result_of: Callable[[Recipe], Result]) -> float:
     """The time is interpolated, on a logarithmic scale, between the two lengths around that BLEU."""
-    recipe = with_best("batch", with_best("peak_rate", Recipe(), result_of), result_of)
     is_short = result_of(recipe).bleu < bleu
     while recipe.tokens < MOST_TOKENS:
         first = result_of(recipe)
@@ -179,6 +181,13 @@ def seconds_to(bleu: float, result_of: Callable[[Recipe], Result]) -> float:
             share = (bleu - first.bleu) / (second.bleu - first.bleu)
             return first.seconds * (second.seconds / first.seconds) ** share
     return math.inf
+
+
+def fastest(bleu: float, result_of: Callable[[Recipe], Result]) -> tuple[Recipe, float]:
+    """A smaller batch learns more from each token, but takes longer over it. So batches are compared by their time."""
+    recipe = with_best("peak_rate", Recipe(), lambda each: result_of(each).bleu)
+    recipe = with_best("batch", recipe, lambda each: -seconds_to(bleu, each, result_of))
+    return recipe, seconds_to(bleu, recipe, result_of)
 
 
 def main() -> None:
@@ -192,15 +201,16 @@ def main() -> None:
     install_peers(root)
     prepare_data(root, options.mirror, VOCAB)
     with ThreadPoolExecutor(CORES) as pool:
-        searches = {name: pool.submit(seconds_to, options.bleu, partial(trial, root, name)) for name in TOOLKITS}
-    seconds = {name: search.result() for name, search in searches.items()}
+        searches = {name: pool.submit(fastest, options.bleu, partial(trial, root, name)) for name in TOOLKITS}
+    best = {name: search.result() for name, search in searches.items()}
     trials = [json.loads(path.read_text()) for path in root.glob("trials/*/result.json")]
     pd.DataFrame(trials).sort_values(["toolkit", "tokens", "batch", "peak_rate"]).to_csv(
         root / "trials.csv", index=False
     )
-    print(f"| Toolkit | CPU seconds to {options.bleu:g} BLEU | Times aiayn's |\n|---|--:|--:|")
-    for name, each in seconds.items():
-        print(f"| {name} | {each:.0f} | {each / seconds['aiayn']:.2f} |")
+    print(f"| Toolkit | Peak rate | Batch | CPU seconds to {options.bleu:g} BLEU | Times aiayn's |")
+    print("|---|--:|--:|--:|--:|")
+    for name, (recipe, seconds) in best.items():
+        print(f"| {name} | {recipe.peak_rate} | {recipe.batch} | {seconds:.0f} | {seconds / best['aiayn'][1]:.2f} |")
 
 
 if __name__ == "__main__":
