@@ -61,8 +61,10 @@ def test_cached_decoding_equals_a_full_pass(settings):
             state.advance(first[0], first, tokens[..., length])
 
 
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
 @torch.no_grad()
-def test_a_beam_reuses_the_places_of_its_lost_hypotheses_and_still_equals_a_full_pass():
+def test_a_beam_reuses_the_places_of_its_lost_hypotheses_and_still_equals_a_full_pass(as_on_a_gpu, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cuda", as_on_a_gpu)
     model, beam, steps = random_model(20).double(), 3, 30
     sources = [[5 + n, 9, 4, 17] for n in range(7)]
     state = model.start(torch.tensor([[*source, 2] for source in sources]))
@@ -78,7 +80,7 @@ def test_a_beam_reuses_the_places_of_its_lost_hypotheses_and_still_equals_a_full
         state.advance(stay, parent, token)
         sources = [sources[row] for row in stay]
         tokens = torch.cat([tokens[stay[:, None], parent], token[..., None]], 2)
-    assert state.caches[0][0].length < 0.6 * beam * steps
+    assert as_on_a_gpu or state.caches[0][0].length < 0.6 * beam * steps
 
 
 @pytest.mark.parametrize(

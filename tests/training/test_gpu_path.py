@@ -91,6 +91,7 @@ def test_forward_and_backward_read_no_value_from_the_device(monkeypatch):
 
 def test_a_step_of_the_search_reads_only_its_best_candidates_from_the_device(monkeypatch):
     model, copied = random_model(300), []
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)  # Take CUDA's branches.
     monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copied.append(tensor.numel()) or tensor)
     with Waits() as waits:
         outputs = search(model, [[5], [7] * 10], SearchSettings(alpha=5.0, max_extra_length=9))

@@ -6,13 +6,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from aiayn.models.kernels import on_gpu
+
 _MORE_STEPS = 4  # When the room runs out, it grows by this many steps, or by a quarter if that is more.
 
 
 class Places(NamedTuple):
     """Where one step's keys and values go in a cache."""
 
-    index: Tensor  # [sentences, hypotheses]
+    index: Tensor  # [sentences, 1, hypotheses, 1], to broadcast over the heads and their widths.
     length: int  # The cache's length afterwards.
 
 
@@ -25,8 +27,9 @@ def free_places(visible: Tensor) -> tuple[Places, Tensor]:
     _, hypotheses, length = visible.shape
     visible = F.pad(visible, (0, hypotheses))
     index = visible.any(1).argsort(stable=True)[:, :hypotheses]
-    length = max(length, int(index.max()) + 1)
-    return Places(index, length), visible.scatter_(2, index[..., None], True)[..., :length]
+    # Reading how many places are needed would make the CPU wait for a GPU, so there the most is assumed.
+    length = length + hypotheses if on_gpu(index) else max(length, int(index.max()) + 1)
+    return Places(index[:, None, :, None], length), visible.scatter_(2, index[..., None], True)[..., :length]
 
 
 class Cache:
@@ -54,7 +57,7 @@ class Cache:
             room = length + max(_MORE_STEPS * K.size(2), length // 4)
             self._buffers = [F.pad(kept, (0, 0, 0, room - self.length)) for kept in self.keys_and_values()]
         for buffer, new in zip(self._buffers, (K, V), strict=True):
-            buffer.scatter_(2, index[:, None, :, None].expand_as(new), new)
+            buffer.scatter_(2, index.expand_as(new), new)
         self.length = length
         return self.keys_and_values()
 

@@ -62,23 +62,27 @@ def dropout(x: Tensor, p: float) -> Tensor:
     # Torch's CPU dropout draws a whole random number for each element. Sixteen bits are enough: they set p to within
     # 1/65,536. The seed comes from torch, so torch.manual_seed controls this generator too.
     dropped = int(p * 2**16)
-    keep = _kept(torch.randint(2**62, ()), x.numel(), dropped).view(x.shape).to(x.dtype)
+    keep = torch.ops.aiayn.kept(torch.randint(2**62, ()), x.numel(), dropped).view(x.shape).to(x.dtype)
     scale = 2**16 / (2**16 - dropped)
     if x.dtype.itemsize > 2:
         return x * keep.mul_(scale)
     return (x * keep).mul_(scale)  # In sixteen bits, the scale would be rounded if it were stored in the mask.
 
 
-@torch.library.custom_op("aiayn::kept", mutates_args=())  # This lets compiled code call NumPy.
 def _kept(seed: Tensor, count: int, dropped: int) -> Tensor:
     """`count` random bytes. Of every 65,536, about `dropped` are 0 and the others are 1."""
     bits = np.random.SFC64(int(seed)).random_raw((count + 3) // 4).view(np.uint16)[:count]
     return torch.from_numpy((bits >= dropped).view(np.uint8))
 
 
-@_kept.register_fake
 def _shape_of_kept(seed: Tensor, count: int, dropped: int) -> Tensor:
     return seed.new_empty(count, dtype=torch.uint8)
+
+
+# An operator lets compiled code call NumPy. `custom_op` would be shorter, but slows the start of every command.
+torch.library.define("aiayn::kept", "(Tensor seed, SymInt count, int dropped) -> Tensor")
+torch.library.impl("aiayn::kept", "cpu", _kept)
+torch.library.impl("aiayn::kept", "meta", _shape_of_kept)
 
 
 def log_softmax(logits: Tensor) -> Tensor:
