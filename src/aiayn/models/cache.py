@@ -21,14 +21,18 @@ class Places(NamedTuple):
 def free_places(visible: Tensor) -> tuple[Places, Tensor]:
     """A place for each hypothesis's next key, and the mask `visible` with those keys added.
 
-    `visible` is [sentences, hypotheses, keys]. Most keys belong to hypotheses that have since left the beam. New keys
-    take their places, so that attention has fewer to read.
+    `visible` is [sentences, hypotheses, keys]. Most keys belong to hypotheses that have since left the beam. On a CPU,
+    new keys take their places, so that attention has fewer to read.
     """
-    _, hypotheses, length = visible.shape
+    sentences, hypotheses, length = visible.shape
     visible = F.pad(visible, (0, hypotheses))
-    index = visible.any(1).argsort(stable=True)[:, :hypotheses]
-    # Reading how many places are needed would make the CPU wait for a GPU, so there the most is assumed.
-    length = length + hypotheses if on_gpu(index) else max(length, int(index.max()) + 1)
+    # Counting the places in use would make the CPU wait for a GPU. For one sentence, it costs more than it saves.
+    if on_gpu(visible) or sentences == 1:
+        index = torch.arange(length, length + hypotheses, device=visible.device).expand(sentences, -1)
+        length += hypotheses
+    else:
+        index = visible.any(1).argsort(stable=True)[:, :hypotheses]
+        length = max(length, int(index.max()) + 1)
     return Places(index[:, None, :, None], length), visible.scatter_(2, index[..., None], True)[..., :length]
 
 
