@@ -14,7 +14,7 @@ _MORE_STEPS = 4  # When the room runs out, it grows by this many steps, or by a 
 class Places(NamedTuple):
     """Where one step's keys and values go in a cache."""
 
-    index: Tensor  # [sentences, 1, hypotheses, 1], to broadcast over the heads and their widths.
+    indices: Tensor  # [sentences, 1, hypotheses, 1], to broadcast over the heads and their widths.
     length: int  # The cache's length afterwards.
 
 
@@ -56,12 +56,12 @@ class Cache:
             self._buffers, self.length = [K, V], K.size(2)
             return K, V
         assert self.places is not None
-        index, length = self.places
+        indices, length = self.places
         if length > self._buffers[0].size(2):
             room = length + max(_MORE_STEPS * K.size(2), length // 4)
             self._buffers = [F.pad(kept, (0, 0, 0, room - self.length)) for kept in self.keys_and_values()]
         for buffer, new in zip(self._buffers, (K, V), strict=True):
-            buffer.scatter_(2, index.expand_as(new), new)
+            buffer.scatter_(2, indices.expand_as(new), new)
         self.length = length
         return self.keys_and_values()
 
