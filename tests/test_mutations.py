@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
     ("file", "right", "wrong"),
     [
         ("models/transformer.py", ".tril()", ""),
-        ("models/kernels.py", "Q = Q / divisor", "pass"),
+        ("models/kernels.py", "(Q / divisor)", "Q"),
         ("models/transformer.py", " * math.sqrt(c.d_model)", ""),
         ("data/batches.py", "np.roll(target, 1, axis=1)", "target"),
         ("models/transformer.py", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
